@@ -1,0 +1,36 @@
+cmake_minimum_required(VERSION 3.25)
+project(lapilli VERSION 0.1.0 LANGUAGES C CXX)
+
+option(LAPILLI_CLI "Build the lapilli command" ON)
+option(LAPILLI_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(LAPILLI_WERROR "Treat warnings as errors" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_CUDA_VISIBILITY_PRESET hidden)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+
+find_program(LAPILLI_CCACHE ccache)
+if(LAPILLI_CCACHE AND NOT DEFINED CMAKE_CXX_COMPILER_LAUNCHER)
+  set(CMAKE_CXX_COMPILER_LAUNCHER "${LAPILLI_CCACHE}")
+  set(CMAKE_CUDA_COMPILER_LAUNCHER "${LAPILLI_CCACHE}")
+endif()
+
+include(cmake/Dependencies.cmake)
+include(cmake/Layer.cmake)
+
+add_library(lapilli_warnings INTERFACE)
+target_compile_options(lapilli_warnings INTERFACE
+  "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wshadow;$<$<BOOL:${LAPILLI_WERROR}>:-Werror>>")
+
+add_library(lapilli_headers INTERFACE)
+target_include_directories(lapilli_headers INTERFACE include)
+
+add_subdirectory(src/core)

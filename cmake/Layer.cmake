@@ -1,0 +1,16 @@
+# lapilli_layer(<name> SOURCES <file>... [USES <target>...] [PRIVATE <target>...])
+#
+# Makes the static library lapilli_<name> from the current folder. Its headers are included as
+# "<name>/x.hpp", through an include root that holds nothing else, so a file that includes a layer
+# which its own does not use fails to build.
+function(lapilli_layer name)
+  cmake_parse_arguments(PARSE_ARGV 1 layer "" "" "SOURCES;USES;PRIVATE")
+  set(root "${PROJECT_BINARY_DIR}/layers/${name}")
+  file(MAKE_DIRECTORY "${root}")
+  file(CREATE_LINK "${CMAKE_CURRENT_SOURCE_DIR}" "${root}/${name}" SYMBOLIC)
+
+  add_library(lapilli_${name} STATIC ${layer_SOURCES})
+  target_include_directories(lapilli_${name} PUBLIC "${root}")
+  target_link_libraries(lapilli_${name} PUBLIC ${layer_USES} PRIVATE ${layer_PRIVATE}
+                                                                     lapilli_warnings)
+endfunction()

@@ -1,0 +1,82 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "lapilli/export.hpp"
+
+namespace lapilli {
+
+/// A setting left empty comes from LAPILLI_DEVICES, LAPILLI_MEMORY or LAPILLI_MATH, and failing
+/// that takes its default.
+struct ContextOptions {
+  /// `auto` (default), `cpu`, `cuda:0`, `cuda:0,cuda:1`. A repeated name makes logical devices.
+  std::string devices{};
+  /// The cap on each device: `8GiB`, `500MB`, or bytes. Default: what is free, less a margin.
+  std::string memory{};
+  /// `standard` (default) or `fast`.
+  std::string math{};
+};
+
+/// Counts since the context was made.
+struct Stats {
+  /// The most that Lapilli has held at once on the fullest device.
+  std::int64_t peak_device_bytes = 0;
+  std::int64_t bytes_to_device = 0;
+  std::int64_t bytes_to_host = 0;
+  /// Real floating-point operations, one entry for each of Context::devices().
+  std::vector<double> device_flops;
+};
+
+/// Gets the share of a call's work that is done, from 0 to 1, on the thread that made the call.
+/// An exception thrown from it stops the call and reaches the caller.
+using ProgressCallback = std::function<void(double)>;
+
+class ContextState;
+
+/// Where work runs. One thread at a time may use a context; different contexts are independent.
+class LAPILLI_API Context {
+ public:
+  /// Throws InvalidArgument for a malformed setting and DeviceError for a missing device.
+  explicit Context(const ContextOptions& options = {});
+  explicit Context(std::shared_ptr<ContextState> state);
+  Context(Context&& other) noexcept;
+  Context& operator=(Context&& other) noexcept;
+  Context(const Context&) = delete;
+  Context& operator=(const Context&) = delete;
+  ~Context();
+
+  /// The devices that were named. Under `auto`, those that have had work, in order of first use.
+  [[nodiscard]] std::vector<std::string> devices() const;
+  [[nodiscard]] Stats stats() const;
+
+  /// Calls on device memory start after the work pending on this cudaStream_t. Null, the default,
+  /// is CUDA's default stream. A call returns with its result complete.
+  void set_stream(void* cuda_stream);
+  void set_progress(ProgressCallback callback);
+
+  /// For Lapilli's own routines.
+  [[nodiscard]] ContextState& state() const;
+
+ private:
+  std::shared_ptr<ContextState> state_;
+};
+
+struct DeviceInfo {
+  /// As ContextOptions::devices takes it: `cpu`, `cuda:0`.
+  std::string name;
+  std::string model;
+  std::int64_t total_bytes = 0;
+  std::int64_t free_bytes = 0;
+};
+
+/// The CPU, then each GPU that the driver shows.
+LAPILLI_API std::vector<DeviceInfo> available_devices();
+
+/// `major.minor.patch`
+LAPILLI_API std::string version();
+
+}  // namespace lapilli

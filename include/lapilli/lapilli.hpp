@@ -1,0 +1,6 @@
+#pragma once
+
+#include "lapilli/cholesky.hpp"  // IWYU pragma: export
+#include "lapilli/context.hpp"   // IWYU pragma: export
+#include "lapilli/error.hpp"     // IWYU pragma: export
+#include "lapilli/view.hpp"      // IWYU pragma: export
