@@ -1,0 +1,4 @@
+lapilli_layer(matrices SOURCES generate.cpp measure.cpp probe.cpp USES lapilli_core
+              PRIVATE OpenMP::OpenMP_CXX)
+# A fused multiply-add would round a(i, j) and a(j, i) differently.
+set_source_files_properties(generate.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=off)

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "core/scalar.hpp"
+#include "lapilli/view.hpp"
+#include "matrices/lines.hpp"
+
+// Measures of matrices in host memory. None depends on the number of threads.
+
+namespace lapilli {
+
+/// Counts from 0.
+struct Position {
+  Index row = 0;
+  Index col = 0;
+
+  bool operator==(const Position&) const = default;
+};
+
+/// Overflows or underflows only if the norm itself does.
+template <Scalar T>
+double frobenius_norm(MatrixView<const T> a);
+
+/// The first NaN or Inf in storage order.
+template <Scalar T>
+std::optional<Position> first_non_finite(MatrixView<const T> a, Part part = Part::all);
+
+struct Asymmetry {
+  /// On or below the diagonal.
+  Position position;
+  /// |aᵢⱼ − conj(aⱼᵢ)| over the largest of |aᵢⱼ|, |aⱼᵢ| and √|aᵢᵢ aⱼⱼ|; 0 for a Hermitian matrix.
+  double size = 0;
+};
+
+/// The pair of entries that is furthest from Hermitian. `a` must be square and finite.
+template <Scalar T>
+Asymmetry worst_asymmetry(MatrixView<const T> a);
+
+/// Remembers what a Hermitian matrix A does to a few fixed random vectors, so that a factor or a
+/// solution can be checked in O(n²) after A has been overwritten. The estimates are good to a
+/// factor of about 3, down to the rounding of their own double-precision sums, near 1e-16.
+template <Scalar T>
+class CholeskyProbe {
+ public:
+  /// Reads only `triangle`, and only the real part of the diagonal.
+  CholeskyProbe(MatrixView<const T> a, Triangle triangle);
+
+  /// Estimates ‖A − L Lᴴ‖ / ‖A‖ (or with Uᴴ U) in the Frobenius norm. Reads only `triangle`.
+  [[nodiscard]] double residual(MatrixView<const T> factor, Triangle triangle) const;
+
+  /// Estimates the backward error ‖B − A X‖ / (‖A‖ ‖X‖ + ‖B‖) in the Frobenius norm.
+  [[nodiscard]] double solve_residual(MatrixView<const T> x, MatrixView<const T> b) const;
+
+ private:
+  using Wide = std::conditional_t<is_complex<T>, Complex128, double>;
+
+  Index n_;
+  long double norm_ = 0;
+  /// The size of a probe's entries: 1 / √‖A‖, which keeps every product in range.
+  double scale_ = 1;
+  std::vector<Wide> probes_;
+  std::vector<Wide> images_;
+};
+
+}  // namespace lapilli
