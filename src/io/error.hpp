@@ -1,0 +1,25 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+#include "lapilli/error.hpp"
+
+namespace lapilli::io {
+
+using Path = std::filesystem::path;
+
+/// A file that is malformed, or that cannot be read or written.
+class FileError : public Error {
+ public:
+  FileError(const Path& path, std::string_view cause);
+};
+
+/// Throws a FileError such as "a.npy: cannot write: No space left on device".
+[[noreturn]] void throw_system_error(const Path& path, std::string_view action, int code);
+
+/// A piece of a file in quotes, fit for a message: short, with control characters escaped.
+std::string excerpt(std::string_view text);
+
+}  // namespace lapilli::io

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "io/gzip_stream.hpp"
+#include "lapilli/view.hpp"
+
+namespace lapilli::io {
+
+/// The lines of a text file, which may be compressed. They may end in LF, CRLF or CR, and a UTF-8
+/// byte-order mark is dropped.
+class LineReader {
+ public:
+  explicit LineReader(const Path& path);
+
+  [[nodiscard]] const Path& path() const { return file_.name(); }
+
+  /// The next line without its ending, valid until the next call. Empty at the end of the file.
+  std::optional<std::string_view> next();
+
+  /// The most text that a file of this size can hold. Empty for a pipe.
+  [[nodiscard]] std::optional<Bytes> most_bytes() const;
+  /// From 0 to 1.
+  [[nodiscard]] double share_read() const;
+
+  /// Throws a FileError that names the line last read.
+  [[noreturn]] void fail(std::string_view cause) const;
+
+ private:
+  /// Drops the text before start_ and reads more. False at the end of the file.
+  bool refill();
+
+  File file_;
+  GzipStream stream_;
+  std::optional<Bytes> file_size_;
+  std::string buffer_;
+  std::size_t start_ = 0;
+  Index line_number_ = 0;
+  bool after_carriage_return_ = false;
+};
+
+}  // namespace lapilli::io

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+
+#include "io/file.hpp"
+
+namespace lapilli::io {
+
+/// Mapped memory, shared among its copies. It stays valid after its file is closed.
+class Mapping {
+ public:
+  Mapping() = default;
+
+  /// Zeroed RAM, in huge pages where the system has them. Empty if the system refuses.
+  static std::optional<Mapping> anonymous(Bytes size);
+  static Mapping read_only(const File& file, Bytes size);
+  /// Reserves the space first. Changes reach the file.
+  static Mapping writable(const File& file, Bytes size);
+
+  [[nodiscard]] std::byte* data() const { return data_.get(); }
+
+  /// For a file: takes the first `size` bytes out of the resident set, until they are next used.
+  void evict(Bytes size) const;
+
+ private:
+  Mapping(void* address, Bytes size);
+  static Mapping of_file(const File& file, Bytes size, int protection);
+
+  std::shared_ptr<std::byte> data_;
+};
+
+}  // namespace lapilli::io

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "io/matrix.hpp"
+#include "lapilli/context.hpp"
+
+namespace lapilli::io {
+
+/// A matrix file whose header has been read and found plausible.
+class MatrixReader {
+ public:
+  MatrixReader() = default;
+  MatrixReader(const MatrixReader&) = delete;
+  MatrixReader& operator=(const MatrixReader&) = delete;
+  virtual ~MatrixReader() = default;
+
+  [[nodiscard]] virtual const Path& path() const = 0;
+  [[nodiscard]] virtual const MatrixInfo& info() const = 0;
+
+  /// The entries where they lie, read-only, if the file holds them just as memory would.
+  [[nodiscard]] virtual std::optional<Matrix> mapped() const { return {}; }
+
+  /// Reads the entries, once. `zeros` has the shape and layout of info(), and its type or one that
+  /// it promotes to.
+  virtual void read_into(const Matrix& zeros, const ProgressCallback& progress) = 0;
+};
+
+/// Chooses the format by the name. Throws FileError.
+std::unique_ptr<MatrixReader> open_matrix(const Path& path);
+
+}  // namespace lapilli::io

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "lapilli/view.hpp"
+
+// Numbers as text files spell them, whatever the locale.
+
+namespace lapilli::io {
+
+/// Reads `-1.5e3`, `+.5`, `nan`, `inf`, and Fortran's `1.5D+03` and `1.5+103`. A number too small
+/// for a double is 0. Empty for one too large, and for anything else.
+std::optional<double> parse_real(std::string_view text);
+
+/// Also reads whole numbers that are written as reals, such as `3.000e+00`.
+std::optional<Index> parse_integer(std::string_view text);
+
+}  // namespace lapilli::io

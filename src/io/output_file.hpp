@@ -1,0 +1,26 @@
+#pragma once
+
+#include <vector>
+
+#include "io/temporary_file.hpp"
+
+namespace lapilli::io {
+
+/// A file that appears whole at commit(), or not at all. A symbolic link is written through, and
+/// an older file passes on its permissions.
+class OutputFile {
+ public:
+  /// Throws now if `path` cannot be written, is not a regular file, or is one of `inputs`.
+  explicit OutputFile(const Path& path, const std::vector<Path>& inputs = {});
+
+  [[nodiscard]] const File& file() const { return temporary_.file(); }
+  [[nodiscard]] Path directory() const { return target_.parent_path(); }
+
+  void commit() { temporary_.publish(target_); }
+
+ private:
+  Path target_;
+  TemporaryFile temporary_;
+};
+
+}  // namespace lapilli::io

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <optional>
+
+#include "io/matrix.hpp"
+#include "io/matrix_output.hpp"
+
+namespace lapilli::io {
+
+/// Finds room for matrices: in RAM if they fit, and otherwise on the output's disk.
+struct Storage {
+  /// If given, every matrix goes in a file in this directory, whatever its size.
+  Path scratch{};
+  const MatrixOutput* output = nullptr;
+  /// The largest matrix that goes in RAM. By default what is available now, less a margin.
+  std::optional<Bytes> ram_limit{};
+
+  /// A matrix of zeros. Throws OutOfMemory if it fits nowhere, and FileError for a full disk.
+  [[nodiscard]] Matrix allocate(const MatrixInfo& info) const;
+
+  /// The same for the matrix that `output` is planned for, which may then live inside that file.
+  [[nodiscard]] Matrix allocate_result(const MatrixInfo& info) const;
+};
+
+}  // namespace lapilli::io

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+
+#include "io/file.hpp"
+
+namespace lapilli::io {
+
+/// A new file that vanishes unless it is published. Where the file system allows, it has no name
+/// until then, so that not even a crash leaves it behind.
+class TemporaryFile {
+ public:
+  enum class Naming : std::uint8_t { nameless_if_possible, named };
+
+  /// Messages call the file `label`.
+  TemporaryFile(Path directory, const Path& label, mode_t mode,
+                Naming naming = Naming::nameless_if_possible);
+  TemporaryFile(const TemporaryFile&) = delete;
+  TemporaryFile& operator=(const TemporaryFile&) = delete;
+  ~TemporaryFile();
+
+  [[nodiscard]] const File& file() const { return file_; }
+
+  /// Puts the file on the disk and then, in one step, at `target` in the same directory.
+  void publish(const Path& target);
+
+  /// Removes every temporary file that has a name, and blocks the making of more. For the handler
+  /// of a signal that ends the process: it is async-signal-safe.
+  static void remove_all_before_exit();
+
+ private:
+  /// Offers fresh names to `create` until it takes one. Returns 0 or an errno.
+  template <class Create>
+  int take_name(const Create& create);
+  void forget_name();
+
+  Path directory_;
+  File file_;
+  /// Empty while the file has no temporary name.
+  Path name_;
+  /// The files that have one form a list.
+  TemporaryFile* next_named_ = nullptr;
+};
+
+}  // namespace lapilli::io
