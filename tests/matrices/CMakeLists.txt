@@ -1,0 +1,1 @@
+lapilli_test(matrices_test SOURCES matrices_test.cpp USES lapilli_matrices OpenMP::OpenMP_CXX)
