@@ -1,0 +1,35 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "io/matrix_reader.hpp"
+#include "matrices/lines.hpp"
+
+// What the commands ask of their inputs. Messages count rows and columns from 1.
+
+namespace lapilli::cli {
+
+/// `entry (2, 1) is nan`, for the first NaN or Inf.
+std::optional<std::string> describe_non_finite(const io::Matrix& matrix, Part part = Part::all);
+
+/// The worst pair of a finite, square matrix, if it is further from Hermitian than rounding in
+/// the type `saved_as` explains.
+std::optional<std::string> describe_asymmetry(const io::Matrix& matrix, Dtype saved_as);
+
+/// Throws io::FileError.
+void require_square(const io::MatrixReader& source);
+
+/// Throws NonFinite.
+void require_finite(const io::MatrixReader& source, const io::Matrix& matrix,
+                    Part part = Part::all);
+
+/// Checks what was read from `source`, and leaves the Hermitian matrix that it stands for in the
+/// lower triangle. With no `triangle`, both must agree.
+void prepare_hermitian(const io::MatrixReader& source, io::Matrix& matrix,
+                       std::optional<Triangle> triangle);
+
+/// Throws NonFinite if a result has failed its own check.
+double finite_residual(double residual);
+
+}  // namespace lapilli::cli

@@ -1,0 +1,28 @@
+#include <fmt/core.h>
+
+#include "commands.hpp"
+
+namespace lapilli::cli {
+
+Report run_generate(Job& job) {
+  const GenerateOptions& options = job.options.generate;
+  io::MatrixInfo info = options.matrix;
+  if (!info.addressable()) {
+    throw InvalidArgument(fmt::format("a {} matrix is too large for any machine", info.describe()));
+  }
+  // Text is written column by column.
+  if (io::format_of(job.options.output) != io::Format::npy) info.layout = Layout::col_major;
+  job.plan_output(info);
+  const io::Matrix matrix = job.storage.allocate_result(info);
+
+  Report report{.matrix = info};
+  job.progress.start("generating");
+  const Stopwatch watch;
+  with_scalar(info.dtype,
+              [&]<class T>(T) { generate(options.kind, matrix.view<T>(), options.seed); });
+  report.seconds = watch.seconds();
+  job.save(matrix, report);
+  return report;
+}
+
+}  // namespace lapilli::cli

@@ -1,0 +1,82 @@
+#include <nlohmann/json.hpp>
+
+#include "report.hpp"
+
+namespace lapilli::cli {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+std::string as_line(const Json& object) {
+  return object.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+Json describe(const DeviceInfo& device) {
+  Json object;
+  object["name"] = device.name;
+  object["model"] = device.model;
+  object["total_bytes"] = device.total_bytes;
+  object["free_bytes"] = device.free_bytes;
+  return object;
+}
+
+Json describe(const bench::Row& row) {
+  Json object;
+  object["suite"] = row.suite;
+  object["name"] = row.name;
+  object["dtype"] = row.dtype;
+  object["n"] = row.n;
+  object["devices"] = row.devices;
+  if (!row.skipped.empty()) {
+    object["skipped"] = row.skipped;
+    return object;
+  }
+  object["seconds"] = row.seconds;
+  object["flops_per_second"] = row.flops_per_second;
+  object["peer"] = row.peer;
+  object["peer_flops_per_second"] = row.peer_flops_per_second;
+  object["ratio"] = row.ratio;
+  object["peak_device_bytes"] = row.peak_device_bytes;
+  object["extra_host_bytes"] = row.extra_host_bytes;
+  object["residual"] = row.residual;
+  object["correct"] = row.correct;
+  object["note"] = row.note;
+  return object;
+}
+
+template <class Item>
+Json describe_each(const std::vector<Item>& items) {
+  Json list = Json::array();
+  for (const Item& item : items) list.push_back(describe(item));
+  return list;
+}
+
+}  // namespace
+
+std::string format_json(const Report& report) {
+  Json object;
+  object["devices"] = report.devices;
+  object["seconds"] = report.seconds;
+  object["peak_device_bytes"] = report.peak_device_bytes;
+  if (report.matrix) {
+    object["rows"] = report.matrix->rows;
+    object["cols"] = report.matrix->cols;
+    object["dtype"] = std::string(name_of(report.matrix->dtype));
+    object["residual"] = report.residual ? Json(*report.residual) : Json();
+  }
+  if (report.logdet) object["logdet"] = *report.logdet;
+  if (report.frobenius_norm) object["frobenius_norm"] = *report.frobenius_norm;
+  if (!report.hardware.empty()) object["hardware"] = describe_each(report.hardware);
+  if (report.cases) object["cases"] = describe_each(*report.cases);
+  if (!report.failure.empty()) object["error"] = report.failure;
+  return as_line(object);
+}
+
+std::string format_json_error(const std::string& message, std::optional<Index> info) {
+  Json object;
+  object["error"] = message;
+  if (info) object["info"] = *info;
+  return as_line(object);
+}
+
+}  // namespace lapilli::cli

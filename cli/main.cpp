@@ -1,0 +1,64 @@
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <cstdint>
+#include <new>
+
+#include "commands.hpp"
+#include "console.hpp"
+#include "signals.hpp"
+
+namespace lapilli::cli {
+namespace {
+
+enum Status : std::uint8_t { success = 0, numerical_failure = 1, bad_input = 2, no_resources = 3 };
+
+void complain(const std::string& message) { print_to_stderr("lapilli: " + message + "\n"); }
+
+Status run(const Options& options) {
+  const Stopwatch watch;
+  // The job ends here, so its progress line is gone before anything is printed.
+  const Report report = [&] {
+    Job job(options);
+    return options.command(job);
+  }();
+  set_json_on_signal(false);
+  print(options.json ? format_json(report) : format_summary(report, watch.seconds()));
+  if (report.failure.empty()) return success;
+  complain(report.failure);
+  return numerical_failure;
+}
+
+Status run_and_report_errors(int argc, const char* const* argv) {
+  const bool json = asks_for_json(argc, argv);
+  const auto fail = [json](Status status, const char* message, std::optional<Index> info = {}) {
+    set_json_on_signal(false);
+    complain(message);
+    if (json) write_all(STDOUT_FILENO, format_json_error(message, info));
+    return status;
+  };
+  try {
+    set_json_on_signal(json);
+    handle_signals();
+    const auto options = parse_options(argc, argv);
+    return options ? run(*options) : success;
+  } catch (const LinAlgError& error) {
+    return fail(numerical_failure, error.what(), error.info());
+  } catch (const OutOfMemory& error) {
+    return fail(no_resources, error.what());
+  } catch (const DeviceError& error) {
+    return fail(no_resources, error.what());
+  } catch (const Error& error) {
+    return fail(bad_input, error.what());
+  } catch (const std::bad_alloc&) {
+    return fail(no_resources, "out of host memory");
+  } catch (const std::exception& error) {
+    // What is left comes from the system, such as a thread that cannot start.
+    return fail(no_resources, error.what());
+  }
+}
+
+}  // namespace
+}  // namespace lapilli::cli
+
+int main(int argc, char** argv) { return lapilli::cli::run_and_report_errors(argc, argv); }

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "bench/bench.hpp"
+#include "io/matrix.hpp"
+#include "lapilli/context.hpp"
+
+namespace lapilli::cli {
+
+/// What a command found. It is printed as a summary or as JSON.
+struct Report {
+  std::vector<std::string> devices{"cpu"};
+  /// For the computation alone, without reading, checking and writing.
+  double seconds = 0;
+  Bytes peak_device_bytes = 0;
+
+  std::optional<io::MatrixInfo> matrix{};
+  std::optional<double> residual{};
+  std::optional<double> logdet{};
+  std::optional<double> frobenius_norm{};
+  std::vector<DeviceInfo> hardware{};
+  std::optional<std::vector<bench::Row>> cases{};
+
+  /// These two are for the summary only.
+  double flops = 0;
+  std::vector<std::pair<std::string, std::string>> remarks{};
+
+  /// Why the command fails with status 1 although it has a report; empty if it does not.
+  std::string failure{};
+};
+
+std::string format_summary(const Report& report, double total_seconds);
+/// `12.3 TFLOP/s`
+std::string format_rate(double flops_per_second);
+
+/// One line. A number that is not finite is null, and bytes that are not UTF-8 become U+FFFD.
+std::string format_json(const Report& report);
+std::string format_json_error(const std::string& message, std::optional<Index> info);
+
+}  // namespace lapilli::cli

@@ -1,0 +1,45 @@
+#include <fmt/format.h>
+
+#include "report.hpp"
+
+namespace lapilli::cli {
+
+std::string format_rate(double flops_per_second) {
+  if (flops_per_second >= 999.5e9) return fmt::format("{:.3g} TFLOP/s", flops_per_second / 1e12);
+  if (flops_per_second >= 999.5e6) return fmt::format("{:.3g} GFLOP/s", flops_per_second / 1e9);
+  return fmt::format("{:.3g} MFLOP/s", flops_per_second / 1e6);
+}
+
+std::string format_summary(const Report& report, double total_seconds) {
+  std::string text;
+  const auto line = [&](std::string_view label, const std::string& value) {
+    text += fmt::format("{:<10} {}\n", label, value);
+  };
+
+  for (const DeviceInfo& device : report.hardware) {
+    line(device.name,
+         fmt::format("{}, {} free of {}", device.model, format_bytes(device.free_bytes),
+                     format_bytes(device.total_bytes)));
+  }
+  if (!report.matrix) return text;
+
+  line("matrix",
+       fmt::format("{} ({})", report.matrix->describe(), format_bytes(report.matrix->bytes())));
+  line("devices", fmt::format("{}", fmt::join(report.devices, ",")));
+  line("time", fmt::format("{:.3f} s ({:.3f} s in all)", report.seconds, total_seconds));
+  if (report.flops > 0 && report.seconds > 0) {
+    line("rate", format_rate(report.flops / report.seconds));
+  }
+  if (report.peak_device_bytes > 0) {
+    line("memory", format_bytes(report.peak_device_bytes) + " at most on a device");
+  }
+  if (report.residual) line("residual", fmt::format("{:.1e}", *report.residual));
+  if (report.logdet) line("logdet", fmt::format("{:.12g}", *report.logdet));
+  if (report.frobenius_norm) {
+    line("norm", fmt::format("{:.12g} (Frobenius)", *report.frobenius_norm));
+  }
+  for (const auto& [label, value] : report.remarks) line(label, value);
+  return text;
+}
+
+}  // namespace lapilli::cli
