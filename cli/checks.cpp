@@ -16,10 +16,11 @@ std::string describe_entry(MatrixView<const T> a, Index row, Index col) {
 
 }  // namespace
 
-std::optional<std::string> describe_non_finite(const io::Matrix& matrix, Part part) {
+std::optional<std::string> describe_non_finite(const io::Matrix& matrix,
+                                               std::optional<Triangle> triangle) {
   return with_scalar(matrix.info().dtype, [&]<class T>(T) -> std::optional<std::string> {
     const auto a = matrix.view<const T>();
-    const auto bad = first_non_finite(a, part);
+    const auto bad = first_non_finite(a, triangle);
     if (!bad) return {};
     return describe_entry(a, bad->row, bad->col);
   });
@@ -45,8 +46,9 @@ void require_square(const io::MatrixReader& source) {
                                                  info.rows, info.cols));
 }
 
-void require_finite(const io::MatrixReader& source, const io::Matrix& matrix, Part part) {
-  if (const auto entry = describe_non_finite(matrix, part)) {
+void require_finite(const io::MatrixReader& source, const io::Matrix& matrix,
+                    std::optional<Triangle> triangle) {
+  if (const auto entry = describe_non_finite(matrix, triangle)) {
     throw NonFinite(fmt::format("{}: the matrix is not finite (NaN or Inf): {}, counting from 1",
                                 source.path().string(), *entry));
   }
@@ -54,7 +56,7 @@ void require_finite(const io::MatrixReader& source, const io::Matrix& matrix, Pa
 
 void prepare_hermitian(const io::MatrixReader& source, io::Matrix& matrix,
                        std::optional<Triangle> triangle) {
-  require_finite(source, matrix, triangle ? part_of(*triangle) : Part::all);
+  require_finite(source, matrix, triangle);
   if (triangle == Triangle::upper) matrix.make_adjoint();
   if (triangle) return;
   if (const auto pair = describe_asymmetry(matrix, source.info().dtype)) {

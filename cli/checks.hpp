@@ -4,14 +4,14 @@
 #include <string>
 
 #include "io/matrix_reader.hpp"
-#include "matrices/lines.hpp"
 
 // What the commands ask of their inputs. Messages count rows and columns from 1.
 
 namespace lapilli::cli {
 
 /// `entry (2, 1) is nan`, for the first NaN or Inf.
-std::optional<std::string> describe_non_finite(const io::Matrix& matrix, Part part = Part::all);
+std::optional<std::string> describe_non_finite(const io::Matrix& matrix,
+                                               std::optional<Triangle> triangle = {});
 
 /// The worst pair of a finite, square matrix, if it is further from Hermitian than rounding in
 /// the type `saved_as` explains.
@@ -22,7 +22,7 @@ void require_square(const io::MatrixReader& source);
 
 /// Throws NonFinite.
 void require_finite(const io::MatrixReader& source, const io::Matrix& matrix,
-                    Part part = Part::all);
+                    std::optional<Triangle> triangle = {});
 
 /// Checks what was read from `source`, and leaves the Hermitian matrix that it stands for in the
 /// lower triangle. With no `triangle`, both must agree.

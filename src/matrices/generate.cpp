@@ -14,6 +14,8 @@
 namespace lapilli {
 namespace {
 
+using namespace matrices;
+
 template <Scalar T>
 T from_parts(double real, double imag) {
   if constexpr (is_complex<T>) {

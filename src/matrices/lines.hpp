@@ -6,7 +6,7 @@
 
 #include "lapilli/view.hpp"
 
-namespace lapilli {
+namespace lapilli::matrices {
 
 /// Which entries of a matrix an operation reads.
 enum class Part : std::uint8_t { all, lower, upper, strictly_lower, strictly_upper };
@@ -69,4 +69,4 @@ class Lines {
   Part part_;
 };
 
-}  // namespace lapilli
+}  // namespace lapilli::matrices

@@ -9,6 +9,8 @@
 namespace lapilli {
 namespace {
 
+using namespace matrices;
+
 /// A total order, so that the order in which threads report does not matter.
 bool worse(const Asymmetry& a, const Asymmetry& b) {
   return std::tie(a.size, b.position.col, b.position.row) >
@@ -43,8 +45,8 @@ double frobenius_norm(MatrixView<const T> a) {
 }
 
 template <Scalar T>
-std::optional<Position> first_non_finite(MatrixView<const T> a, Part part) {
-  const Lines lines(a, part);
+std::optional<Position> first_non_finite(MatrixView<const T> a, std::optional<Triangle> triangle) {
+  const Lines lines(a, triangle ? part_of(*triangle) : Part::all);
   std::atomic<Index> bad_line = lines.count();
 #pragma omp parallel for schedule(dynamic, 16) if (lines.large())
   for (Index line = 0; line < lines.count(); ++line) {
@@ -92,10 +94,13 @@ template double frobenius_norm(MatrixView<const double>);
 template double frobenius_norm(MatrixView<const Complex64>);
 template double frobenius_norm(MatrixView<const Complex128>);
 
-template std::optional<Position> first_non_finite(MatrixView<const float>, Part);
-template std::optional<Position> first_non_finite(MatrixView<const double>, Part);
-template std::optional<Position> first_non_finite(MatrixView<const Complex64>, Part);
-template std::optional<Position> first_non_finite(MatrixView<const Complex128>, Part);
+template std::optional<Position> first_non_finite(MatrixView<const float>, std::optional<Triangle>);
+template std::optional<Position> first_non_finite(MatrixView<const double>,
+                                                  std::optional<Triangle>);
+template std::optional<Position> first_non_finite(MatrixView<const Complex64>,
+                                                  std::optional<Triangle>);
+template std::optional<Position> first_non_finite(MatrixView<const Complex128>,
+                                                  std::optional<Triangle>);
 
 template Asymmetry worst_asymmetry(MatrixView<const float>);
 template Asymmetry worst_asymmetry(MatrixView<const double>);

@@ -5,7 +5,6 @@
 
 #include "core/scalar.hpp"
 #include "lapilli/view.hpp"
-#include "matrices/lines.hpp"
 
 // Measures of matrices in host memory. None depends on the number of threads.
 
@@ -23,9 +22,10 @@ struct Position {
 template <Scalar T>
 double frobenius_norm(MatrixView<const T> a);
 
-/// The first NaN or Inf in storage order.
+/// The first NaN or Inf in storage order, in `triangle` if one is given.
 template <Scalar T>
-std::optional<Position> first_non_finite(MatrixView<const T> a, Part part = Part::all);
+std::optional<Position> first_non_finite(MatrixView<const T> a,
+                                         std::optional<Triangle> triangle = {});
 
 struct Asymmetry {
   /// On or below the diagonal.
@@ -40,7 +40,7 @@ Asymmetry worst_asymmetry(MatrixView<const T> a);
 
 /// Remembers what a Hermitian matrix A does to a few fixed random vectors, so that a factor or a
 /// solution can be checked in O(n²) after A has been overwritten. The estimates are good to a
-/// factor of about 3, down to the rounding of their own double-precision sums, near 1e-16.
+/// factor of about 3, down to the rounding of their own double-precision sums, near 3e-16.
 template <Scalar T>
 class CholeskyProbe {
  public:

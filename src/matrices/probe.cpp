@@ -12,8 +12,15 @@
 namespace lapilli {
 namespace {
 
+using namespace matrices;
+
 /// A set of probes is stored row by row, so that one entry of a matrix meets all of them at once.
 constexpr Index kProbes = 4;
+/// Terms are summed plainly in runs of this many, and the runs with compensation. One plain sum
+/// would lose √n roundings, more than the float64 factorisation that it is to check.
+constexpr Index kRun = 16;
+/// The rows of a column-major matrix that one thread takes at a time.
+constexpr Index kBand = 512;
 
 /// The matrix `part` of `view`, conjugated or not.
 template <Scalar T>
@@ -41,17 +48,51 @@ void add_multiple(T entry, bool conjugated, const Wide* __restrict x, Wide* __re
   }
 }
 
+/// Kahan's compensated `total += term`.
+template <class Wide>
+void add_carefully(Wide term, Wide& total, Wide& excess) {
+  const Wide corrected = term - excess;
+  const Wide sum = total + corrected;
+  excess = (sum - total) - corrected;
+  total = sum;
+}
+
 template <Scalar T, class Wide>
 void add_product_by_rows(const Operand<T>& a, const Wide* x, Wide* y) {
   const Lines rows(a.view, a.part);
 #pragma omp parallel for schedule(dynamic, 16) if (rows.large())
   for (Index i = 0; i < rows.count(); ++i) {
     const T* const row = rows.data(i);
-    std::array<Wide, kProbes> sums{};
-    for (Index j = rows.first(i), last = rows.last(i); j < last; ++j) {
-      add_multiple(row[j], a.conjugated, x + j * kProbes, sums.data());
+    std::array<Wide, kProbes> excess{};
+    for (Index start = rows.first(i), last = rows.last(i); start < last; start += kRun) {
+      std::array<Wide, kProbes> sums{};
+      for (Index j = start; j < std::min(start + kRun, last); ++j) {
+        add_multiple(row[j], a.conjugated, x + j * kProbes, sums.data());
+      }
+      for (Index p = 0; p < kProbes; ++p) add_carefully(sums[p], y[i * kProbes + p], excess[p]);
     }
-    add_multiple(T{1}, false, sums.data(), y + i * kProbes);
+  }
+}
+
+/// Adds the product of the rows from `top` and the columns from `left`: one band by one run.
+template <Scalar T, class Wide>
+void add_block_product(const Operand<T>& a, Index top, Index left, const Wide* x, Wide* y,
+                       Wide* excess) {
+  const Lines columns(a.view, a.part);
+  const Index bottom = std::min(top + kBand, columns.length());
+  const Index right = std::min(left + kRun, columns.count());
+  if (bottom <= columns.first(left) || top >= columns.last(right - 1)) return;
+
+  std::array<Wide, kBand * kProbes> sums{};
+  for (Index j = left; j < right; ++j) {
+    const T* const column = columns.data(j);
+    const Index last = std::min(bottom, columns.last(j));
+    for (Index i = std::max(top, columns.first(j)); i < last; ++i) {
+      add_multiple(column[i], a.conjugated, x + j * kProbes, &sums[(i - top) * kProbes]);
+    }
+  }
+  for (Index k = top * kProbes; k < bottom * kProbes; ++k) {
+    add_carefully(sums[k - top * kProbes], y[k], excess[k]);
   }
 }
 
@@ -59,22 +100,15 @@ void add_product_by_rows(const Operand<T>& a, const Wide* x, Wide* y) {
 /// mapped file is still read from front to back.
 template <Scalar T, class Wide>
 void add_product_by_columns(const Operand<T>& a, const Wide* x, Wide* y) {
-  constexpr Index kPanel = 256;
-  constexpr Index kBand = 512;
+  constexpr Index kPanel = 16 * kRun;
   const Lines columns(a.view, a.part);
-  for (Index left = 0; left < columns.count(); left += kPanel) {
+  std::vector<Wide> excess(columns.length() * kProbes);
+  for (Index panel = 0; panel < columns.count(); panel += kPanel) {
 #pragma omp parallel for schedule(dynamic) if (columns.length() > 2 * kBand)
     for (Index top = 0; top < columns.length(); top += kBand) {
-      std::array<Wide, kBand * kProbes> sums{};
-      const Index bottom = std::min(top + kBand, columns.length());
-      for (Index j = left; j < std::min(left + kPanel, columns.count()); ++j) {
-        const T* const column = columns.data(j);
-        const Index last = std::min(bottom, columns.last(j));
-        for (Index i = std::max(top, columns.first(j)); i < last; ++i) {
-          add_multiple(column[i], a.conjugated, x + j * kProbes, &sums[(i - top) * kProbes]);
-        }
+      for (Index left = panel; left < std::min(panel + kPanel, columns.count()); left += kRun) {
+        add_block_product(a, top, left, x, y, excess.data());
       }
-      for (Index k = 0; k < (bottom - top) * kProbes; ++k) y[top * kProbes + k] += sums[k];
     }
   }
 }

@@ -4,7 +4,7 @@
 
 #include "lapilli/view.hpp"
 
-namespace lapilli {
+namespace lapilli::matrices {
 
 /// Random numbers that are looked up, not drawn in turn, so that the order of use has no effect.
 class RandomTable {
@@ -31,4 +31,4 @@ class RandomTable {
   std::uint64_t key_;
 };
 
-}  // namespace lapilli
+}  // namespace lapilli::matrices

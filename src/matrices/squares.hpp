@@ -8,7 +8,7 @@
 #include "core/scalar.hpp"
 #include "matrices/lines.hpp"
 
-namespace lapilli {
+namespace lapilli::matrices {
 
 static_assert(std::numeric_limits<long double>::max_exponent > 4096,
               "long double must hold the square of any double");
@@ -42,4 +42,4 @@ long double sum_of_squares(MatrixView<const T> a, Part part = Part::all) {
   return std::accumulate(sums.begin(), sums.end(), 0.0L);
 }
 
-}  // namespace lapilli
+}  // namespace lapilli::matrices

@@ -104,14 +104,16 @@ TYPED_TEST(Matrices, NormSurvivesBothEndsOfTheRange) {
 TYPED_TEST(Matrices, FindsTheFirstNonFiniteEntryOfAPart) {
   for (const Layout layout : kLayouts) {
     const Sample<TypeParam> sample(MatrixKind::general, 300, 300, layout);
-    const auto find = [&](Part part) { return first_non_finite<TypeParam>(sample.a, part); };
-    EXPECT_FALSE(find(Part::all));
+    const auto find = [&](std::optional<Triangle> triangle) {
+      return first_non_finite<TypeParam>(sample.a, triangle);
+    };
+    EXPECT_FALSE(find({}));
     sample.a(280, 3) = kNan<TypeParam>;
-    EXPECT_FALSE(find(Part::upper));
+    EXPECT_FALSE(find(Triangle::upper));
     sample.a(7, 299) = std::numeric_limits<Real<TypeParam>>::infinity();
-    EXPECT_EQ(find(Part::lower), (Position{280, 3}));
-    EXPECT_EQ(find(Part::upper), (Position{7, 299}));
-    EXPECT_EQ(find(Part::all), find(layout == Layout::col_major ? Part::lower : Part::upper));
+    EXPECT_EQ(find(Triangle::lower), (Position{280, 3}));
+    EXPECT_EQ(find(Triangle::upper), (Position{7, 299}));
+    EXPECT_EQ(find({}), find(layout == Layout::col_major ? Triangle::lower : Triangle::upper));
   }
 }
 
