@@ -1,5 +1,4 @@
 #include <gtest/gtest.h>
-#include <omp.h>
 
 #include <algorithm>
 #include <array>
@@ -168,18 +167,20 @@ TYPED_TEST(Matrices, SolveResidualEstimatesTheBackwardError) {
 }
 
 TEST(Measures, DoNotDependOnTheNumberOfThreads) {
-  const auto measure = [](int threads, Layout layout) {
-    const int before = omp_get_max_threads();
-    omp_set_num_threads(threads);
+  const auto measure = [](Layout layout) {
     const Sample<double> sample(MatrixKind::general, 1200, 1200, layout);
     const CholeskyProbe<double> probe(sample.a, Triangle::lower);
-    const std::array results{frobenius_norm<double>(sample.a),
-                             worst_asymmetry<double>(sample.a).size,
-                             probe.residual(sample.a, Triangle::lower)};
-    omp_set_num_threads(before);
-    return results;
+    return std::array{frobenius_norm<double>(sample.a), worst_asymmetry<double>(sample.a).size,
+                      probe.residual(sample.a, Triangle::lower)};
   };
-  for (const Layout layout : kLayouts) EXPECT_EQ(measure(1, layout), measure(5, layout));
+  for (const Layout layout : kLayouts) {
+    std::array<double, 3> on_one_thread{};
+    // Inside a parallel region, another gets no more threads.
+#pragma omp parallel num_threads(2)
+#pragma omp single
+    on_one_thread = measure(layout);
+    EXPECT_EQ(measure(layout), on_one_thread);
+  }
 }
 
 TEST(Measures, AreZeroForAnEmptyMatrix) {
