@@ -1,6 +1,3 @@
-if(NOT TARGET lapilli_api OR NOT TARGET lapilli_bench)
-  return()
-endif()
 add_executable(lapilli_cli
   bench.cpp checks.cpp cholesky.cpp console.cpp generate.cpp info.cpp job.cpp json.cpp main.cpp
   options.cpp progress.cpp signals.cpp solve.cpp summary.cpp)

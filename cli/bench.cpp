@@ -8,8 +8,9 @@
 namespace lapilli::cli {
 namespace {
 
-constexpr std::string_view kCaseColumns = "{:<30} {:<10} {:>6}  ";
-constexpr std::string_view kResultColumns = "{:>11} {:>13}  {:<9} {:>13} {:>6} {:>9} {:>9} {:>8}  ";
+constexpr std::string_view kCaseColumns = "{:<40} {:<10} {:>6}  ";
+constexpr std::string_view kResultColumns =
+    "{:>11} {:>13}  {:<10} {:>13} {:>6} {:>9} {:>9} {:>8}  ";
 
 std::string format_heading(const bench::Row& row) {
   return fmt::format("{}\n", row.suite) + fmt::format(kCaseColumns, "case", "dtype", "n") +
@@ -61,7 +62,7 @@ Report run_bench(Job& job) {
     rows.push_back(row);
   });
   if (rows.empty() && !job.options.bench.filter.empty()) {
-    throw InvalidArgument(fmt::format("no case's name contains '{}'", job.options.bench.filter));
+    throw InvalidArgument(fmt::format("no case matches '{}'", job.options.bench.filter));
   }
   return report;
 }

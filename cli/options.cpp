@@ -118,7 +118,7 @@ void add_commands(CLI::App& app, Options& options) {
   CLI::App& bench = command("bench", "Time each case beside its peer", run_bench);
   add_text(bench, "SUITE", "", fmt::format("{}. Default: all", fmt::join(bench::suites(), ", ")),
            options.bench.suite);
-  add_text(bench, "--filter", "TEXT", "Only the cases whose name contains this",
+  add_text(bench, "--filter", "TEXT", "Only the cases whose 'suite dtype n name' contains this",
            options.bench.filter);
   add_count(bench, "--max-n", "Shrink larger cases to this size", options.bench.max_n);
 }
