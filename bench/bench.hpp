@@ -13,7 +13,7 @@ namespace lapilli::bench {
 struct Options {
   /// One of suites(), or empty for all that the devices can run.
   std::string suite;
-  /// Only the cases whose name contains this (`--filter`).
+  /// Only the cases whose suite, dtype, n and name, joined by spaces, contain this (`--filter`).
   std::string filter;
   /// Cases larger than this are shrunk to it, caps in proportion; 0 for no limit (`--max-n`).
   Index max_n = 0;

@@ -45,10 +45,9 @@ struct MatrixView {
             layout == Layout::col_major ? Layout::row_major : Layout::col_major};
   }
 
-  // NOLINTNEXTLINE(google-explicit-constructor): adds const, as a pointer conversion does
-  constexpr operator MatrixView<const T>() const
-    requires(!std::is_const_v<T>)
-  {
+  /// Adds const, as a pointer conversion does.
+  template <std::same_as<const T> Const>
+  constexpr operator MatrixView<Const>() const {  // NOLINT(google-explicit-constructor)
     return {data, rows, cols, ld, layout};
   }
 };

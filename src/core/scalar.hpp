@@ -4,6 +4,7 @@
 #include <complex>
 #include <cstdint>
 #include <string_view>
+#include <tuple>
 #include <type_traits>
 
 #include "lapilli/view.hpp"
@@ -48,6 +49,12 @@ inline constexpr Dtype dtype_of = std::is_same_v<T, float>       ? Dtype::float3
                                   : std::is_same_v<T, double>    ? Dtype::float64
                                   : std::is_same_v<T, Complex64> ? Dtype::complex64
                                                                  : Dtype::complex128;
+
+/// The one of four alternatives, in LAPACK's order s, d, c, z, that is for T.
+template <Scalar T, class... Alternatives>
+constexpr auto by_scalar(Alternatives... alternatives) {
+  return std::get<static_cast<std::size_t>(dtype_of<T>)>(std::tuple(alternatives...));
+}
 
 /// Calls `f` with a zero of the scalar type that `dtype` names.
 template <class F>

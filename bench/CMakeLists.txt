@@ -1,0 +1,11 @@
+lapilli_layer(bench
+  SOURCES bench.cpp cholesky_cases.cpp cpu/lapack_peer.cpp rig.cpp
+  USES lapilli_api
+  PRIVATE lapilli_device lapilli_lapack lapilli_matrices)
+
+if(LAPILLI_HAS_CUDA)
+  target_sources(lapilli_bench PRIVATE cuda/cusolver_peer.cpp)
+  target_link_libraries(lapilli_bench PRIVATE CUDA::cudart_static CUDA::cublas CUDA::cusolver)
+else()
+  target_sources(lapilli_bench PRIVATE no_gpu.cpp)
+endif()

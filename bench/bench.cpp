@@ -1,0 +1,139 @@
+#include "bench/bench.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <set>
+
+#include "bench/cholesky_cases.hpp"
+#include "device/gpu.hpp"
+#include "device/settings.hpp"
+#include "lapilli/error.hpp"
+
+namespace lapilli::bench {
+namespace {
+
+/// The case itself, and as an array from Python arrives: an odd order, in each layout, zeroed.
+void add_with_variants(std::vector<Case>& cases, Case c, Index odd_order) {
+  cases.push_back(c);
+  c.n = odd_order;
+  c.zero_other_triangle = true;
+  cases.push_back(c);
+  c.layout = Layout::row_major;
+  cases.push_back(c);
+}
+
+std::vector<Case> all_cases() {
+  std::vector<Case> cases;
+  add_with_variants(cases, {"streamed", Dtype::float64, 65536, 8 * kGiB}, 65001);
+  add_with_variants(cases, {"streamed", Dtype::float64, 65536, 2 * kGiB}, 65001);
+  add_with_variants(cases, {"streamed", Dtype::float32, 65536, 4 * kGiB}, 65001);
+  cases.push_back({.suite = "streamed", .n = 65536, .cap = 8 * kGiB, .triangle = Triangle::upper});
+  cases.push_back({"streamed", Dtype::complex128, 46336, 8 * kGiB});
+  cases.push_back({.suite = "streamed", .n = 65536, .cap = 8 * kGiB, .nrhs = 8192});
+
+  for (Index n = 256; n <= 16384; n *= 2) cases.push_back({"device", Dtype::float64, n});
+  add_with_variants(cases, {"device", Dtype::float64, 32768}, 32501);
+  cases.push_back({.suite = "device", .n = 32768, .triangle = Triangle::upper});
+  cases.push_back({"device", Dtype::float32, 32768});
+  cases.push_back({"device", Dtype::complex128, 32768});
+  cases.push_back({.suite = "device", .n = 32768, .copies = 2});
+
+  cases.push_back({"cpu", Dtype::float64, 8192});
+  return cases;
+}
+
+Case shrunk(Case c, Index max_n) {
+  if (max_n == 0 || c.n <= max_n) return c;
+  const double scale = static_cast<double>(max_n) / static_cast<double>(c.n);
+  c.n = max_n;
+  if (c.nrhs > 0) c.nrhs = std::max<Index>(1, std::llround(static_cast<double>(c.nrhs) * scale));
+  if (c.cap) c.cap = std::max<Bytes>(256 * kKiB, std::llround(static_cast<double>(*c.cap) * scale * scale));
+  return c;
+}
+
+std::string name_of(const Case& c) {
+  std::string name = c.nrhs > 0 ? fmt::format("solve {} columns", c.nrhs) : "cholesky";
+  if (c.cap) name += ", cap " + format_bytes(*c.cap);
+  if (c.layout == Layout::row_major) name += ", row-major";
+  if (c.triangle == Triangle::upper) name += ", upper";
+  if (c.zero_other_triangle) name += ", zeroed";
+  if (c.copies > 1) name += fmt::format(", {} logical devices", c.copies);
+  return name;
+}
+
+/// Where a suite runs: on the first named device, or else the first GPU. Empty if it cannot run.
+std::optional<Place> place_for(const std::string& suite, const Settings& settings) {
+  if (suite == "cpu") return Place{};
+  if (settings.devices.empty()) {
+    return gpu::census().count > 0 ? std::optional(Place{Place::Kind::gpu, 0}) : std::nullopt;
+  }
+  const Place named = settings.devices.front();
+  return suite == "device" && named.on_host() ? std::nullopt : std::optional(named);
+}
+
+ContextOptions context_for(const Case& c, const Rig& rig, const Options& options) {
+  ContextOptions context = options.context;
+  // Streaming uses all the devices that are named; the other suites compare with a peer on one.
+  if (c.suite != "streamed" || read_settings(context).devices.empty()) {
+    context.devices = fmt::format("{}", fmt::join(std::vector(c.copies, rig.device_name()), ","));
+  }
+  if (c.cap && !read_settings(context).cap) context.memory = std::to_string(*c.cap);
+  return context;
+}
+
+Row measure(const Case& c, Rig& rig, const Options& options, Row row) {
+  try {
+    Context context(context_for(c, rig, options));
+    row.devices = context.devices();
+    (c.suite == "streamed" ? measure_streamed : measure_resident)(c, context, rig, row);
+    row.peak_device_bytes = context.stats().peak_device_bytes;
+  } catch (const OutOfMemory& error) {
+    row.skipped = error.what();
+  }
+  return row;
+}
+
+}  // namespace
+
+std::vector<std::string> suites() { return {"streamed", "device", "cpu"}; }
+
+void run(const Options& options, const std::function<void(const Row&)>& report) {
+  const std::vector<std::string> known = suites();
+  if (!options.suite.empty() && std::ranges::count(known, options.suite) == 0) {
+    throw InvalidArgument(
+        fmt::format("'{}' is not a suite: give one of {}", options.suite, fmt::join(known, ", ")));
+  }
+  const Settings settings = read_settings(options.context);
+  const Context devices_exist(options.context);
+  if (!options.suite.empty() && !place_for(options.suite, settings)) {
+    throw DeviceError(fmt::format("the {} suite needs a GPU: {}", options.suite,
+                                  settings.devices.empty() ? gpu::census().why_none : "none is named"));
+  }
+
+  std::map<bool, Rig> rigs;
+  std::set<std::string> done;
+  for (const Case& full : all_cases()) {
+    if (!options.suite.empty() && full.suite != options.suite) continue;
+    const std::optional<Place> place = place_for(full.suite, settings);
+    Case c = shrunk(full, options.max_n);
+    if (c.cap && settings.cap) c.cap = settings.cap;
+    Row row;
+    row.suite = c.suite;
+    row.name = name_of(c);
+    row.dtype = lapilli::name_of(c.dtype);
+    row.n = c.n;
+    const std::string label = fmt::format("{} {} {} {}", row.suite, row.dtype, row.n, row.name);
+    if (!place || label.find(options.filter) == std::string::npos || !done.insert(label).second) {
+      continue;
+    }
+    const Index gemm_order = shrunk({.suite = {}, .n = place->on_host() ? 4096 : 16384}, options.max_n).n;
+    Rig& rig = rigs.try_emplace(place->on_host(), *place, gemm_order).first->second;
+    report(measure(c, rig, options, row));
+  }
+  if (done.empty()) throw InvalidArgument(fmt::format("no case matches '{}'", options.filter));
+}
+
+}  // namespace lapilli::bench

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "core/scalar.hpp"
+
+namespace lapilli::bench {
+
+/// The vendor's library, called directly and with none of Lapilli's code. Matrices are square,
+/// column-major and packed, in the peer's own memory. A call returns when its work is done.
+class Peer {
+ public:
+  virtual ~Peer() = default;
+
+  [[nodiscard]] virtual std::string name() const = 0;
+  /// C = A Aᴴ
+  virtual void gemm(Dtype dtype, Index n, const void* a, void* c) = 0;
+  /// Allocates what potrf() needs, so that it is not timed.
+  virtual void prepare_potrf(Dtype /*dtype*/, Index /*n*/) {}
+  /// On the lower triangle, where the vendors are fastest.
+  virtual void potrf(Dtype dtype, Index n, void* a) = 0;
+  /// Throws if the last potrf() failed.
+  virtual void check_potrf() = 0;
+};
+
+std::unique_ptr<Peer> make_lapack_peer();
+std::unique_ptr<Peer> make_cusolver_peer(int ordinal);
+
+}  // namespace lapilli::bench

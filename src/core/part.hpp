@@ -1,0 +1,66 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+#include "lapilli/view.hpp"
+
+namespace lapilli {
+
+/// The entries of a block that an operation is about.
+enum class Part : std::uint8_t { all, lower, upper, strictly_lower, strictly_upper };
+
+constexpr Part transposed(Part part) {
+  switch (part) {
+    case Part::lower:
+      return Part::upper;
+    case Part::upper:
+      return Part::lower;
+    case Part::strictly_lower:
+      return Part::strictly_upper;
+    case Part::strictly_upper:
+      return Part::strictly_lower;
+    default:
+      return Part::all;
+  }
+}
+
+constexpr Part part_of(Triangle triangle) {
+  return triangle == Triangle::lower ? Part::lower : Part::upper;
+}
+
+constexpr Triangle transposed(Triangle triangle) {
+  return triangle == Triangle::lower ? Triangle::upper : Triangle::lower;
+}
+
+/// The half-open range [begin, end).
+struct Range {
+  Index begin = 0;
+  Index end = 0;
+
+  [[nodiscard]] constexpr Index size() const { return end - begin; }
+};
+
+/// The rows of column `col` that lie in `part`.
+constexpr Range rows_in(Part part, Index rows, Index col) {
+  switch (part) {
+    case Part::lower:
+      return {std::min(col, rows), rows};
+    case Part::strictly_lower:
+      return {std::min(col + 1, rows), rows};
+    case Part::upper:
+      return {0, std::min(col + 1, rows)};
+    case Part::strictly_upper:
+      return {0, std::min(col, rows)};
+    default:
+      return {0, rows};
+  }
+}
+
+/// The memory under `a` as BLAS sees it: a row-major matrix is its column-major transpose.
+template <class T>
+constexpr MatrixView<T> storage_of(MatrixView<T> a) {
+  return a.layout == Layout::col_major ? a : a.transposed();
+}
+
+}  // namespace lapilli

@@ -1,0 +1,3 @@
+lapilli_layer(dense
+  SOURCES arguments.cpp cholesky.cpp cholesky_blocks.cpp cholesky_solve.cpp placement.cpp
+  USES lapilli_schedule)

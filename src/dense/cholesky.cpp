@@ -1,0 +1,149 @@
+#include "lapilli/cholesky.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "dense/arguments.hpp"
+#include "dense/cholesky_blocks.hpp"
+#include "dense/placement.hpp"
+#include "dense/tile_tasks.hpp"
+#include "lapilli/error.hpp"
+
+namespace lapilli {
+namespace {
+
+using namespace tasks;
+
+/// Finishes one block of L, given the blocks to its left and above it. Over the whole triangle this
+/// is the right-looking algorithm. Over smaller blocks it is left-looking between them, so that
+/// each tile is written back once.
+template <Scalar T>
+void factor_block(Scheduler& s, const TiledMatrix<T>& a, Block block, bool zero_other_triangle) {
+  const auto [rows, cols] = block;
+  const auto owner = [&](Index i) { return owner_of_row(i, a.rows().count(), s.device_count()); };
+  const auto check_on_arrival = [&](Station at, Index i, Index j) {
+    check_finite(at, a(i, j), i == j ? Part::lower : Part::all, a.rows().extent, 0);
+  };
+
+  for (Index k = 0; k < cols.end; ++k) {
+    for (Index i = std::max(rows.begin, k); k >= cols.begin && i < rows.end; ++i) {
+      const Station at = s.urgent(owner(i));
+      if (k == 0) check_on_arrival(at, i, k);
+      if (i == k) {
+        potrf(at, a(k, k));
+      } else {
+        solve_panel(at, a(k, k), a(i, k));
+      }
+      if (zero_other_triangle) s.clear_outside(owner(i), a(k, i));
+    }
+    for (Index j = std::max(cols.begin, k + 1); j < cols.end; ++j) {
+      for (Index i = std::max(rows.begin, j); i < rows.end; ++i) {
+        const Station at = j == k + 1 ? s.urgent(owner(i)) : s.bulk(owner(i));
+        if (k == 0) check_on_arrival(at, i, j);
+        if (i == j) {
+          herk(at, a(j, k), a(j, j));
+        } else {
+          gemm(at, as(kPlain, a(i, k)), as(kAdjoint, a(j, k)), a(i, j));
+        }
+      }
+    }
+  }
+}
+
+struct Plan {
+  Tiling tiling;
+  /// For each device, as Scheduler::attach takes them.
+  std::vector<Index> slots;
+  std::vector<Block> blocks;
+};
+
+Index triangle_tiles(Tiling tiling) { return tiling.count() * (tiling.count() + 1) / 2; }
+
+Block whole_triangle(Tiling tiling) { return {{0, tiling.count()}, {0, tiling.count()}}; }
+
+/// Whether to copy a matrix that the device could work on in place, for the sake of alignment.
+bool worth_realigning(Device& device, const Region& a, Dtype dtype) {
+  return !device.runs_at_full_rate_on(a) && a.rows > device.largest_single_call(dtype) &&
+         device.cap().value_or(device.available()) >= a.bytes() * 3 / 4;
+}
+
+Plan make_plan(const ContextState& context, std::span<Device* const> devices, const Region& a,
+               Dtype dtype) {
+  const Index n = a.rows;
+  int home = home_device(devices, a);
+  if (home != kNoDevice && worth_realigning(*devices[home], a, dtype)) home = kNoDevice;
+  if (home != kNoDevice && devices.size() == 1) {
+    const Tiling tiling{n, prepare_in_place(context, *devices.front(), dtype, n, true)};
+    return {tiling, {0}, {whole_triangle(tiling)}};
+  }
+
+  const auto tile_bytes = [&](Index edge) { return slot_bytes(edge, edge, a.element); };
+  const auto tiles_in_all = [&](Index edge) { return triangle_tiles({n, edge}); };
+  Plan plan{{n, prepare_staged(context, devices, dtype, n, tile_bytes, tiles_in_all)}, {}, {}};
+  const Index all = triangle_tiles(plan.tiling);
+  Index fewest = all;
+  for (int d = 0; d < std::ssize(devices); ++d) {
+    const Index room = std::max(kLeastSlots, devices[d]->available() / tile_bytes(plan.tiling.edge));
+    plan.slots.push_back(d == home ? 0 : std::min(all, room));
+    if (d != home) fewest = std::min(fewest, room);
+  }
+  // From the host, even a matrix that fits goes by blocks: the first step over the whole triangle
+  // would wait for all of it to arrive.
+  plan.blocks = fewest == all && !a.place.on_host()
+                    ? std::vector{whole_triangle(plan.tiling)}
+                    : streaming_blocks(plan.tiling.count(), fewest == all ? 4 * all : fewest,
+                                       static_cast<int>(devices.size()));
+  return plan;
+}
+
+/// Below the first size the copies cost more than a GPU saves. Each card after that needs enough
+/// rows to hide its own.
+int gpus_worth_using(Index n) {
+  constexpr Index kLeastOrder = 2048;
+  constexpr Index kOrderPerGpu = 16384;
+  return n < kLeastOrder ? 0 : static_cast<int>(std::max<Index>(1, n / kOrderPerGpu));
+}
+
+}  // namespace
+
+template <Scalar T>
+CholeskyResult cholesky(Context& context, MatrixView<T> a, const CholeskyOptions& options) {
+  const Array<T> input = checked(a, "the matrix");
+  require_square(a.rows, a.cols, "the matrix");
+  const Index n = a.rows;
+  if (n == 0) return {};
+
+  // The transpose of Uᴴ U is Uᵀ (Uᵀ)ᴴ, so the upper case is the lower one on the transposed view.
+  const bool upper = options.triangle == Triangle::upper;
+  const Array<T> lower = upper ? input.transposed() : input;
+
+  ContextState& state = context.state();
+  const std::vector<Device*> devices = state.begin_call({lower.place}, gpus_worth_using(n));
+  const Plan plan = make_plan(state, devices, lower.region(), dtype_of<T>);
+  Scheduler scheduler(state, devices, product_flops<T>(n, n, n) / 6);
+  const TiledMatrix<T> tiles =
+      scheduler.attach(lower.view, lower.place, plan.tiling, plan.tiling, Part::lower, plan.slots);
+  const Findings findings = scheduler.run([&] {
+    for (const Block& block : plan.blocks) {
+      factor_block(scheduler, tiles, block, options.zero_other_triangle);
+    }
+  });
+
+  require_finite(findings.non_finite[0], n, upper, "the matrix");
+  if (const auto pivot = findings.pivot.get()) {
+    throw NotPositiveDefinite(
+        fmt::format("the matrix is not positive definite: its leading minor of order {} is not "
+                    "positive",
+                    *pivot + 1),
+        *pivot + 1);
+  }
+  return {2 * findings.log_diagonal};
+}
+
+template CholeskyResult cholesky(Context&, MatrixView<float>, const CholeskyOptions&);
+template CholeskyResult cholesky(Context&, MatrixView<double>, const CholeskyOptions&);
+template CholeskyResult cholesky(Context&, MatrixView<Complex64>, const CholeskyOptions&);
+template CholeskyResult cholesky(Context&, MatrixView<Complex128>, const CholeskyOptions&);
+
+}  // namespace lapilli

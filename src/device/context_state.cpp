@@ -1,0 +1,101 @@
+#include "device/context_state.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "device/cpu/cpu_device.hpp"
+#include "device/gpu.hpp"
+#include "lapilli/error.hpp"
+
+namespace lapilli {
+namespace {
+
+void require_gpu(int ordinal) {
+  const gpu::Census& census = gpu::census();
+  if (ordinal < census.count) return;
+  const std::string why = census.count == 0 ? census.why_none
+                          : census.count == 1
+                              ? "the only GPU is cuda:0"
+                              : fmt::format("the GPUs are cuda:0 to cuda:{}", census.count - 1);
+  throw DeviceError(fmt::format("device cuda:{} is missing: {}", ordinal, why));
+}
+
+}  // namespace
+
+ContextState::ContextState(const Settings& settings)
+    : automatic_(settings.devices.empty()), cap_(settings.cap) {
+  for (const Place place : settings.devices) {
+    const auto sharers = static_cast<int>(std::ranges::count(settings.devices, place));
+    if (!place.on_host()) {
+      require_gpu(place.ordinal);
+      add(gpu::make_device(place.ordinal, cap_, sharers));
+    } else if (sharers > 1 || cap_) {
+      add(make_logical_cpu_device(cap_, sharers));
+    } else {
+      add(make_plain_cpu_device(cap_));
+    }
+  }
+}
+
+ContextState::ContextState(std::vector<std::unique_ptr<Device>> devices)
+    : devices_(std::move(devices)), flops_(devices_.size()) {}
+
+void ContextState::add(std::unique_ptr<Device> device) {
+  flops_.reserve(devices_.size() + 1);
+  devices_.push_back(std::move(device));
+  flops_.push_back(0);
+}
+
+Device* ContextState::device_at(Place place) {
+  for (const auto& device : devices_) {
+    if (device->place() == place) return device.get();
+  }
+  add(place.on_host() ? make_plain_cpu_device(cap_) : gpu::make_device(place.ordinal, cap_, 1));
+  return devices_.back().get();
+}
+
+std::vector<Device*> ContextState::choose_devices(std::initializer_list<Place> places,
+                                                  int gpus_worth_using) {
+  std::vector<Device*> chosen;
+  if (!automatic_) {
+    for (const auto& device : devices_) chosen.push_back(device.get());
+    return chosen;
+  }
+  for (const Place place : places) {
+    if (!place.on_host()) return {device_at(place)};
+  }
+  // Small work must not pay for starting CUDA, which even counting the cards does.
+  const int gpus = gpus_worth_using > 0 ? std::min(gpus_worth_using, gpu::census().count) : 0;
+  if (gpus == 0) return {device_at({})};
+  chosen.reserve(gpus);
+  for (int ordinal = 0; ordinal < gpus; ++ordinal) {
+    chosen.push_back(device_at({Place::Kind::gpu, ordinal}));
+  }
+  return chosen;
+}
+
+std::vector<Device*> ContextState::begin_call(std::initializer_list<Place> places,
+                                              int gpus_worth_using) {
+  for (const Place place : places) {
+    if (place.kind != Place::Kind::pageable) gpu::synchronize_stream(stream, place);
+  }
+  return choose_devices(places, gpus_worth_using);
+}
+
+void ContextState::count_flops(const Device& device, double flops) {
+  for (std::size_t i = 0; i < devices_.size(); ++i) {
+    if (devices_[i].get() == &device) flops_[i] += flops;
+  }
+}
+
+Stats ContextState::stats() const {
+  Stats stats{0, bytes_to_device, bytes_to_host, flops_};
+  for (const auto& device : devices_) {
+    stats.peak_device_bytes = std::max(stats.peak_device_bytes, device->peak());
+  }
+  return stats;
+}
+
+}  // namespace lapilli

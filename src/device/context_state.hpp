@@ -1,0 +1,57 @@
+#pragma once
+
+#include <initializer_list>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "device/device.hpp"
+#include "device/settings.hpp"
+#include "lapilli/context.hpp"
+
+namespace lapilli {
+
+/// Overrides that let tests reach every path with small matrices. Zero leaves the choice alone.
+struct Tuning {
+  Index tile = 0;
+  /// How many tasks the scheduler records before it starts the first.
+  Index window = 0;
+  /// How many tasks it starts before it waits for the first.
+  Index in_flight = 0;
+};
+
+/// The inside of a Context: its devices, settings and counters.
+class ContextState {
+ public:
+  /// Throws DeviceError if a named device is missing.
+  explicit ContextState(const Settings& settings);
+  /// A context on devices that the caller made.
+  explicit ContextState(std::vector<std::unique_ptr<Device>> devices);
+
+  /// The devices for a call on arrays in `places`, once the caller's stream has left them.
+  /// Under `auto`, host arrays go to at most `gpus_worth_using` cards.
+  std::vector<Device*> begin_call(std::initializer_list<Place> places, int gpus_worth_using);
+
+  void count_flops(const Device& device, double flops);
+
+  [[nodiscard]] const std::vector<std::unique_ptr<Device>>& devices() const { return devices_; }
+  [[nodiscard]] Stats stats() const;
+
+  void* stream = nullptr;
+  ProgressCallback progress;
+  Tuning tuning;
+  Bytes bytes_to_device = 0;
+  Bytes bytes_to_host = 0;
+
+ private:
+  std::vector<Device*> choose_devices(std::initializer_list<Place> places, int gpus_worth_using);
+  Device* device_at(Place place);
+  void add(std::unique_ptr<Device> device);
+
+  bool automatic_ = false;
+  std::optional<Bytes> cap_;
+  std::vector<std::unique_ptr<Device>> devices_;
+  std::vector<double> flops_;
+};
+
+}  // namespace lapilli

@@ -1,0 +1,36 @@
+#pragma once
+
+// CBLAS and LAPACKE by scalar type.
+
+#include <complex>
+
+#define lapack_complex_float std::complex<float>
+#define lapack_complex_double std::complex<double>
+#include <cblas.h>
+#include <lapacke.h>
+
+#include "core/scalar.hpp"
+
+namespace lapilli::cpu {
+
+template <Scalar T>
+inline constexpr auto gemm = by_scalar<T>(cblas_sgemm, cblas_dgemm, cblas_cgemm, cblas_zgemm);
+template <Scalar T>
+inline constexpr auto herk = by_scalar<T>(cblas_ssyrk, cblas_dsyrk, cblas_cherk, cblas_zherk);
+template <Scalar T>
+inline constexpr auto trsm = by_scalar<T>(cblas_strsm, cblas_dtrsm, cblas_ctrsm, cblas_ztrsm);
+template <Scalar T>
+inline constexpr auto potrf = by_scalar<T>(LAPACKE_spotrf_work, LAPACKE_dpotrf_work,
+                                           LAPACKE_cpotrf_work, LAPACKE_zpotrf_work);
+
+/// CBLAS takes real factors by value and complex ones by address.
+template <Scalar T>
+auto factor(const T& value) {
+  if constexpr (is_complex<T>) {
+    return &value;
+  } else {
+    return value;
+  }
+}
+
+}  // namespace lapilli::cpu

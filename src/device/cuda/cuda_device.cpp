@@ -1,0 +1,124 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <limits>
+#include <new>
+#include <vector>
+
+#include "core/tune.hpp"
+#include "device/cuda/cuda_queue.hpp"
+#include "device/gpu.hpp"
+
+namespace lapilli::gpu {
+namespace {
+
+/// With two streams, the next kernel fills the multiprocessors that the last wave of one leaves
+/// idle, and the host stages one tile while the card copies another.
+constexpr Bytes kAlignment = 256;
+
+/// It depends on nothing but the cap, because cuBLAS chooses its kernels, and so its bits, by it.
+Bytes blas_workspace(std::optional<Bytes> cap) {
+  constexpr Bytes kLeast = 16 * kKiB;
+  constexpr Bytes kMost = 4 * kMiB;
+  return cap ? std::clamp(round_up(*cap / 128, kAlignment), kLeast, kMost) : kMost;
+}
+
+class CudaDevice final : public Device {
+ public:
+  CudaDevice(int ordinal, std::optional<Bytes> cap, int sharers)
+      : Device(fmt::format("cuda:{}", ordinal), {Place::Kind::gpu, ordinal}, cap),
+        ordinal_(ordinal),
+        sharers_(sharers) {
+    const CurrentDevice current(ordinal);
+    findings_memory_ = allocate_pinned(sizeof(Findings));
+    findings_ = new (findings_memory_.get()) Findings;
+    for (const Lane lane : kLanes) {
+      for (int i = 0; i < kQueuesPerLane[(int)lane]; ++i) {
+        queues_in(lane).push_back(std::make_unique<CudaQueue>(ordinal, lane));
+      }
+    }
+  }
+
+  [[nodiscard]] bool can_address(const Region& region) const override {
+    return region.place == place() &&
+           region.pitch / region.element <= std::numeric_limits<int>::max() &&
+           reinterpret_cast<std::uintptr_t>(region.data) % region.element == 0;
+  }
+
+  /// The tensor cores' float64 kernels need columns that start on 16 bytes.
+  [[nodiscard]] bool runs_at_full_rate_on(const Region& region) const override {
+    return (reinterpret_cast<std::uintptr_t>(region.data) | region.pitch) % 16 == 0;
+  }
+
+  [[nodiscard]] Index efficient_tile() const override { return tune("TILE", 2048); }
+  [[nodiscard]] Index largest_single_call(Dtype /*dtype*/) const override { return tune("SINGLE", 16384); }
+
+  [[nodiscard]] int queue_count(Lane lane) const override { return kQueuesPerLane[(int)lane]; }
+  Queue& queue(Lane lane, int index) override { return *queues_in(lane).at(index); }
+  Findings& findings() override { return *findings_; }
+
+  Bytes scratch_needed(Dtype dtype, Index n) override {
+    const CurrentDevice current(ordinal_);
+    const Bytes solver = queues_in(Lane::urgent).front()->workbench().potrf_scratch(dtype, n);
+    return kComputeQueues * (blas_workspace(cap()) + round_up(solver, kAlignment));
+  }
+
+ private:
+  std::vector<std::unique_ptr<CudaQueue>>& queues_in(Lane lane) {
+    return queues_.at(static_cast<std::size_t>(lane));
+  }
+
+  void share_out_scratch(std::span<std::byte> scratch) override {
+    const std::size_t share = scratch.size() / kComputeQueues;
+    const std::size_t blas = blas_workspace(cap());
+    for (const Lane lane : {Lane::urgent, Lane::bulk}) {
+      for (const auto& queue : queues_in(lane)) {
+        queue->workbench().scratch = {scratch.first(blas), scratch.subspan(blas, share - blas)};
+        scratch = scratch.subspan(share);
+      }
+    }
+  }
+
+  [[nodiscard]] Bytes free_memory() const override {
+    // The margin is for the library handles and kernels that CUDA loads on first use.
+    const Bytes free = free_bytes(ordinal_);
+    const Bytes margin = std::min(kGiB, std::max(free / 4, 256 * kMiB));
+    return std::max<Bytes>(0, free / sharers_ - margin);
+  }
+
+  Buffer allocate_uncounted(Bytes bytes) override {
+    const CurrentDevice current(ordinal_);
+    void* data = nullptr;
+    const cudaError_t status = cudaMalloc(&data, bytes);
+    if (status == cudaErrorMemoryAllocation) {
+      forget(status);
+      return nullptr;
+    }
+    check(status, "allocate device memory");
+    Buffer buffer(static_cast<std::byte*>(data), [](std::byte* p) { forget(cudaFree(p)); });
+    if (poison_allocations) {
+      cudaStream_t stream = queues_in(Lane::upload).front()->workbench().stream();
+      check(cudaMemsetAsync(data, 0xff, bytes, stream), "fill memory");
+      check(cudaStreamSynchronize(stream), "fill memory");
+    }
+    return buffer;
+  }
+
+const int kQueuesPerLane[4] = {(int)tune("URGENT", 2), (int)tune("BULK", 2), (int)tune("UP", 2), (int)tune("DOWN", 2)};
+const int kComputeQueues = kQueuesPerLane[0] + kQueuesPerLane[1];
+  int ordinal_;
+  int sharers_;
+  PinnedMemory findings_memory_;
+  Findings* findings_ = nullptr;
+  std::array<std::vector<std::unique_ptr<CudaQueue>>, kLanes.size()> queues_;
+};
+
+}  // namespace
+
+std::unique_ptr<Device> make_device(int ordinal, std::optional<Bytes> cap, int sharers) {
+  return std::make_unique<CudaDevice>(ordinal, cap, sharers);
+}
+
+}  // namespace lapilli::gpu

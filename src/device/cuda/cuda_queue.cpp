@@ -1,0 +1,95 @@
+#include "device/cuda/cuda_queue.hpp"
+
+#include <utility>
+
+#include "device/cuda/copies.hpp"
+#include "device/cuda/launches.hpp"
+#include "device/gpu.hpp"
+#include "device/host_copy.hpp"
+
+namespace lapilli::gpu {
+namespace {
+
+/// The gate opens when the event has been recorded, or never will be.
+struct CudaMarker final : Marker, Gate {
+  StreamEvent event;
+
+  void synchronize() override {
+    pass();
+    if (event) check(cudaEventSynchronize(event.get()), "finish its work");
+  }
+};
+
+}  // namespace
+
+void CudaEngine::copy(const Region& to, const Region& from, Part part) {
+  const auto needs_staging = [part](Place place) {
+    return place.kind == Place::Kind::pageable || (place.on_host() && part != Part::all);
+  };
+  if (needs_staging(from.place)) {
+    ring_.upload(to, from, part);
+  } else if (needs_staging(to.place)) {
+    ring_.download(to, from, part);
+  } else {
+    copy_directly(bench_.stream(), to, from);
+  }
+}
+
+void CudaEngine::zero(const Region& region, Part part) {
+  if (region.place == Place{Place::Kind::gpu, ordinal_}) {
+    return zero_part(bench_.stream(), region, part);
+  }
+  check(cudaStreamSynchronize(bench_.stream()), "finish earlier copies");
+  if (region.place.on_host()) {
+    zero_on_host(region, part);
+  } else {
+    zero_blocking(region, part);
+  }
+}
+
+CudaQueue::CudaQueue(int ordinal, Lane lane)
+    : ordinal_(ordinal),
+      copies_(lane == Lane::upload || lane == Lane::download),
+      engine_(ordinal, lane != Lane::bulk) {}
+
+void CudaQueue::submit(Job job) {
+  backlog_.push(
+      [this, job = std::move(job)] {
+        const CurrentDevice current(ordinal_);
+        job(engine_);
+      },
+      !copies_);
+}
+
+Event CudaQueue::record() {
+  auto marker = std::make_shared<CudaMarker>();
+  backlog_.push(
+      [this, marker] {
+        const CurrentDevice current(ordinal_);
+        marker->event = make_event();
+        check(cudaEventRecord(marker->event.get(), stream()), "record an event");
+      },
+      true);
+  backlog_.push_opening(marker);
+  return marker;
+}
+
+void CudaQueue::wait(const Event& event) {
+  auto marker = std::static_pointer_cast<CudaMarker>(event);
+  const bool recorded = marker->is_open();
+  backlog_.push(
+      [this, marker = std::move(marker)] {
+        marker->pass();
+        if (!marker->event) return;
+        const CurrentDevice current(ordinal_);
+        check(cudaStreamWaitEvent(stream(), marker->event.get()), "order two streams");
+      },
+      recorded);
+}
+
+void CudaQueue::drain() noexcept {
+  backlog_.drain();
+  forget(cudaStreamSynchronize(stream()));
+}
+
+}  // namespace lapilli::gpu

@@ -1,0 +1,53 @@
+#pragma once
+
+#include "device/backlog.hpp"
+#include "device/cuda/cuda_kernels.hpp"
+#include "device/cuda/staging_ring.hpp"
+#include "device/cuda/workbench.hpp"
+#include "device/queue.hpp"
+
+namespace lapilli::gpu {
+
+class CudaEngine final : public Engine {
+ public:
+  CudaEngine(int ordinal, bool urgent) : ordinal_(ordinal), bench_(urgent) {}
+
+  void copy(const Region& to, const Region& from, Part part) override;
+  void zero(const Region& region, Part part) override;
+
+  Workbench& workbench() { return bench_; }
+
+ private:
+  KernelTable kernel_table() override { return kernels_.table(); }
+
+  int ordinal_;
+  Workbench bench_;
+  StagingRing ring_{bench_.stream()};
+  KernelSet<CudaKernels> kernels_{bench_};
+};
+
+/// A stream, and the host's side of feeding it. A stream can only wait for an event that has been
+/// recorded, and a staged copy takes the host a while, so those steps may run on a thread.
+class CudaQueue final : public Queue {
+ public:
+  /// The card must be current.
+  CudaQueue(int ordinal, Lane lane);
+
+  void submit(Job job) override;
+  Event record() override;
+  void wait(const Event& event) override;
+  void discard() noexcept override { backlog_.discard(); }
+  void drain() noexcept override;
+
+  Workbench& workbench() { return engine_.workbench(); }
+
+ private:
+  cudaStream_t stream() { return workbench().stream(); }
+
+  int ordinal_;
+  bool copies_;
+  CudaEngine engine_;
+  Backlog backlog_;
+};
+
+}  // namespace lapilli::gpu

@@ -1,0 +1,197 @@
+#include <cstdint>
+
+#include "device/cuda/launches.hpp"
+#include "device/cuda/number.cuh"
+#include "device/cuda/runtime.hpp"
+
+namespace lapilli::gpu {
+namespace {
+
+constexpr int kThreads = 256;
+constexpr int kWarps = kThreads / kWarp;
+constexpr int kDiagonalThreads = 1024;
+
+unsigned blocks_for(Index items, Index per_block) {
+  return static_cast<unsigned>(ceil_div(items, per_block));
+}
+
+__device__ Index thread_index() { return Index{blockIdx.x} * blockDim.x + threadIdx.x; }
+
+/// Kernels over whole blocks give each column to a warp.
+__device__ Index warp_column() { return thread_index() / kWarp; }
+__device__ int lane() { return static_cast<int>(threadIdx.x % kWarp); }
+
+__device__ void report(Finding* finding, Index index) {
+  using Word = unsigned long long;
+  // An atomic on host memory is slow, and a matrix may be all NaN: most reports can stop at a read.
+  auto* const least = reinterpret_cast<Word*>(&finding->least);
+  if (static_cast<Word>(index) < *static_cast<volatile Word*>(least)) atomicMin(least, index);
+}
+
+/// `words` is the number of them in an entry.
+__global__ void zero_kernel(MatrixView<std::uint32_t> a, int words, Part part) {
+  const Index col = warp_column();
+  if (col >= a.cols) return;
+  const Range rows = rows_in(part, a.rows / words, col);
+  for (Index row = rows.begin * words + lane(); row < rows.end * words; row += kWarp) {
+    a.data[row + col * a.ld] = 0;
+  }
+}
+
+template <class N>
+__global__ void non_finite_kernel(MatrixView<const N> a, Part part, Numbering numbering,
+                                  Finding* finding) {
+  const Index col = warp_column();
+  if (col >= a.cols) return;
+  const Range rows = rows_in(part, a.rows, col);
+  const N* const column = a.data + col * a.ld;
+  // Downwards and without a branch, so that the loads overlap and the least row is what remains.
+  auto found = static_cast<unsigned>(rows.end);
+#pragma unroll 8
+  for (Index row = rows.end - 1 - lane(); row >= rows.begin; row -= kWarp) {
+    found = finite(column[row]) ? found : static_cast<unsigned>(row);
+  }
+  for (int distance = kWarp / 2; distance > 0; distance /= 2) {
+    found = min(found, __shfl_xor_sync(kWholeWarp, found, distance));
+  }
+  if (lane() == 0 && found < rows.end) {
+    report(finding, numbering.first + found * numbering.per_row + col * numbering.per_col);
+  }
+}
+
+template <class N>
+__global__ void zero_diagonal_kernel(MatrixView<const N> a, Index first_pivot, Finding* finding) {
+  const Index i = thread_index();
+  if (i < a.rows && is_zero(a(i, i))) report(finding, first_pivot + i);
+}
+
+/// One block, which sums in a fixed order.
+template <class N>
+__global__ void __launch_bounds__(kDiagonalThreads)
+    inspect_kernel(MatrixView<const N> a, const int* info, Index first_pivot, Findings* findings) {
+  __shared__ double sums[kDiagonalThreads / kWarp];
+  __shared__ unsigned first_bad;
+  const auto n = static_cast<unsigned>(a.rows);
+  // Host memory is far away, so this read starts before the rest.
+  const double earlier = threadIdx.x == 0 ? findings->log_diagonal : 0;
+  if (threadIdx.x == 0) first_bad = *info > 0 ? *info - 1 : n;
+  __syncthreads();
+
+  double sum = 0;
+  for (unsigned i = threadIdx.x; i < n; i += kDiagonalThreads) {
+    const double pivot = real_part(a(i, i));
+    if (!isfinite(pivot) || pivot <= 0) atomicMin(&first_bad, i);
+    sum += log(pivot);
+  }
+  for (int distance = kWarp / 2; distance > 0; distance /= 2) {
+    sum += __shfl_xor_sync(kWholeWarp, sum, distance);
+  }
+  if (lane() == 0) sums[threadIdx.x / kWarp] = sum;
+  __syncthreads();
+
+  if (threadIdx.x != 0) return;
+  if (first_bad < n) return report(&findings->pivot, first_pivot + first_bad);
+  sum = 0;
+  for (const double of_warp : sums) sum += of_warp;
+  findings->log_diagonal = earlier + sum;
+}
+
+template <class R>
+__global__ void real_diagonal_kernel(MatrixView<Pair<R>> a) {
+  const Index i = thread_index();
+  if (i < a.rows) a(i, i).im = 0;
+}
+
+template <class R>
+__global__ void conjugate_kernel(MatrixView<Pair<R>> a) {
+  const Index col = warp_column();
+  if (col >= a.cols) return;
+  for (Index row = lane(); row < a.rows; row += kWarp) a(row, col).im = -a(row, col).im;
+}
+
+/// Each block on or below the diagonal swaps a square with its mirror image.
+template <class N>
+__global__ void transpose_kernel(MatrixView<N> a) {
+  __shared__ N squares[2][kWarp][kWarp + 1];
+  if (blockIdx.x < blockIdx.y) return;
+  const Index corner[2] = {Index{blockIdx.x} * kWarp, Index{blockIdx.y} * kWarp};
+  const int sides = blockIdx.x == blockIdx.y ? 1 : 2;
+  const auto for_each_entry = [&](auto visit) {
+    for (int side = 0; side < sides; ++side) {
+      for (int j = static_cast<int>(threadIdx.x / kWarp); j < kWarp; j += kWarps) {
+        const Index row = corner[side] + lane();
+        const Index col = corner[1 - side] + j;
+        if (row < a.rows && col < a.cols) visit(side, j, a.data[row + col * a.ld]);
+      }
+    }
+  };
+  for_each_entry([&](int side, int j, N& entry) { squares[side][j][lane()] = entry; });
+  __syncthreads();
+  for_each_entry([&](int side, int j, N& entry) { entry = squares[sides - 1 - side][lane()][j]; });
+}
+
+}  // namespace
+
+void zero_part(cudaStream_t stream, const Region& region, Part part) {
+  const auto words = static_cast<int>(region.element / size_of<std::uint32_t>);
+  const auto a = col_major(reinterpret_cast<std::uint32_t*>(region.data), region.rows * words,
+                           region.cols, region.pitch / size_of<std::uint32_t>);
+  zero_kernel<<<blocks_for(a.cols, kWarps), kThreads, 0, stream>>>(a, words, part);
+  check(cudaGetLastError(), "zero a block");
+}
+
+template <Scalar T>
+void Entrywise<T>::find_non_finite(cudaStream_t stream, Part part, MatrixView<const T> a,
+                                   Numbering numbering, Finding& finding) {
+  non_finite_kernel<<<blocks_for(a.cols, kWarps), kThreads, 0, stream>>>(as_numbers(a), part,
+                                                                         numbering, &finding);
+  check(cudaGetLastError(), "look for NaN and Inf");
+}
+
+template <Scalar T>
+void Entrywise<T>::find_zero_on_diagonal(cudaStream_t stream, MatrixView<const T> a,
+                                         Index first_pivot, Finding& finding) {
+  zero_diagonal_kernel<<<blocks_for(a.rows, kThreads), kThreads, 0, stream>>>(
+      as_numbers(a), first_pivot, &finding);
+  check(cudaGetLastError(), "look for a zero pivot");
+}
+
+template <Scalar T>
+void Entrywise<T>::inspect_factor(cudaStream_t stream, MatrixView<const T> factor, const int* info,
+                                  Index first_pivot, Findings& findings) {
+  inspect_kernel<<<1, kDiagonalThreads, 0, stream>>>(as_numbers(factor), info, first_pivot,
+                                                     &findings);
+  check(cudaGetLastError(), "inspect a factor");
+}
+
+template <Scalar T>
+void Entrywise<T>::make_diagonal_real([[maybe_unused]] cudaStream_t stream,
+                                      [[maybe_unused]] MatrixView<T> a) {
+  if constexpr (is_complex<T>) {
+    real_diagonal_kernel<<<blocks_for(a.rows, kThreads), kThreads, 0, stream>>>(as_numbers(a));
+    check(cudaGetLastError(), "make a diagonal real");
+  }
+}
+
+template <Scalar T>
+void Entrywise<T>::conjugate([[maybe_unused]] cudaStream_t stream,
+                             [[maybe_unused]] MatrixView<T> a) {
+  if constexpr (is_complex<T>) {
+    conjugate_kernel<<<blocks_for(a.cols, kWarps), kThreads, 0, stream>>>(as_numbers(a));
+    check(cudaGetLastError(), "conjugate a block");
+  }
+}
+
+template <Scalar T>
+void Entrywise<T>::transpose(cudaStream_t stream, MatrixView<T> a) {
+  const unsigned squares = blocks_for(a.rows, kWarp);
+  transpose_kernel<<<dim3(squares, squares), kThreads, 0, stream>>>(as_numbers(a));
+  check(cudaGetLastError(), "transpose a block");
+}
+
+template struct Entrywise<float>;
+template struct Entrywise<double>;
+template struct Entrywise<Complex64>;
+template struct Entrywise<Complex128>;
+
+}  // namespace lapilli::gpu

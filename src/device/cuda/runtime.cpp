@@ -1,0 +1,68 @@
+#include "device/cuda/runtime.hpp"
+
+#include <fmt/core.h>
+
+#include "lapilli/error.hpp"
+
+namespace lapilli::gpu {
+
+void fail(std::string_view action, std::string_view reason, bool out_of_memory) {
+  const std::string message = fmt::format("CUDA failed to {}: {}", action, reason);
+  if (out_of_memory) throw OutOfMemory(message, 0, 0);
+  throw DeviceError(message);
+}
+
+void check(cudaError_t status, std::string_view action) {
+  if (status == cudaSuccess) return;
+  forget(status);
+  fail(action, cudaGetErrorString(status), status == cudaErrorMemoryAllocation);
+}
+
+void forget(cudaError_t status) noexcept {
+  // Otherwise the check after the next launch would blame that kernel.
+  if (status != cudaSuccess) cudaGetLastError();
+}
+
+CurrentDevice::CurrentDevice(int ordinal) : ordinal_(ordinal) {
+  check(cudaGetDevice(&previous_), "read the current device");
+  check(cudaSetDevice(ordinal_), "start the device");
+}
+
+CurrentDevice::~CurrentDevice() {
+  if (previous_ != ordinal_) forget(cudaSetDevice(previous_));
+}
+
+Bytes free_bytes(int ordinal) {
+  const CurrentDevice current(ordinal);
+  std::size_t free = 0;
+  std::size_t total = 0;
+  check(cudaMemGetInfo(&free, &total), "measure free memory");
+  return static_cast<Bytes>(free);
+}
+
+Stream make_stream(bool urgent) {
+  int least = 0;
+  int greatest = 0;
+  check(cudaDeviceGetStreamPriorityRange(&least, &greatest), "read the stream priorities");
+  cudaStream_t stream = nullptr;
+  check(cudaStreamCreateWithPriority(&stream, cudaStreamNonBlocking, urgent ? greatest : least),
+        "create a stream");
+  return Stream(stream);
+}
+
+StreamEvent make_event(bool sleepy) {
+  cudaEvent_t event = nullptr;
+  check(cudaEventCreateWithFlags(&event,
+                                 cudaEventDisableTiming | (sleepy ? cudaEventBlockingSync : 0)),
+        "create an event");
+  return StreamEvent(event);
+}
+
+PinnedMemory allocate_pinned(Bytes bytes) {
+  void* data = nullptr;
+  check(cudaHostAlloc(&data, bytes, cudaHostAllocPortable | cudaHostAllocMapped),
+        "allocate pinned host memory");
+  return PinnedMemory(static_cast<std::byte*>(data));
+}
+
+}  // namespace lapilli::gpu

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <vector>
+
+#include "device/cuda/vendor.hpp"
+
+namespace lapilli::gpu {
+
+/// One queue's share of its device's scratch memory.
+struct Scratch {
+  std::span<std::byte> blas;
+  std::span<std::byte> solver;
+};
+
+/// What the kernels of one queue run with: its stream, library handles and scratch memory.
+class Workbench {
+ public:
+  /// The card must be current here and in every call.
+  explicit Workbench(bool urgent) : stream_(make_stream(urgent)) {}
+
+  [[nodiscard]] cudaStream_t stream() const { return stream_.get(); }
+  /// The handles are made on first use, as most queues need only one of them, or none.
+  cublasHandle_t blas();
+  cusolverDnHandle_t solver();
+
+  /// The Scratch::solver that potrf() needs.
+  Bytes potrf_scratch(Dtype dtype, Index n);
+  /// cuSOLVER's, on the lower triangle. Returns where its `info` lies on the device.
+  const int* potrf(Dtype dtype, void* a, Index n, Index ld);
+
+  /// Set while the queue is idle.
+  Scratch scratch;
+
+ private:
+  Stream stream_;
+  BlasHandle blas_;
+  SolverHandle solver_;
+  const std::byte* blas_workspace_ = nullptr;
+  std::vector<std::byte> host_workspace_;
+};
+
+}  // namespace lapilli::gpu

@@ -1,0 +1,83 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "device/findings.hpp"
+#include "device/queue.hpp"
+#include "device/region.hpp"
+
+namespace lapilli {
+
+/// Device memory. It counts against the cap of its device while it lives, and must not outlive it.
+using Buffer = std::unique_ptr<std::byte, std::function<void(std::byte*)>>;
+
+/// One logical device: memory under a cap, and queues that work on it.
+class Device {
+ public:
+  Device(const Device&) = delete;
+  Device& operator=(const Device&) = delete;
+  virtual ~Device() = default;
+
+  [[nodiscard]] const std::string& name() const { return name_; }
+  [[nodiscard]] Place place() const { return place_; }
+  [[nodiscard]] std::optional<Bytes> cap() const { return cap_; }
+  [[nodiscard]] Bytes held() const { return held_; }
+  [[nodiscard]] Bytes peak() const { return peak_; }
+
+  /// What allocate() can still give. It may ask the driver, so small calls should not use it.
+  [[nodiscard]] Bytes available() const;
+  /// Throws OutOfMemory.
+  Buffer allocate(Bytes bytes);
+  /// Throws the OutOfMemory that says that `bytes` in all do not fit on this device.
+  [[noreturn]] void refuse(Bytes bytes) const;
+
+  /// Whether kernels on this device may work on the caller's memory where it lies.
+  [[nodiscard]] virtual bool can_address(const Region& region) const = 0;
+  /// If not, a copy with better alignment is worth making.
+  [[nodiscard]] virtual bool runs_at_full_rate_on(const Region& /*region*/) const { return true; }
+  /// A tile edge at which the kernels reach their full rate.
+  [[nodiscard]] virtual Index efficient_tile() const = 0;
+  /// The largest matrix for which one call of the vendor's routine beats working by tiles.
+  [[nodiscard]] virtual Index largest_single_call(Dtype dtype) const = 0;
+
+  [[nodiscard]] virtual int queue_count(Lane lane) const = 0;
+  virtual Queue& queue(Lane lane, int index) = 0;
+  virtual Findings& findings() = 0;
+
+  /// The scratch memory that the device needs to run any kernel, potrf up to order `n` included.
+  virtual Bytes scratch_needed(Dtype /*dtype*/, Index /*n*/) { return 0; }
+  [[nodiscard]] Bytes scratch_held() const { return scratch_bytes_; }
+  /// Call it while the queues are idle. The scratch is kept, so that small calls allocate nothing.
+  void reserve_scratch(Bytes bytes);
+  void release_scratch();
+
+  /// For tests: sees the size of each allocation first, and may throw to make it fail.
+  std::function<void(Bytes)> before_allocation;
+  /// For tests: fresh memory is filled with NaN.
+  bool poison_allocations = false;
+
+ protected:
+  Device(std::string name, Place place, std::optional<Bytes> cap);
+
+  /// This device's share of what is free, less a margin.
+  [[nodiscard]] virtual Bytes free_memory() const = 0;
+  /// Null if there is no room. The deleter must not use the derived object.
+  virtual Buffer allocate_uncounted(Bytes bytes) = 0;
+  virtual void share_out_scratch(std::span<std::byte> /*scratch*/) {}
+
+ private:
+  std::string name_;
+  Place place_;
+  std::optional<Bytes> cap_;
+  Bytes held_ = 0;
+  Bytes peak_ = 0;
+  Bytes scratch_bytes_ = 0;
+  Buffer scratch_;
+};
+
+}  // namespace lapilli

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+#include <limits>
+#include <optional>
+
+#include "lapilli/view.hpp"
+
+namespace lapilli {
+
+/// The least index at which kernels have found something. The host may look while they run.
+struct Finding {
+  static constexpr std::uint64_t kNone = std::numeric_limits<std::uint64_t>::max();
+
+  alignas(8) mutable std::uint64_t least = kNone;
+
+  [[nodiscard]] std::optional<Index> get() const {
+    const std::uint64_t value = std::atomic_ref(least).load(std::memory_order_relaxed);
+    if (value == kNone) return {};
+    return static_cast<Index>(value);
+  }
+
+  void report(Index index) {
+    const std::atomic_ref shared(least);
+    const auto value = static_cast<std::uint64_t>(index);
+    std::uint64_t seen = shared.load(std::memory_order_relaxed);
+    while (value < seen && !shared.compare_exchange_weak(seen, value, std::memory_order_relaxed)) {
+    }
+  }
+};
+
+/// What one device's kernels tell the host. It lies in host memory, so reading it takes no copy.
+struct Findings {
+  /// An entry that is NaN or Inf, for each array of a call.
+  std::array<Finding, 3> non_finite;
+  /// A diagonal entry that stops a factorisation or a solve.
+  Finding pivot;
+  /// The sum of the logarithms of the factor's diagonal.
+  double log_diagonal = 0;
+};
+
+/// Numbers the entries of a block for a Finding.
+struct Numbering {
+  Index first = 0;
+  Index per_row = 0;
+  Index per_col = 0;
+};
+
+}  // namespace lapilli

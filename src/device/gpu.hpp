@@ -1,0 +1,38 @@
+#pragma once
+
+// All that the rest of Lapilli asks of CUDA. cuda/ implements it, and no_gpu.cpp stands in for
+// that in a build without the toolkit.
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "device/device.hpp"
+#include "lapilli/context.hpp"
+
+namespace lapilli::gpu {
+
+struct Census {
+  int count = 0;
+  /// The reason, when the count is zero.
+  std::string why_none;
+};
+
+const Census& census();
+DeviceInfo describe(int ordinal);
+
+/// `sharers` is the number of logical devices on that card.
+std::unique_ptr<Device> make_device(int ordinal, std::optional<Bytes> cap, int sharers);
+
+/// Does not start CUDA in a process that has not used it.
+Place locate(const void* pointer);
+
+/// Blocks until the work on the caller's stream is done. Null is the default stream of `place`.
+void synchronize_stream(void* stream, Place place);
+
+/// For memory on a card that the calling device is not on. Both block until they are done.
+void copy_blocking(const Region& to, const Region& from);
+void zero_blocking(const Region& region, Part part);
+
+}  // namespace lapilli::gpu

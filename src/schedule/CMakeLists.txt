@@ -1,0 +1,1 @@
+lapilli_layer(schedule SOURCES scheduler.cpp tile_store.cpp timeline.cpp USES lapilli_device)

@@ -1,0 +1,136 @@
+#include "schedule/scheduler.hpp"
+
+#include <algorithm>
+
+#include "core/tune.hpp"
+
+namespace lapilli {
+namespace {
+
+/// Tasks that are known before they start. The caches plan over this horizon.
+constexpr Index kWindow = 32768;
+/// Tasks that are started and not known to be done. Copies run no further ahead than this.
+#define kInFlightPerDevice tune("FLIGHT", 1024)
+
+/// Unwinds the algorithm when a kernel has found something wrong.
+struct Stopped : std::exception {};
+
+bool any_failure(const Findings& findings) {
+  return findings.pivot.get() ||
+         std::ranges::any_of(findings.non_finite, [](const Finding& f) { return f.get().has_value(); });
+}
+
+void merge(Finding& into, const Finding& from) {
+  if (const auto index = from.get()) into.report(*index);
+}
+
+Index or_default(Index tuned, Index fallback) { return tuned > 0 ? tuned : fallback; }
+
+}  // namespace
+
+Scheduler::Scheduler(ContextState& context, std::vector<Device*> devices, double total_flops)
+    : context_(context),
+      devices_(std::move(devices)),
+      window_(or_default(context.tuning.window, kWindow)),
+      in_flight_(or_default(context.tuning.in_flight, kInFlightPerDevice * std::ssize(devices_))),
+      total_flops_(total_flops),
+      timeline_(devices_) {}
+
+TileStore& Scheduler::add_store(const TiledRegion& array, std::span<const Index> slots) {
+  return *stores_.emplace_back(
+      std::make_unique<TileStore>(array, slots, devices_, timeline_, context_));
+}
+
+Findings Scheduler::run(const std::function<void()>& algorithm) {
+  for (Device* device : devices_) device->findings() = {};
+  try {
+    if (context_.progress) context_.progress(0);
+    algorithm();
+    while (!waiting_.empty()) start_oldest();
+    while (!started_.empty()) finish_oldest();
+    timeline_.wait_for_all();
+  } catch (const Stopped&) {
+    // Look again once all is still: the first failure may have been written after a later one
+    // was read.
+    timeline_.abandon();
+    return failures();
+  } catch (...) {
+    timeline_.abandon();
+    throw;
+  }
+  Findings findings;
+  for (Device* device : devices_) findings.log_diagonal += device->findings().log_diagonal;
+  if (context_.progress) context_.progress(1);
+  return findings;
+}
+
+void Scheduler::add(Task task) {
+  Task& added = waiting_.emplace_back(std::move(task));
+  for (Use& use : added.operands()) use.tile->store->announce(use, added.device, submitted_);
+  ++submitted_;
+  if (waiting_.size() > window_) start_oldest();
+}
+
+Stamp Scheduler::start(Task& task, TaskNumber number) {
+  if (!task.body) return task.uses[0].tile->store->clear_outside(*task.uses[0].tile, task.device);
+
+  for (const Use& use : task.operands()) use.tile->store->hold(use, task.device, number);
+  Regions regions;
+  std::array<Access, kMostOperands> accesses;
+  for (std::size_t i = 0; i < task.operand_count; ++i) {
+    const Use& use = task.uses.at(i);
+    const TileStore::Lease lease = use.tile->store->acquire(use, task.device, number);
+    regions.at(i) = lease.region;
+    accesses.at(i) = lease.access;
+  }
+  const Stamp stamp =
+      timeline_.start(task.device, task.lane, std::span(accesses).first(task.operand_count),
+                      [body = std::move(task.body), &findings = devices_[task.device]->findings(),
+                       regions](Engine& engine) { body(engine, findings, regions); });
+  for (const Use& use : task.operands()) use.tile->store->release(use);
+  return stamp;
+}
+
+void Scheduler::start_oldest() {
+  Task& task = waiting_.front();
+  const Stamp stamp = start(task, submitted_ - std::ssize(waiting_));
+  started_.push_back({stamp, task.device, task.flops});
+  waiting_.pop_front();
+  if (started_.size() > in_flight_ || timeline_.ran_at_once(stamp)) finish_oldest();
+}
+
+void Scheduler::finish_oldest() {
+  const Started task = started_.front();
+  started_.pop_front();
+  timeline_.wait_for(task.stamp);
+  context_.count_flops(*devices_[task.device], task.flops);
+  done_flops_ += task.flops;
+  if (any_failure(failures())) throw Stopped{};
+  if (context_.progress) report_progress();
+}
+
+void Scheduler::report_progress() {
+  // Often enough for a bar and for Ctrl-C, and seldom enough for a callback into Python.
+  constexpr double kStep = 0.01;
+  constexpr std::chrono::milliseconds kInterval{100};
+  const double share = std::min(done_flops_ / total_flops_, 1.0);
+  const auto now = std::chrono::steady_clock::now();
+  if (share < reported_share_ + kStep && now < reported_at_ + kInterval) return;
+  reported_share_ = share;
+  reported_at_ = now;
+  context_.progress(share);
+}
+
+Findings Scheduler::failures() const {
+  Findings all;
+  for (Device* device : devices_) {
+    const Findings& own = device->findings();
+    merge(all.pivot, own.pivot);
+    for (std::size_t i = 0; i < all.non_finite.size(); ++i) {
+      merge(all.non_finite.at(i), own.non_finite.at(i));
+    }
+  }
+  return all;
+}
+
+}  // namespace lapilli

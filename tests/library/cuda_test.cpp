@@ -1,0 +1,105 @@
+// Living beside a caller's own CUDA code.
+
+#include <cuda_runtime_api.h>
+
+#include <chrono>
+#include <lapilli/lapilli.hpp>
+#include <thread>
+
+#include "device/cuda/runtime.hpp"
+#include "support/machine.hpp"
+#include "support/reference.hpp"
+
+namespace lapilli::testing {
+namespace {
+
+using GpuCaller = NeedsGpu;
+using Doubles = Reference<double>;
+using gpu::check;
+
+constexpr Index kOrder = 300;
+
+TEST_F(GpuCaller, ACallStartsAfterTheCallersStream) {
+  const auto a = Doubles::covariance(kOrder);
+  const Bytes bytes = kOrder * kOrder * size_of<double>;
+  const gpu::PinnedMemory source = gpu::allocate_pinned(bytes);
+  std::memcpy(source.get(), a.storage.data(), bytes);
+  const gpu::Stream side = gpu::make_stream(false);
+
+  Machine machine(Platform::gpu);
+  for (cudaStream_t stream : {cudaStream_t{}, side.get(), cudaStream_t{}}) {
+    machine.context().set_stream(stream);
+    Matrix<double> l(kOrder, kOrder);  // NaN until the delayed copy lands
+    machine.with(l, true, [&](MatrixView<double> view) {
+      const auto delay = [](void*) { std::this_thread::sleep_for(std::chrono::milliseconds(100)); };
+      check(cudaLaunchHostFunc(stream, delay, nullptr), "delay");
+      check(cudaMemcpyAsync(view.data, source.get(), bytes, cudaMemcpyDefault, stream), "copy");
+      cholesky(machine.context(), view);
+    });
+    EXPECT_LT(Doubles::factor_ratio(a, l, Triangle::lower), kThreshold);
+  }
+}
+
+TEST_F(GpuCaller, PinnedMemoryStreamsAndKeepsItsOtherTriangle) {
+  const auto a = Doubles::covariance(kOrder);
+  Matrix<double> l = a.copy(Part::lower, Layout::row_major, 3);
+  const Bytes bytes = std::ssize(l.storage) * size_of<double>;
+  const gpu::PinnedMemory pinned = gpu::allocate_pinned(bytes);
+  std::memcpy(pinned.get(), l.storage.data(), bytes);
+  Machine machine(Platform::gpu, {.devices = 2, .cap = 200 * kKiB, .tuning = {.window = 20}});
+  cholesky(machine.context(), l.view_at(pinned.get()));
+  std::memcpy(l.storage.data(), pinned.get(), bytes);
+  EXPECT_LT(Doubles::factor_ratio(a, l, Triangle::lower), kThreshold);
+  EXPECT_TRUE(l.same_bits(l.copy(Part::lower, Layout::row_major, 3)));
+}
+
+TEST_F(GpuCaller, ADeviceArrayGoesToTheNamedDevicesOrStaysWhereItIs) {
+  const auto a = Doubles::covariance(kOrder);
+  for (const auto& [devices, used] : {std::pair{"auto", "cuda:0"}, {"cpu", "cpu"}, {"cpu,cpu", "cpu"}}) {
+    Context context({.devices = devices});
+    Matrix<double> l = a.copy(Part::lower, Layout::col_major, 1);
+    Machine(Platform::gpu).with(l, true, [&](MatrixView<double> view) {
+      cholesky(context, view, {.zero_other_triangle = true});
+    });
+    EXPECT_LT(Doubles::factor_ratio(a, l, Triangle::lower), kThreshold) << devices;
+    EXPECT_EQ(l(0, 1), 0);
+    EXPECT_EQ(l(0, kOrder - 1), 0);
+    EXPECT_EQ(context.devices().front(), used);
+    EXPECT_EQ(context.stats().bytes_to_device, 0);
+  }
+}
+
+TEST_F(GpuCaller, AComplexArrayNeedOnlyBeAlignedAsItsParts) {
+  const auto a = Reference<Complex128>::covariance(kOrder);
+  std::vector<double> parts(2 * kOrder * kOrder + 1);
+  std::memcpy(&parts[1], a.storage.data(), kOrder * kOrder * sizeof(Complex128));
+  Machine machine(Platform::gpu);
+  machine.with_bytes(std::as_writable_bytes(std::span(parts)), true, [&](std::byte* data) {
+    auto* const first = reinterpret_cast<Complex128*>(data + sizeof(double));
+    cholesky(machine.context(), col_major(first, kOrder, kOrder), {.zero_other_triangle = true});
+  });
+  Matrix<Complex128> l(kOrder, kOrder);
+  std::copy(parts.begin() + 1, parts.end(), reinterpret_cast<double*>(l.storage.data()));
+  EXPECT_LT(Reference<Complex128>::factor_ratio(a, l, Triangle::lower), kThreshold);
+}
+
+TEST_F(GpuCaller, TheCurrentDeviceStaysAndMemoryGoesBackToTheCard) {
+  const auto a = Doubles::covariance(kOrder);
+  const auto use_a_context = [&] {
+    Context context({.devices = "cuda:0,cuda:0"});
+    cholesky(context, Matrix<double>(a).view());
+  };
+  int count = 0;
+  check(cudaGetDeviceCount(&count), "count");
+  const gpu::CurrentDevice last(count - 1);
+  use_a_context();
+  const Bytes before = gpu::free_bytes(0);
+  for (int i = 0; i < 10; ++i) use_a_context();
+  EXPECT_GE(gpu::free_bytes(0), before - 16 * kMiB);
+  int current = -1;
+  check(cudaGetDevice(&current), "ask");
+  EXPECT_EQ(current, count - 1);
+}
+
+}  // namespace
+}  // namespace lapilli::testing

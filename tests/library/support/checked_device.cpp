@@ -1,0 +1,198 @@
+// The checker's devices: the CPU's kernels, each reporting the memory that it is about to touch.
+
+#include <cstring>
+
+#include "device/cpu/cpu_engine.hpp"
+#include "support/checker.hpp"
+
+namespace lapilli::testing {
+namespace {
+
+/// One device's view of the checker.
+struct Witness {
+  Checker& checker;
+  int device;
+  std::unique_ptr<Engine> cpu = make_cpu_engine();
+
+  [[nodiscard]] bool owns(const Region& region) const {
+    return checker.owner_of(region.data) == device &&
+           checker.owner_of(region.at(region.rows - 1, region.cols - 1)) == device;
+  }
+
+  /// An operand that is not const counts as written.
+  template <class T>
+  void operand(const char* kernel, MatrixView<T> a, Part part = Part::all) const {
+    const Region region = region_of(a, {});
+    if (a.layout != Layout::col_major) checker.complain(std::string(kernel) + " got a row-major view");
+    if (!owns(region)) checker.complain(std::string(kernel) + " touches memory of another device");
+    checker.touch(region, part, !std::is_const_v<T>, kernel);
+  }
+};
+
+template <Scalar T>
+class CheckedKernels final : public Kernels<T> {
+  using In = MatrixView<const T>;
+  using InOut = MatrixView<T>;
+
+ public:
+  explicit CheckedKernels(Witness& witness) : witness_(witness), cpu_(witness.cpu->kernels<T>()) {}
+
+  void gemm(Op op_a, Op op_b, T alpha, In a, In b, T beta, InOut c) override {
+    witness_.operand("gemm", a);
+    witness_.operand("gemm", b);
+    witness_.operand("gemm", c);
+    cpu_.gemm(op_a, op_b, alpha, a, b, beta, c);
+  }
+
+  void herk(Triangle triangle, Op op, Real<T> alpha, In a, Real<T> beta, InOut c) override {
+    witness_.operand("herk", a);
+    witness_.operand("herk", c, part_of(triangle));
+    cpu_.herk(triangle, op, alpha, a, beta, c);
+  }
+
+  void trsm(Side side, Triangle triangle, Op op, In a, InOut b) override {
+    witness_.operand("trsm", a, part_of(triangle));
+    witness_.operand("trsm", b);
+    cpu_.trsm(side, triangle, op, a, b);
+  }
+
+  void potrf(Triangle triangle, InOut a, Index first_pivot, Findings& findings) override {
+    witness_.operand("potrf", a);  // all of it, as a GPU may swap the triangles meanwhile
+    witness_.checker.touch(region_of(col_major(&findings.log_diagonal, 1, 1), {}), Part::all, true,
+                           "potrf's sum");
+    cpu_.potrf(triangle, a, first_pivot, findings);
+  }
+
+  void potrf_panel(Triangle triangle, In factor, InOut b) override {
+    witness_.operand("potrf_panel", factor, part_of(triangle));
+    witness_.operand("potrf_panel", b);
+    cpu_.potrf_panel(triangle, factor, b);
+  }
+
+  void find_non_finite(Part part, In a, Numbering numbering, Finding& finding) override {
+    witness_.operand("find_non_finite", a, part);
+    cpu_.find_non_finite(part, a, numbering, finding);
+  }
+
+  void find_zero_on_diagonal(In a, Index first_pivot, Finding& finding) override {
+    for (Index i = 0; i < a.rows; ++i) witness_.operand("find_zero", a.block(i, i, 1, 1));
+    cpu_.find_zero_on_diagonal(a, first_pivot, finding);
+  }
+
+  void conjugate(InOut a) override {
+    witness_.operand("conjugate", a);
+    cpu_.conjugate(a);
+  }
+
+ private:
+  Witness& witness_;
+  Kernels<T>& cpu_;
+};
+
+class CheckedEngine final : public Engine {
+ public:
+  CheckedEngine(Checker& checker, int device) : witness_{checker, device} {}
+
+  void copy(const Region& to, const Region& from, Part part) override {
+    const bool upload = witness_.owns(to);
+    if (!upload && !witness_.owns(from)) witness_.checker.complain("a copy between two others");
+    witness_.checker.touch(from, part, false, "a copy");
+    witness_.checker.touch(to, upload ? Part::all : part, true, "a copy");
+    // A card may get anything in the entries that are not asked for.
+    for (Index col = 0; upload && col < to.cols; ++col) {
+      std::memset(to.at(0, col), 0xff, to.column_bytes());
+    }
+    witness_.cpu->copy(to, from, part);
+  }
+
+  void zero(const Region& region, Part part) override {
+    // The scheduler orders it against the whole tile, also where the part is empty.
+    witness_.checker.touch(region, Part::all, true, "zeroing");
+    witness_.cpu->zero(region, part);
+  }
+
+ private:
+  KernelTable kernel_table() override { return kernels_.table(); }
+
+  Witness witness_;
+  KernelSet<CheckedKernels> kernels_{witness_};
+};
+
+struct CheckedMarker final : Marker {
+  CheckedMarker(Checker& owner, Clock time) : checker(owner), clock(std::move(time)) {}
+  void synchronize() override { checker.synchronize(clock); }
+
+  Checker& checker;
+  Clock clock;
+};
+
+class CheckedQueue final : public Queue {
+ public:
+  CheckedQueue(Checker& checker, Engine& engine)
+      : checker_(checker), id_(checker.add_queue(engine)) {}
+
+  void submit(Job job) override { checker_.submit(id_, std::move(job)); }
+  Event record() override { return std::make_shared<CheckedMarker>(checker_, checker_.clock_of(id_)); }
+  void wait(const Event& event) override {
+    checker_.wait(id_, static_cast<const CheckedMarker&>(*event).clock);
+  }
+  /// As on a card, where every job may have started already.
+  void discard() noexcept override {}
+  // NOLINTNEXTLINE(bugprone-exception-escape): a job that throws here should end the tests
+  void drain() noexcept override { checker_.synchronize(checker_.clock_of(id_)); }
+
+ private:
+  Checker& checker_;
+  int id_;
+};
+
+class CheckedDevice final : public Device {
+ public:
+  CheckedDevice(Checker& checker, int id, std::optional<Bytes> cap)
+      : Device("checked", {}, cap), checker_(checker), id_(id), engine_(checker, id) {
+    for (std::size_t i = 0; i < kLanes.size() * kQueuesPerLane; ++i) {
+      queues_.push_back(std::make_unique<CheckedQueue>(checker, engine_));
+    }
+  }
+
+  [[nodiscard]] bool can_address(const Region& region) const override {
+    return checker_.owner_of(region.data) == id_;
+  }
+  [[nodiscard]] Index efficient_tile() const override { return 64; }
+  [[nodiscard]] Index largest_single_call(Dtype /*dtype*/) const override { return 128; }
+  [[nodiscard]] int queue_count(Lane /*lane*/) const override { return kQueuesPerLane; }
+  Queue& queue(Lane lane, int index) override {
+    return *queues_.at(static_cast<int>(lane) * kQueuesPerLane + index);
+  }
+  Findings& findings() override { return findings_; }
+  Bytes scratch_needed(Dtype /*dtype*/, Index /*n*/) override { return 256; }
+
+ private:
+  static constexpr int kQueuesPerLane = 2;
+
+  [[nodiscard]] Bytes free_memory() const override { return kGiB; }
+
+  Buffer allocate_uncounted(Bytes bytes) override {
+    Buffer buffer(new std::byte[bytes], [&checker = checker_](const std::byte* data) {
+      checker.disown(data);
+      delete[] data;
+    });
+    std::memset(buffer.get(), 0xff, bytes);
+    checker_.adopt(buffer.get(), bytes, id_);
+    return buffer;
+  }
+
+  Checker& checker_;
+  int id_;
+  CheckedEngine engine_;
+  Findings findings_;
+  std::vector<std::unique_ptr<CheckedQueue>> queues_;
+};
+
+}  // namespace
+
+std::unique_ptr<Device> Checker::make_device(std::optional<Bytes> cap) {
+  return std::make_unique<CheckedDevice>(*this, devices_++, cap);
+}
+
+}  // namespace lapilli::testing

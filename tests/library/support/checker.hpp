@@ -1,0 +1,89 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <memory>
+#include <optional>
+#include <random>
+#include <string>
+#include <vector>
+
+#include "device/device.hpp"
+#include "support/shadow_memory.hpp"
+
+namespace lapilli::testing {
+
+/// A machine of pretend devices that checks ordering without a GPU.
+///
+/// Its queues put off every job until the host waits, and then run in a random order that keeps
+/// only the waits that were asked for. Each job carries a vector clock, and each entry that its
+/// kernels really touch is checked against the last jobs to touch it. So a missing wait is found
+/// even when the result happens to be right, and nothing rests on what the scheduler was told.
+class Checker {
+ public:
+  static constexpr int kHost = -1;
+
+  explicit Checker(unsigned seed = 0) : random_(seed) {}
+
+  /// The checker must outlive it.
+  std::unique_ptr<Device> make_device(std::optional<Bytes> cap);
+
+  /// Makes memory belong to a device, as a caller's array on a card does.
+  void adopt(const std::byte* data, Bytes bytes, int device);
+  void disown(const std::byte* data);
+  [[nodiscard]] int owner_of(const std::byte* address) const;
+
+  /// Whether the host has waited for every job.
+  [[nodiscard]] bool idle() const;
+
+  std::vector<std::string> violations;
+  int waits_seen = 0;
+  /// The number of a wait to leave out, to show that the checker notices.
+  int wait_to_drop = -1;
+  int jobs_seen = 0;
+
+  // For its queues and engines.
+
+  int add_queue(Engine& engine);
+  void submit(int queue, Job job);
+  [[nodiscard]] const Clock& clock_of(int queue) const { return queues_[queue].clock; }
+  void wait(int queue, const Clock& event);
+  void synchronize(const Clock& event);
+  /// Checks an access by the running job.
+  void touch(const Region& region, Part part, bool writes, const char* operation);
+  void complain(std::string violation);
+
+ private:
+  static constexpr int kMostQueues = 48;
+
+  struct Deferred {
+    Job job;
+    Clock clock;
+  };
+
+  struct DeferredQueue {
+    Engine* engine = nullptr;
+    Clock clock = Clock(kMostQueues);
+    std::deque<Deferred> jobs{};
+  };
+
+  struct Owned {
+    Bytes bytes;
+    int device;
+  };
+
+  [[nodiscard]] bool can_run(int queue) const;
+  void run_any_job();
+
+  std::mt19937 random_;
+  std::vector<DeferredQueue> queues_;
+  Clock executed_ = Clock(kMostQueues);
+  Clock host_ = Clock(kMostQueues);
+  int running_queue_ = 0;
+  Clock running_clock_;
+  int devices_ = 0;
+  std::map<const std::byte*, Owned> owned_;
+  ShadowMemory shadow_;
+};
+
+}  // namespace lapilli::testing

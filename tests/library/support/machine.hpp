@@ -1,0 +1,88 @@
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "device/context_state.hpp"
+#include "support/checker.hpp"
+
+namespace lapilli::testing {
+
+enum class Platform : std::uint8_t { checked, cpu, gpu };
+
+struct MachineOptions {
+  int devices = 1;
+  std::optional<Bytes> cap{};
+  Tuning tuning{};
+  unsigned seed = 0;
+};
+
+/// A context on one of the platforms, whose fresh memory is NaN. When it ends it fails the test if
+/// the cap was passed, memory leaked, or the checker saw a violation.
+class Machine {
+ public:
+  explicit Machine(Platform platform, const MachineOptions& options = {});
+  Machine(const Machine&) = delete;
+  Machine& operator=(const Machine&) = delete;
+  ~Machine();
+
+  Context& context() { return *context_; }
+  Checker& checker() { return checker_; }
+
+  /// Calls `use` with the address of `bytes`, or with `on_device` of a copy in the first device's
+  /// memory, which is copied back afterwards, also if `use` throws.
+  void with_bytes(std::span<std::byte> bytes, bool on_device,
+                  const std::function<void(std::byte*)>& use);
+
+  /// The same for a Matrix and its view.
+  template <class Matrix, class Use>
+  void with(Matrix& matrix, bool on_device, const Use& use) {
+    with_bytes(std::as_writable_bytes(std::span(matrix.storage)), on_device,
+               [&](std::byte* data) { use(matrix.view_at(data)); });
+  }
+
+ private:
+  Platform platform_;
+  Checker checker_;
+  std::unique_ptr<Context> context_;
+};
+
+/// Skips where there is no GPU, or fails there if LAPILLI_TEST_REQUIRE_GPU is set.
+class NeedsGpu : public ::testing::Test {
+ protected:
+  void SetUp() override;
+};
+
+/// A test that runs on each platform. Instantiate it with LAPILLI_ON_EVERY_PLATFORM.
+class OnPlatform : public NeedsGpu, public ::testing::WithParamInterface<Platform> {
+ protected:
+  void SetUp() override;
+};
+
+#define LAPILLI_ON_EVERY_PLATFORM(suite)                                          \
+  INSTANTIATE_TEST_SUITE_P(Checked, suite, ::testing::Values(Platform::checked)); \
+  INSTANTIATE_TEST_SUITE_P(Cpu, suite, ::testing::Values(Platform::cpu));         \
+  INSTANTIATE_TEST_SUITE_P(Gpu, suite, ::testing::Values(Platform::gpu))
+
+void PrintTo(Platform platform, std::ostream* out);
+
+/// Fails the test unless `call` throws an `Expected` whose message contains `words`.
+template <class Expected, class Call>
+std::optional<Expected> expect_error(const Call& call, const std::string& words) {
+  try {
+    call();
+  } catch (const Expected& error) {
+    EXPECT_PRED_FORMAT2(::testing::IsSubstring, words, error.what());
+    return error;
+  }
+  ADD_FAILURE() << "no error that says: " << words;
+  return {};
+}
+
+}  // namespace lapilli::testing

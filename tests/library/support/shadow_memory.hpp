@@ -1,0 +1,41 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <unordered_map>
+#include <vector>
+
+#include "device/region.hpp"
+
+namespace lapilli::testing {
+
+/// For each queue, how many of its jobs are known to come before.
+using Clock = std::vector<int>;
+
+/// Remembers which jobs last wrote and read each entry of memory.
+class ShadowMemory {
+ public:
+  /// Notes an access by the job that `clock` belongs to. False if it conflicts with an earlier
+  /// access that the clock does not order it after.
+  bool touch(const Region& region, Part part, bool writes, int queue, const Clock& clock);
+
+ private:
+  struct Visit {
+    int queue = 0;
+    int count = 0;
+  };
+
+  struct Cell {
+    Visit write;
+    std::vector<Visit> reads;
+  };
+
+  static constexpr std::uintptr_t kCellBytes = 4;
+  static constexpr std::uintptr_t kPageCells = 256;
+
+  Cell& cell_at(const std::byte* address);
+
+  std::unordered_map<std::uintptr_t, std::array<Cell, kPageCells>> pages_;
+};
+
+}  // namespace lapilli::testing
