@@ -36,6 +36,8 @@ std::vector<Case> all_cases() {
 
   for (Index n = 256; n <= 16384; n *= 2) cases.push_back({"device", Dtype::float64, n});
   add_with_variants(cases, {"device", Dtype::float64, 32768}, 32501);
+  // An odd order slows cuSOLVER down, so an even one is the harder test.
+  cases.push_back({.suite = "device", .n = 32500, .layout = Layout::row_major, .zero_other_triangle = true});
   cases.push_back({.suite = "device", .n = 32768, .triangle = Triangle::upper});
   cases.push_back({"device", Dtype::float32, 32768});
   cases.push_back({"device", Dtype::complex128, 32768});

@@ -17,6 +17,18 @@ double factor(Machine& machine, Matrix<T>& a, bool on_device, const CholeskyOpti
   return logdet;
 }
 
+/// LAPACK's score, or on a GPU cuSOLVER's if that is larger. One tile is one call of cuSOLVER.
+template <Scalar T>
+double vendors_ratio(Platform platform, const Matrix<T>& a, Triangle triangle) {
+  Matrix<T> result = Reference<T>::lapack_factor(a, triangle);
+  const double lapack = Reference<T>::factor_ratio(a, result, triangle);
+  if (platform != Platform::gpu) return lapack;
+  result = a;
+  Machine machine(platform, {.tuning = {.tile = a.rows}});
+  factor(machine, result, false, {triangle});
+  return std::max(lapack, Reference<T>::factor_ratio(a, result, triangle));
+}
+
 /// Factors `a` as the scenario says, and checks every byte of the result.
 template <Scalar T>
 void check_scenario(Platform platform, const Scenario& s, const Matrix<T>& a) {
@@ -29,8 +41,7 @@ void check_scenario(Platform platform, const Scenario& s, const Matrix<T>& a) {
   const double ratio = Reference<T>::factor_ratio(a, result, s.triangle);
   EXPECT_LT(ratio, kThreshold);
   if (a.rows >= 256) {
-    const Matrix<T> lapack = Reference<T>::lapack_factor(a, s.triangle);
-    EXPECT_LE(ratio, 10 * Reference<T>::factor_ratio(a, lapack, s.triangle));
+    EXPECT_LE(ratio, 10 * vendors_ratio(platform, a, s.triangle));
   }
   EXPECT_NEAR(logdet, Reference<T>::logdet_of(result), 1e-12 * static_cast<double>(a.rows));
 

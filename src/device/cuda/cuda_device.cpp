@@ -53,7 +53,7 @@ class CudaDevice final : public Device {
   }
 
   [[nodiscard]] Index efficient_tile() const override { return tune("TILE", 2048); }
-  [[nodiscard]] Index largest_single_call(Dtype /*dtype*/) const override { return tune("SINGLE", 16384); }
+  [[nodiscard]] Index largest_single_call(Dtype dtype) const override { return tune("SINGLE", dtype == Dtype::complex128 ? 6144 : 12288); }
 
   [[nodiscard]] int queue_count(Lane lane) const override { return kQueuesPerLane[(int)lane]; }
   Queue& queue(Lane lane, int index) override { return *queues_in(lane).at(index); }
@@ -106,7 +106,7 @@ class CudaDevice final : public Device {
     return buffer;
   }
 
-const int kQueuesPerLane[4] = {(int)tune("URGENT", 2), (int)tune("BULK", 2), (int)tune("UP", 2), (int)tune("DOWN", 2)};
+const int kQueuesPerLane[4] = {(int)tune("URGENT", 4), (int)tune("BULK", 2), (int)tune("UP", 2), (int)tune("DOWN", 2)};
 const int kComputeQueues = kQueuesPerLane[0] + kQueuesPerLane[1];
   int ordinal_;
   int sharers_;

@@ -1,4 +1,5 @@
 #include <cstdint>
+#include <limits>
 
 #include "device/cuda/launches.hpp"
 #include "device/cuda/number.cuh"
@@ -45,11 +46,16 @@ __global__ void non_finite_kernel(MatrixView<const N> a, Part part, Numbering nu
   if (col >= a.cols) return;
   const Range rows = rows_in(part, a.rows, col);
   const N* const column = a.data + col * a.ld;
-  // Downwards and without a branch, so that the loads overlap and the least row is what remains.
-  auto found = static_cast<unsigned>(rows.end);
-#pragma unroll 8
-  for (Index row = rows.end - 1 - lane(); row >= rows.begin; row -= kWarp) {
-    found = finite(column[row]) ? found : static_cast<unsigned>(row);
+  const auto end = static_cast<int>(rows.end);
+  int found = end;
+  // Loading a batch before looking at any of it keeps enough reads in flight to fill the bus.
+  constexpr int kBatch = 128 / sizeof(N);
+  for (int first = static_cast<int>(rows.begin) + lane(); first < end; first += kBatch * kWarp) {
+    N batch[kBatch];
+#pragma unroll
+    for (int i = 0; i < kBatch; ++i) batch[i] = first + i * kWarp < end ? column[first + i * kWarp] : N{};
+#pragma unroll
+    for (int i = 0; i < kBatch; ++i) found = finite(batch[i]) ? found : min(found, first + i * kWarp);
   }
   for (int distance = kWarp / 2; distance > 0; distance /= 2) {
     found = min(found, __shfl_xor_sync(kWholeWarp, found, distance));
@@ -133,6 +139,10 @@ __global__ void transpose_kernel(MatrixView<N> a) {
 }  // namespace
 
 void zero_part(cudaStream_t stream, const Region& region, Part part) {
+  if (part == Part::all && region.pitch <= std::numeric_limits<int>::max()) {
+    return check(cudaMemset2DAsync(region.data, region.pitch, 0, region.column_bytes(), region.cols, stream),
+                 "zero a block");
+  }
   const auto words = static_cast<int>(region.element / size_of<std::uint32_t>);
   const auto a = col_major(reinterpret_cast<std::uint32_t*>(region.data), region.rows * words,
                            region.cols, region.pitch / size_of<std::uint32_t>);

@@ -81,14 +81,15 @@ __device__ Pair<R> minus_product(Pair<R> sum, Pair<R> x, Pair<R> y) {
   return {fma(-x.im, y.im, fma(-x.re, y.re, sum.re)), fma(x.re, y.im, fma(-x.im, y.re, sum.im))};
 }
 
+/// The value that a lane of this one's group has. `lane` counts within the group.
 template <class R>
-__device__ R from_lane(R x, int lane) {
-  return __shfl_sync(kWholeWarp, x, lane);
+__device__ R from_lane(R x, int lane, int group_size) {
+  return __shfl_sync(kWholeWarp, x, lane, group_size);
 }
 
 template <class R>
-__device__ Pair<R> from_lane(Pair<R> x, int lane) {
-  return {from_lane(x.re, lane), from_lane(x.im, lane)};
+__device__ Pair<R> from_lane(Pair<R> x, int lane, int group_size) {
+  return {from_lane(x.re, lane, group_size), from_lane(x.im, lane, group_size)};
 }
 
 }  // namespace lapilli::gpu

@@ -1,8 +1,10 @@
 // B = B L⁻ᴴ by plain substitution. Multiplying by an inverted block would be as fast, but its error
 // grows with the block's condition number, which is large for the covariances that users factor.
 //
-// A warp keeps a few rows of B in registers, with the columns dealt round its lanes. L passes
-// through shared memory a few columns at a time, the next stage arriving while one is used.
+// A warp keeps eight rows of B in registers, as 8 × 8 squares in the tensor cores' layout: four
+// lanes share a row, and each holds two neighbouring entries of every square. A step solves the
+// first square and subtracts it from the others. L passes through shared memory eight columns at a
+// time, the next stages arriving while one is used.
 
 #include <cuda_pipeline_primitives.h>
 
@@ -14,110 +16,166 @@ namespace lapilli::gpu {
 namespace {
 
 constexpr int kThreads = 256;
-constexpr int kRowsPerWarp = 8;
-constexpr int kRowsPerBlock = kRowsPerWarp * kThreads / kWarp;
-constexpr int kStageCols = 8;
+constexpr int kSquare = 8;
+/// A step is shorter than a read from memory, so two stages are on their way at a time.
+constexpr int kStages = 3;
+constexpr int kLanesPerRow = kWarp / kSquare;
+constexpr int kRowsPerBlock = kThreads / kLanesPerRow;
 
-/// The padding spreads the writes of a row-major L over the banks.
-template <class N, int kWidth>
-using Stage = N[kStageCols][kWidth + 4];
+/// A lane's share of a square.
+template <class N>
+struct Share {
+  N entries[2];
+};
 
-/// Starts to copy the columns from `first_col` on. Zeros stand for the diagonal and what is above.
-template <class N, int kWidth>
-__device__ void fetch_stage(Stage<N, kWidth>& stage, MatrixView<const N> l, int first_col) {
-  // Neighbouring threads read neighbouring entries, and each keeps to one row or column.
-  const int thread = static_cast<int>(threadIdx.x);
-  const bool by_column = l.layout == Layout::col_major;
-  const int row_step = by_column ? 0 : kThreads / kStageCols;
-  const int col_step = by_column ? kThreads / kWidth : 0;
-  int row = by_column ? thread % kWidth : thread / kStageCols;
-  int col = by_column ? thread / kWidth : thread % kStageCols;
-  const N* entry = &l(row, first_col + col);
+/// One row of a stage. In single precision a lane reads whole rows, and the padding keeps four
+/// lanes' rows in different banks.
+template <class N, class R>
+struct alignas(16) StageRow {
+  N entries[kSquare + (sizeof(R) == 4 ? 16 / sizeof(N) : 0)];
+};
+
+__device__ int row_in_block() { return static_cast<int>(threadIdx.x) / kLanesPerRow; }
+__device__ int first_col_in_square() { return static_cast<int>(threadIdx.x) % kLanesPerRow * 2; }
+
+/// Starts to copy eight columns of L from the diagonal down. Zeros stand for the diagonal, for what
+/// is above it, and for the rows that fill up the last square.
+template <class N, class Row>
+__device__ void fetch_stage(Row* stage, MatrixView<const N> l, int first) {
+  constexpr int kRowStep = kThreads / kSquare;
+  const int rows = static_cast<int>(l.rows) - first;
+  const int col = static_cast<int>(threadIdx.x) % kSquare;
+  int row = static_cast<int>(threadIdx.x) / kSquare;
+  const N* entry = &l(first + row, first + col);
 #pragma unroll 1
-  for (int done = 0; done < kStageCols * kWidth; done += kThreads) {
-    if (row > first_col + col && row < l.rows) {
-      __pipeline_memcpy_async(&stage[col][row], entry, sizeof(N));
+  for (; row / kSquare * kSquare < rows; row += kRowStep, entry += kRowStep * l.row_stride()) {
+    if (row > col && row < rows) {
+      __pipeline_memcpy_async(&stage[row].entries[col], entry, sizeof(N));
     } else {
-      stage[col][row] = N{};
+      stage[row].entries[col] = N{};
     }
-    row += row_step;
-    col += col_step;
-    entry += (row_step + col_step) * l.ld;
   }
   __pipeline_commit();
 }
 
-/// Hides a value's origin. Otherwise the compiler keeps every address from the loads for the
-/// stores, in the registers that B needs.
+/// A square of X, as the two ways of multiplying by it need it.
 template <class N>
-__device__ MatrixView<N> afresh(MatrixView<N> a) {
-  asm volatile("" : "+l"(a.data), "+l"(a.ld), "+l"(a.rows));
-  return a;
+struct Solved {
+  Share<N> share;
+  N row[kSquare];
+};
+
+template <class N, class R, class Row>
+__device__ Solved<N> solve_square(Share<N> b, const Row* l, const R* reciprocals) {
+  const int own = first_col_in_square();
+  Solved<N> x;
+#pragma unroll
+  for (int col = 0; col < kSquare; ++col) {
+    x.row[col] = scaled(from_lane(b.entries[col % 2], col / 2, kLanesPerRow), reciprocals[col]);
+    for (int e = 0; e < 2; ++e) {
+      b.entries[e] = minus_product(b.entries[e], x.row[col], l[own + e].entries[col]);
+    }
+  }
+  for (int e = 0; e < 2; ++e) x.share.entries[e] = scaled(b.entries[e], reciprocals[own + e]);
+  return x;
 }
 
+/// B - X Lᴴ for one square of each.
+template <class N, class Row>
+__device__ Share<N> subtract(Share<N> b, const Solved<N>& x, const Row* l) {
+  const int own = first_col_in_square();
+#pragma unroll
+  for (int col = 0; col < kSquare; ++col) {
+    for (int e = 0; e < 2; ++e) {
+      b.entries[e] = minus_product(b.entries[e], x.row[col], l[own + e].entries[col]);
+    }
+  }
+  return b;
+}
+
+#if __CUDA_ARCH__ >= 800
+
+/// Adds an 8 × 4 by 4 × 8 product in full double precision. The order of the inner index is free,
+/// so a lane's share of X serves as its part of the left operand as it is.
+__device__ void add_product(double& sum0, double& sum1, double left, double right) {
+  asm("mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%0, %1}, {%2}, {%3}, {%0, %1};"
+      : "+d"(sum0), "+d"(sum1)
+      : "d"(left), "d"(right));
+}
+
+template <class Row>
+__device__ Share<double> subtract(Share<double> b, const Solved<double>& x, const Row* l) {
+  const double2 own =
+      *reinterpret_cast<const double2*>(&l[row_in_block() % kSquare].entries[first_col_in_square()]);
+  add_product(b.entries[0], b.entries[1], -x.share.entries[0], own.x);
+  add_product(b.entries[0], b.entries[1], -x.share.entries[1], own.y);
+  return b;
+}
+
+template <class Row>
+__device__ Share<Pair<double>> subtract(Share<Pair<double>> b, const Solved<Pair<double>>& x,
+                                        const Row* l) {
+  for (int e = 0; e < 2; ++e) {
+    const Pair<double> left = x.share.entries[e];
+    const Pair<double> right = l[row_in_block() % kSquare].entries[first_col_in_square() + e];
+    add_product(b.entries[0].re, b.entries[1].re, -left.re, right.re);
+    add_product(b.entries[0].im, b.entries[1].im, -left.im, right.re);
+    add_product(b.entries[0].re, b.entries[1].re, -left.im, right.im);
+    add_product(b.entries[0].im, b.entries[1].im, left.re, right.im);
+  }
+  return b;
+}
+
+#endif
+
 template <class N, class R, int kWidth>
-__global__ void __launch_bounds__(kThreads) substitute_kernel(MatrixView<const N> l,
-                                                              MatrixView<N> b) {
-  constexpr int kGroups = kWidth / kWarp;
-  __shared__ Stage<N, kWidth> stages[2];
-  __shared__ R reciprocal[kWidth];
+__global__ void __launch_bounds__(kThreads)
+    substitute_kernel(MatrixView<const N> l, MatrixView<N> b) {
+  constexpr int kSquares = kWidth / kSquare;
+  // Squares are updated in groups with no branch between them, so that their latencies overlap.
+  constexpr int kGroup = 4;
+  constexpr int kLead = (kStages - 1) * kSquare;
+  extern __shared__ __align__(16) std::byte stage_memory[];
+  const auto stage_for = [](int first) {
+    return reinterpret_cast<StageRow<N, R>*>(stage_memory) + first / kSquare % kStages * kWidth;
+  };
+  __shared__ R reciprocals[kWidth];
 
   const int thread = static_cast<int>(threadIdx.x);
-  const int lane = thread % kWarp;
   const int width = static_cast<int>(l.rows);
-  const Index first_row = Index{blockIdx.x} * kRowsPerBlock + Index{thread / kWarp} * kRowsPerWarp;
+  const Index row = Index{blockIdx.x} * kRowsPerBlock + row_in_block();
+  const int own = first_col_in_square();
+  const int cols = row < b.rows ? width : 0;
 
-  fetch_stage<N, kWidth>(stages[0], l, 0);
-  if (thread < kWidth) reciprocal[thread] = thread < width ? 1 / real_part(l(thread, thread)) : 0;
+  for (int first = 0; first < kLead; first += kSquare) fetch_stage(stage_for(first), l, first);
+  if (thread < kWidth) reciprocals[thread] = thread < width ? 1 / real_part(l(thread, thread)) : 0;
 
-  // Column j holds x_j L_jj once the columns before it are eliminated.
-  N values[kGroups][kRowsPerWarp];
+  Share<N> squares[kSquares];
 #pragma unroll
-  for (int group = 0; group < kGroups; ++group) {
-#pragma unroll
-    for (int r = 0; r < kRowsPerWarp; ++r) {
-      const int col = group * kWarp + lane;
-      values[group][r] = col < width && first_row + r < b.rows ? b(first_row + r, col) : N{};
+  for (int s = 0; s < kSquares; ++s) {
+    for (int e = 0; e < 2; ++e) {
+      const int col = s * kSquare + own + e;
+      squares[s].entries[e] = col < cols ? b(row, col) : N{};
     }
   }
 
-#pragma unroll
-  for (int group = 0; group < kGroups; ++group) {
-    const int end = min(width, (group + 1) * kWarp);
 #pragma unroll 1
-    for (int first_col = group * kWarp; first_col < end; first_col += kStageCols) {
-      const int current = first_col / kStageCols % 2;
-      __pipeline_wait_prior(0);
-      __syncthreads();
-      if (first_col + kStageCols < width) {
-        fetch_stage<N, kWidth>(stages[1 - current], l, first_col + kStageCols);
-      }
-#pragma unroll 2
-      for (int step = 0; step < kStageCols; ++step) {
-        const int col = first_col + step;
-        N x[kRowsPerWarp];
-#pragma unroll
-        for (int r = 0; r < kRowsPerWarp; ++r) {
-          x[r] = scaled(from_lane(values[group][r], col % kWarp), reciprocal[col]);
-        }
-#pragma unroll
-        for (int later = group; later < kGroups; ++later) {
-          const N entry = stages[current][step][later * kWarp + lane];
-#pragma unroll
-          for (int r = 0; r < kRowsPerWarp; ++r) {
-            values[later][r] = minus_product(values[later][r], x[r], entry);
-          }
-        }
-      }
-    }
+  for (int first = 0; first < width; first += kSquare) {
+    const StageRow<N, R>* const stage = stage_for(first);
+    __pipeline_wait_prior(kStages - 2);
+    __syncthreads();
+    fetch_stage(stage_for(first + kLead), l, first + kLead);
 
-    const int col = group * kWarp + lane;
-    const MatrixView<N> out = afresh(b);
+    const Solved<N> x = solve_square(squares[0], stage, reciprocals + first);
+    for (int e = 0; e < 2; ++e) {
+      if (first + own + e < cols) b(row, first + own + e) = x.share.entries[e];
+    }
+    // Each square moves up one place as it is updated, so that register indices stay constant. A
+    // group may run past the last square, on stale rows of L; nothing reads those results.
 #pragma unroll
-    for (int r = 0; r < kRowsPerWarp; ++r) {
-      if (col < width && first_row + r < out.rows) {
-        out(first_row + r, col) = scaled(values[group][r], reciprocal[col]);
-      }
+    for (int s = 1; s < kSquares; ++s) {
+      if (s % kGroup == 1 && first + s * kSquare >= width) break;
+      squares[s - 1] = subtract(squares[s], x, stage + s * kSquare);
     }
   }
 }
@@ -127,8 +185,11 @@ __global__ void __launch_bounds__(kThreads) substitute_kernel(MatrixView<const N
 template <Scalar T>
 void substitute(cudaStream_t stream, MatrixView<const T> l, MatrixView<T> b) {
   const auto blocks = static_cast<unsigned>(ceil_div(b.rows, kRowsPerBlock));
-  substitute_kernel<Number<T>, Real<T>, kSubstitutionWidth<T>>
-      <<<blocks, kThreads, 0, stream>>>(as_numbers(l), as_numbers(b));
+  constexpr auto kKernel = substitute_kernel<Number<T>, Real<T>, kSubstitutionWidth<T>>;
+  constexpr int kShared = kStages * kSubstitutionWidth<T> * sizeof(StageRow<Number<T>, Real<T>>);
+  check(cudaFuncSetAttribute(kKernel, cudaFuncAttributeMaxDynamicSharedMemorySize, kShared),
+        "reserve shared memory");
+  kKernel<<<blocks, kThreads, kShared, stream>>>(as_numbers(l), as_numbers(b));
   check(cudaGetLastError(), "solve against a diagonal block");
 }
 
