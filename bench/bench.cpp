@@ -37,7 +37,8 @@ std::vector<Case> all_cases() {
   for (Index n = 256; n <= 16384; n *= 2) cases.push_back({"device", Dtype::float64, n});
   add_with_variants(cases, {"device", Dtype::float64, 32768}, 32501);
   // An odd order slows cuSOLVER down, so an even one is the harder test.
-  cases.push_back({.suite = "device", .n = 32500, .layout = Layout::row_major, .zero_other_triangle = true});
+  cases.push_back(
+      {.suite = "device", .n = 32500, .layout = Layout::row_major, .zero_other_triangle = true});
   cases.push_back({.suite = "device", .n = 32768, .triangle = Triangle::upper});
   cases.push_back({"device", Dtype::float32, 32768});
   cases.push_back({"device", Dtype::complex128, 32768});
@@ -52,7 +53,8 @@ Case shrunk(Case c, Index max_n) {
   const double scale = static_cast<double>(max_n) / static_cast<double>(c.n);
   c.n = max_n;
   if (c.nrhs > 0) c.nrhs = std::max<Index>(1, std::llround(static_cast<double>(c.nrhs) * scale));
-  if (c.cap) c.cap = std::max<Bytes>(256 * kKiB, std::llround(static_cast<double>(*c.cap) * scale * scale));
+  if (c.cap)
+    c.cap = std::max<Bytes>(256 * kKiB, std::llround(static_cast<double>(*c.cap) * scale * scale));
   return c;
 }
 
@@ -111,8 +113,9 @@ void run(const Options& options, const std::function<void(const Row&)>& report) 
   const Settings settings = read_settings(options.context);
   const Context devices_exist(options.context);
   if (!options.suite.empty() && !place_for(options.suite, settings)) {
-    throw DeviceError(fmt::format("the {} suite needs a GPU: {}", options.suite,
-                                  settings.devices.empty() ? gpu::census().why_none : "none is named"));
+    throw DeviceError(
+        fmt::format("the {} suite needs a GPU: {}", options.suite,
+                    settings.devices.empty() ? gpu::census().why_none : "none is named"));
   }
 
   std::map<bool, Rig> rigs;
@@ -131,7 +134,8 @@ void run(const Options& options, const std::function<void(const Row&)>& report) 
     if (!place || label.find(options.filter) == std::string::npos || !done.insert(label).second) {
       continue;
     }
-    const Index gemm_order = shrunk({.suite = {}, .n = place->on_host() ? 4096 : 16384}, options.max_n).n;
+    const Index gemm_order =
+        shrunk({.suite = {}, .n = place->on_host() ? 4096 : 16384}, options.max_n).n;
     Rig& rig = rigs.try_emplace(place->on_host(), *place, gemm_order).first->second;
     report(measure(c, rig, options, row));
   }

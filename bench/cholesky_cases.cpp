@@ -74,8 +74,9 @@ void streamed(const Case& c, Context& context, Rig& rig, Row& row) {
     set_rates(row, flops_of<T>(c), seconds_for(call), gemm_rate);
     row.extra_host_bytes = std::max<Bytes>(0, peak_resident_bytes() - arrays);
     const Stats after = context.stats();
-    row.note = fmt::format("{} in, {} out", format_bytes(after.bytes_to_device - before.bytes_to_device),
-                           format_bytes(after.bytes_to_host - before.bytes_to_host));
+    row.note =
+        fmt::format("{} in, {} out", format_bytes(after.bytes_to_device - before.bytes_to_device),
+                    format_bytes(after.bytes_to_host - before.bytes_to_host));
   };
   row.peer = "GEMM";
   if (c.nrhs == 0) {

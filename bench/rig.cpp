@@ -27,7 +27,8 @@ Buffer Rig::allocate(Bytes bytes) {
 
 void Rig::copy(void* to, const void* from, Bytes bytes) {
   const auto region = [bytes](const void* data) {
-    return Region{static_cast<std::byte*>(const_cast<void*>(data)), bytes, 1, bytes, 1, gpu::locate(data)};
+    return Region{
+        static_cast<std::byte*>(const_cast<void*>(data)), bytes, 1, bytes, 1, gpu::locate(data)};
   };
   if (region(to).place.on_host() && region(from).place.on_host()) {
     std::memcpy(to, from, bytes);

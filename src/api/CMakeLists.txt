@@ -2,3 +2,17 @@
 add_library(lapilli_api STATIC context.cpp)
 target_compile_definitions(lapilli_api PRIVATE LAPILLI_VERSION="${PROJECT_VERSION}")
 target_link_libraries(lapilli_api PUBLIC lapilli_headers PRIVATE lapilli_dense lapilli_warnings)
+
+# The same for everyone else. A linker takes nothing from an archive that nothing refers to, so the
+# layers that hold public functions go in as objects.
+add_library(lapilli SHARED $<TARGET_OBJECTS:lapilli_api> $<TARGET_OBJECTS:lapilli_dense>)
+add_library(lapilli::lapilli ALIAS lapilli)
+target_link_libraries(lapilli PRIVATE lapilli_dense)
+target_link_options(lapilli PRIVATE LINKER:--no-undefined)
+target_compile_features(lapilli PUBLIC cxx_std_20)
+target_include_directories(lapilli INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+set_target_properties(lapilli PROPERTIES
+  LINKER_LANGUAGE CXX
+  VERSION ${PROJECT_VERSION}
+  SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
+  LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")

@@ -31,7 +31,8 @@ void factor_block(Scheduler& s, const TiledMatrix<T>& a, Block block, bool zero_
       const Station at = s.urgent(owner(i));
       if (k == 0) check_on_arrival(at, i, k);
       if (i == k) {
-        potrf(at, a(k, k));
+        // The last step's updates of three more columns outlast it.
+        potrf(at, a(k, k), k > 0 && k + 3 < cols.end ? Company::beside_bulk_work : Company::alone);
       } else {
         solve_panel(at, a(k, k), a(i, k));
       }
@@ -84,7 +85,8 @@ Plan make_plan(const ContextState& context, std::span<Device* const> devices, co
   const Index all = triangle_tiles(plan.tiling);
   Index fewest = all;
   for (int d = 0; d < std::ssize(devices); ++d) {
-    const Index room = std::max(kLeastSlots, devices[d]->available() / tile_bytes(plan.tiling.edge));
+    const Index room =
+        std::max(kLeastSlots, devices[d]->available() / tile_bytes(plan.tiling.edge));
     plan.slots.push_back(d == home ? 0 : std::min(all, room));
     if (d != home) fewest = std::min(fewest, room);
   }

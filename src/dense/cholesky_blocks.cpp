@@ -3,13 +3,11 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/tune.hpp"
-
 namespace lapilli {
 namespace {
 
 /// With two rows a device, one row's products fill the gaps in the other's triangular solves.
-#define kThinRows tune("THIN", 2)
+constexpr Index kThinRows = 2;
 
 /// How many columns from `first` on can keep their own rows of L, which every block below them
 /// multiplies by, on the device beside one thin block.
@@ -28,20 +26,19 @@ Index resident_width(Index first, Index tiles, Index room) {
 
 // A block needs the rows of L beside it, and the rows of L that belong to its columns. If the
 // latter can stay on the device, thin blocks read 1/width tiles for each product, at an even pace
-// that copies can keep. Otherwise square blocks stream both, and read 2/side.
+// that copies can keep. Otherwise square blocks stream both, and read 2/side, or less near the
+// diagonal, where the two are the same.
 std::vector<Block> streaming_blocks(Index tiles, Index slots, int devices) {
-  const Index room = slots - slots * tune("RESERVE", 10) / 100;  // the rest takes copies in flight
+  const Index room = slots - slots / 10;  // the rest takes copies in flight
   const Index side = std::max<Index>(1, static_cast<Index>(std::sqrt(room + 1)) - 1);
 
   std::vector<Block> blocks;
   for (Index first = 0; first < tiles;) {
     const Index resident = resident_width(first, tiles, room);
-    const bool thin = resident * tune("PREFER", 20) / 10 > std::min(side, tiles - first);
+    const bool thin = 3 * resident > 2 * std::min(side, tiles - first);
     const Range cols{first, std::min(tiles, first + (thin ? resident : side))};
     const Index height = devices * (thin ? kThinRows : side);
-    Index row = first;
-    if (tune("DIAG", 0) && first > 0) { blocks.push_back({cols, cols}); row = cols.end; }
-    for (; row < tiles; row += height) {
+    for (Index row = first; row < tiles; row += height) {
       const Range rows{row, std::min(tiles, row + height)};
       blocks.push_back({rows, {cols.begin, std::min(cols.end, rows.end)}});
     }

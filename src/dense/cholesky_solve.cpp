@@ -108,7 +108,9 @@ Plan make_plan(const ContextState& context, std::span<Device* const> devices, co
 
   // A small factor with many right-hand sides still gets tiles of B that are worth a task.
   const auto width = [&](Index edge) { return std::min(nrhs, edge); };
-  const auto factor_tiles = [&](Index edge) { return ceil_div(n, edge) * (ceil_div(n, edge) + 1) / 2; };
+  const auto factor_tiles = [&](Index edge) {
+    return ceil_div(n, edge) * (ceil_div(n, edge) + 1) / 2;
+  };
   const auto rhs_tiles = [&](Index edge) { return ceil_div(n, edge) * ceil_div(nrhs, edge); };
   const auto factor_bytes = [&](Index edge) { return slot_bytes(edge, edge, factor.element); };
   const Index edge = prepare_staged(context, devices, dtype, n, factor_bytes,
@@ -118,7 +120,8 @@ Plan make_plan(const ContextState& context, std::span<Device* const> devices, co
   if (edge == n) {
     Bytes least = std::numeric_limits<Bytes>::max();
     for (Device* device : devices) least = std::min(least, device->cap().value_or(least));
-    const Index wide = std::min(devices.front()->efficient_tile(), least / 16 / factor_bytes(edge) * n);
+    const Index wide =
+        std::min(devices.front()->efficient_tile(), least / 16 / factor_bytes(edge) * n);
     plan.rhs_cols.edge = std::min(nrhs, std::max(edge, context.tuning.tile > 0 ? 0 : wide));
   }
   const Index all_rhs = plan.rows.count() * plan.rhs_cols.count();
@@ -177,7 +180,8 @@ void cholesky_solve(Context& context, ConstView<T> factor, MatrixView<T> b, Tria
   Scheduler scheduler(state, devices, product_flops<T>(n, n, b.cols));
   const Substitution<T> substitution{
       scheduler,
-      scheduler.attach(lower.view, lower.place, plan.rows, plan.rows, Part::lower, plan.factor_slots),
+      scheduler.attach(lower.view, lower.place, plan.rows, plan.rows, Part::lower,
+                       plan.factor_slots),
       scheduler.attach(rhs.view, rhs.place, plan.rows, plan.rhs_cols, Part::all, plan.rhs_slots),
       form, conjugate_b};
   const Findings findings = scheduler.run([&] {

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "core/tune.hpp"
-
 namespace lapilli {
 namespace {
 
@@ -11,7 +9,7 @@ constexpr Index kSmallestTile = 16;
 /// Below this the cost of a task outweighs its arithmetic: go there only if nothing else fits.
 constexpr Index kSmallTile = 64;
 /// With fewer slots, too many of them go to copies in flight and too few to tiles that are reused.
-#define kComfortableSlots tune("COMFORT", 48)
+constexpr Index kComfortableSlots = 48;
 
 /// Enough tiles to give each device work, and to overlap copies with arithmetic.
 Index tile_for_concurrency(const Device& device, Index n, Index devices) {

@@ -64,11 +64,11 @@ void herk(Station at, Tile<T> a, Tile<T> c) {
 
 /// A = L Lᴴ, for a tile on the diagonal.
 template <Scalar T>
-void potrf(Station at, Tile<T> a) {
+void potrf(Station at, Tile<T> a, Company company) {
   at.scheduler.submit(
       at, product_flops<T>(a.rows, a.rows, a.rows) / 6,
-      [first = a.first_row](Engine& engine, Findings& findings, auto av) {
-        blas::factor_lower(engine, av, first, findings);
+      [first = a.first_row, company](Engine& engine, Findings& findings, auto av) {
+        blas::factor_lower(engine, av, first, company, findings);
       },
       a);
 }

@@ -1,7 +1,6 @@
 lapilli_layer(device
   SOURCES backlog.cpp context_state.cpp copy_team.cpp device.cpp host_copy.cpp settings.cpp
-  USES lapilli_core Threads::Threads
-  PRIVATE OpenMP::OpenMP_CXX)
+  USES lapilli_core Threads::Threads)
 
 # The back ends are targets of their own, so that only they see BLAS's and CUDA's headers.
 function(lapilli_back_end name)

@@ -61,9 +61,10 @@ void solve_triangular(Engine& engine, Operand<T> a, Triangle triangle, MatrixVie
 
 /// A = L Lᴴ in place.
 template <Scalar T>
-void factor_lower(Engine& engine, MatrixView<T> a, Index first_pivot, Findings& findings) {
+void factor_lower(Engine& engine, MatrixView<T> a, Index first_pivot, Company company,
+                  Findings& findings) {
   engine.kernels<T>().potrf(stored_triangle(a, Triangle::lower), storage_of(a), first_pivot,
-                            findings);
+                            company, findings);
 }
 
 /// B = B L⁻ᴴ. L and B have one layout.

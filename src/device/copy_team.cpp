@@ -1,6 +1,6 @@
 #include "device/copy_team.hpp"
 
-#include <omp.h>
+#include <sched.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -10,8 +10,6 @@
 #include <mutex>
 #include <system_error>
 #include <thread>
-
-#include "core/tune.hpp"
 
 namespace lapilli {
 namespace {
@@ -29,11 +27,17 @@ struct Batch {
   }
 };
 
+int usable_cores() {
+  cpu_set_t cores;
+  if (sched_getaffinity(0, sizeof cores, &cores) == 0) return CPU_COUNT(&cores);
+  return static_cast<int>(std::thread::hardware_concurrency());
+}
+
 class Team {
  public:
   Team() {
     // Memory is saturated by about a dozen threads, and the queues need cores of their own.
-    const int size = std::min<int>(omp_get_max_threads() * 3 / 4, tune("TEAM", 12));
+    const int size = std::min(usable_cores() * 3 / 4, 12);
     try {
       for (int i = 0; i < size; ++i) std::thread([this] { serve(); }).detach();
     } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): a smaller team will do

@@ -11,6 +11,9 @@ namespace lapilli {
 
 enum class Op : std::uint8_t { none, transpose, adjoint };
 enum class Side : std::uint8_t { left, right };
+/// Whether the device has other work while a kernel runs. Alone, a kernel should finish as soon as
+/// it can; beside other work, it should use as little of the device as it can.
+enum class Company : std::uint8_t { alone, beside_bulk_work };
 
 /// The arithmetic that a back end supplies, with BLAS's meanings. Every view is column-major;
 /// device/blas.hpp maps other layouts onto these.
@@ -28,7 +31,8 @@ class Kernels {
 
   /// Factors `a` and adds to `findings.log_diagonal`. A pivot that is not positive and finite goes
   /// to `findings.pivot`, counted from `first_pivot`. See Device::scratch_needed.
-  virtual void potrf(Triangle triangle, InOut a, Index first_pivot, Findings& findings) = 0;
+  virtual void potrf(Triangle triangle, InOut a, Index first_pivot, Company company,
+                     Findings& findings) = 0;
   /// B L⁻ᴴ (lower) or U⁻ᴴ B (upper) for a factor from potrf: the trsm that Cholesky spends time in.
   virtual void potrf_panel(Triangle triangle, In factor, InOut b) = 0;
 

@@ -11,8 +11,7 @@ template <class T>
 class Lines {
  public:
   explicit Lines(MatrixView<T> a, Part part = Part::all)
-      : stored_(storage_of(a)),
-        part_(a.layout == Layout::col_major ? part : transposed(part)) {}
+      : stored_(storage_of(a)), part_(a.layout == Layout::col_major ? part : transposed(part)) {}
 
   /// Zero for a matrix with no entries, however many empty lines it has.
   [[nodiscard]] Index count() const { return stored_.rows == 0 ? 0 : stored_.cols; }

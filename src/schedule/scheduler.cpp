@@ -2,22 +2,21 @@
 
 #include <algorithm>
 
-#include "core/tune.hpp"
-
 namespace lapilli {
 namespace {
 
 /// Tasks that are known before they start. The caches plan over this horizon.
 constexpr Index kWindow = 32768;
 /// Tasks that are started and not known to be done. Copies run no further ahead than this.
-#define kInFlightPerDevice tune("FLIGHT", 1024)
+constexpr Index kInFlightPerDevice = 1024;
 
 /// Unwinds the algorithm when a kernel has found something wrong.
 struct Stopped : std::exception {};
 
 bool any_failure(const Findings& findings) {
-  return findings.pivot.get() ||
-         std::ranges::any_of(findings.non_finite, [](const Finding& f) { return f.get().has_value(); });
+  return findings.pivot.get() || std::ranges::any_of(findings.non_finite, [](const Finding& f) {
+           return f.get().has_value();
+         });
 }
 
 void merge(Finding& into, const Finding& from) {

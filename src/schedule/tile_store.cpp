@@ -4,8 +4,6 @@
 #include <stdexcept>
 #include <tuple>
 
-#include "core/tune.hpp"
-
 namespace lapilli {
 namespace {
 
@@ -36,7 +34,8 @@ TileStore::TileStore(const TiledRegion& array, std::span<const Index> slots,
     Cache& cache = caches_[device];
     cache.memory = devices[device]->allocate(slots[device] * bytes);
     cache.slots.reserve(slots[device]);
-    for (Index i = 0; i < slots[device]; ++i) cache.slots.push_back({cache.memory.get() + i * bytes});
+    for (Index i = 0; i < slots[device]; ++i)
+      cache.slots.push_back({cache.memory.get() + i * bytes});
   }
 }
 
@@ -113,15 +112,15 @@ Region TileStore::region_in(const Slot& slot, int device) const {
 /// So slots that have been idle for a while come first, and the copies run that far ahead.
 Slot& TileStore::choose_slot(int device, TaskNumber task) {
   std::vector<Slot>& slots = caches_[device].slots;
-  const long lead_percent = tune("LEAD", 50);
-  const Index lead = std::ssize(slots) * std::ssize(devices_) * lead_percent / 100;
+  const Index lead = std::ssize(slots) * std::ssize(devices_) / 2;
   const auto merit = [&](const Slot& slot) {
     const bool idle = slot.last_use < task - lead;
     const TaskNumber next_use = slot.tile != nullptr ? slot.tile->on[device].next_use : kNever;
     return std::tuple(idle ? next_use : -1, -slot.last_use);
   };
   Slot& best = *std::ranges::max_element(slots, {}, merit);
-  if (best.last_use == task) throw std::logic_error("a task has more operands than there are slots");
+  if (best.last_use == task)
+    throw std::logic_error("a task has more operands than there are slots");
   return best;
 }
 
@@ -136,7 +135,8 @@ void TileStore::fetch(TileRecord& tile, int device, TaskNumber task) {
   const Lease to{region_in(slot, device), {&slot.hazard, true}};
 
   // Another device's copy is never older than the caller's, and spares the host's cores.
-  const auto peer = std::ranges::find_if(tile.on, [](const auto& on) { return on.slot != nullptr; });
+  const auto peer =
+      std::ranges::find_if(tile.on, [](const auto& on) { return on.slot != nullptr; });
   if (peer != tile.on.end()) {
     const Region from = region_in(*peer->slot, static_cast<int>(peer - tile.on.begin()));
     copy(device, Lane::upload, to, {from, {&peer->slot->hazard, false}}, Part::all);

@@ -66,7 +66,8 @@ struct TiledRegion {
 };
 
 /// The tiles of one array, and their copies on the devices. Uses are announced well before they are
-/// acquired, so the store knows which copy it will need last, and which write to a tile is the last.
+/// acquired, so the store knows which copy it will need last, and which write to a tile is the
+/// last.
 class TileStore {
  public:
   /// Allocates `slots[d]` slots on device d. A device with none works on the array where it lies.

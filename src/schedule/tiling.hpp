@@ -16,14 +16,17 @@ struct Tiling {
   [[nodiscard]] Index size(Index tile) const { return std::min(edge, extent - begin(tile)); }
 };
 
-/// The bytes from one column of a tile's copy to the next: vector loads need it aligned.
+/// The bytes from one column of a tile's copy to the next. Vector loads need columns that start on
+/// 16 bytes, and long ones gain from starting on a cache line.
 constexpr Bytes slot_pitch(Index rows, Bytes element) {
-  return rows == 1 ? element : round_up(rows * element, 16);
+  const Bytes bytes = rows * element;
+  return rows == 1 ? bytes : round_up(bytes, bytes > 4 * kKiB ? 128 : 16);
 }
 
 /// The device memory that holds one tile of that shape in either layout.
 constexpr Bytes slot_bytes(Index rows, Index cols, Bytes element) {
-  return round_up(std::max(slot_pitch(rows, element) * cols, slot_pitch(cols, element) * rows), 256);
+  return round_up(std::max(slot_pitch(rows, element) * cols, slot_pitch(cols, element) * rows),
+                  256);
 }
 
 }  // namespace lapilli

@@ -12,8 +12,9 @@ using Cholesky = OnPlatform;
 template <Scalar T>
 double factor(Machine& machine, Matrix<T>& a, bool on_device, const CholeskyOptions& options = {}) {
   double logdet = 0;
-  machine.with(a, on_device,
-               [&](MatrixView<T> view) { logdet = cholesky(machine.context(), view, options).logdet; });
+  machine.with(a, on_device, [&](MatrixView<T> view) {
+    logdet = cholesky(machine.context(), view, options).logdet;
+  });
   return logdet;
 }
 
@@ -83,6 +84,23 @@ TEST_P(Cholesky, ChoosesItsOwnTilesUnderAnyCap) {
   }
 }
 
+/// On a GPU, a diagonal tile that has bulk work beside it is factored in pieces.
+using GpuCholesky = NeedsGpu;
+
+TEST_F(GpuCholesky, FactorsDiagonalTilesInPieces) {
+  constexpr Index kTile = 520;
+  auto a = Reference<Complex64>::covariance(4 * kTile + 1);
+  for (const Triangle triangle : {Triangle::lower, Triangle::upper}) {
+    Scenario s = plain_scenario(Dtype::complex64, a.rows, {.tuning = {.tile = kTile}});
+    s.triangle = triangle;
+    s.on_device = true;
+    check_scenario(Platform::gpu, s, a);
+  }
+  a(kTile + 515, kTile + 515) = 0;
+  Machine machine(Platform::gpu, {.tuning = {.tile = kTile}});
+  expect_error<NotPositiveDefinite>([&] { factor(machine, a, true); }, "order 1036 ");
+}
+
 TEST_P(Cholesky, GivesTheExactFactorWhereThereIsOne) {
   constexpr Index kOrder = 150;
   const ExactProblem problem(kOrder);
@@ -92,9 +110,11 @@ TEST_P(Cholesky, GivesTheExactFactorWhereThereIsOne) {
       Matrix<T> a(kOrder, kOrder);
       a.for_each(Part::lower, [&](Index i, Index j) { a(i, j) = T(problem.entry(i, j)); });
       Machine machine(GetParam(), options);
-      EXPECT_NEAR(factor(machine, a, false, {.zero_other_triangle = true}), problem.logdet(), 1e-10);
+      EXPECT_NEAR(factor(machine, a, false, {.zero_other_triangle = true}), problem.logdet(),
+                  1e-10);
       Index wrong = 0;
-      a.for_each(Part::all, [&](Index i, Index j) { wrong += a(i, j) != T(problem.lower_factor(i, j)); });
+      a.for_each(Part::all,
+                 [&](Index i, Index j) { wrong += a(i, j) != T(problem.lower_factor(i, j)); });
       EXPECT_EQ(wrong, 0);
     }
   });
@@ -105,7 +125,9 @@ TEST_P(Cholesky, IsAsAccurateAsLapackOnANearlySingularCovariance) {
   const Index n = GetParam() == Platform::checked ? 256 : 1100;
   for_each_scalar([&]<Scalar T>(T) {
     Matrix<T> a(n, n);
-    const auto point = [](Index i) { return std::fmod(0.6180339887 * static_cast<double>(i), 1.0); };
+    const auto point = [](Index i) {
+      return std::fmod(0.6180339887 * static_cast<double>(i), 1.0);
+    };
     a.for_each(Part::all, [&](Index i, Index j) {
       const double jitter = i == j ? 20 * static_cast<double>(n) * kEpsilon<T> : 0;
       a(i, j) = T(std::exp(-20 * std::pow(point(i) - point(j), 2)) + jitter);
@@ -124,10 +146,15 @@ TEST_P(Cholesky, ScalesWithEntriesNearOverflowAndUnderflow) {
     const auto a = Reference<T>::covariance(kOrder);
     const int limit = std::numeric_limits<Real<T>>::max_exponent / 2 - 1;
     // The exponent of each row's scale: all huge, all tiny, and the two mixed.
-    for (const auto [even, odd] : {std::array{limit, limit}, {4 - limit, 4 - limit}, {limit, 4 - limit}}) {
-      const auto scale = [&, e = even, o = odd](Index i) { return std::ldexp(Real<T>{1}, i % 2 == 0 ? e : o); };
-      for (const MachineOptions& options : {MachineOptions{}, {.devices = 2, .tuning = {.tile = 32}}}) {
-        SCOPED_TRACE(::testing::Message() << name_of(dtype_of<T>) << ' ' << even << ' ' << odd << ' ' << options);
+    for (const auto [even, odd] :
+         {std::array{limit, limit}, {4 - limit, 4 - limit}, {limit, 4 - limit}}) {
+      const auto scale = [&, e = even, o = odd](Index i) {
+        return std::ldexp(Real<T>{1}, i % 2 == 0 ? e : o);
+      };
+      for (const MachineOptions& options :
+           {MachineOptions{}, {.devices = 2, .tuning = {.tile = 32}}}) {
+        SCOPED_TRACE(::testing::Message()
+                     << name_of(dtype_of<T>) << ' ' << even << ' ' << odd << ' ' << options);
         Matrix<T> l(kOrder, kOrder);
         a.for_each(Part::lower, [&](Index i, Index j) { l(i, j) = a(i, j) * scale(i) * scale(j); });
         Machine machine(GetParam(), options);

@@ -35,7 +35,8 @@ TEST(Sizes, AreWrittenShort) {
 }
 
 TEST_F(Environment, MalformedSettingsAreNamed) {
-  for (const char* bad : {"gpu", "cuda:", "cuda:-1", "cuda:0x", "cpu,", "auto,cpu", "cuda:99999999999"}) {
+  for (const char* bad :
+       {"gpu", "cuda:", "cuda:-1", "cuda:0x", "cpu,", "auto,cpu", "cuda:99999999999"}) {
     expect_error<InvalidArgument>([&] { Context({.devices = bad}); }, "is not a device");
   }
   expect_error<InvalidArgument>([] { Context({.devices = "cpu,cuda:0"}); }, "mixes the CPU");
@@ -47,7 +48,8 @@ TEST_F(Environment, MalformedSettingsAreNamed) {
 
 TEST_F(Environment, AMissingDeviceIsAnError) {
   const std::string name = "cuda:" + std::to_string(gpu::census().count);
-  expect_error<DeviceError>([&] { Context({.devices = name}); }, "device " + name + " is missing: ");
+  expect_error<DeviceError>([&] { Context({.devices = name}); },
+                            "device " + name + " is missing: ");
 }
 
 TEST_F(Environment, FillsInWhatTheOptionsLeaveEmpty) {

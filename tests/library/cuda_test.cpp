@@ -55,7 +55,8 @@ TEST_F(GpuCaller, PinnedMemoryStreamsAndKeepsItsOtherTriangle) {
 
 TEST_F(GpuCaller, ADeviceArrayGoesToTheNamedDevicesOrStaysWhereItIs) {
   const auto a = Doubles::covariance(kOrder);
-  for (const auto& [devices, used] : {std::pair{"auto", "cuda:0"}, {"cpu", "cpu"}, {"cpu,cpu", "cpu"}}) {
+  for (const auto& [devices, used] :
+       {std::pair{"auto", "cuda:0"}, {"cpu", "cpu"}, {"cpu,cpu", "cpu"}}) {
     Context context({.devices = devices});
     Matrix<double> l = a.copy(Part::lower, Layout::col_major, 1);
     Machine(Platform::gpu).with(l, true, [&](MatrixView<double> view) {

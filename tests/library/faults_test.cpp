@@ -70,7 +70,8 @@ TEST_P(Faults, ASingularOrOverflowingMatrixIsNotPositiveDefinite) {
   on_typical_machines(GetParam(), [](Machine& machine) {
     Matrix<double> a(kOrder, kOrder);
     std::ranges::fill(a.storage, 1);
-    EXPECT_EQ(expect_refusal<NotPositiveDefinite>(machine, a, true, Triangle::lower, "order 2 "), 2);
+    EXPECT_EQ(expect_refusal<NotPositiveDefinite>(machine, a, true, Triangle::lower, "order 2 "),
+              2);
 
     // Row 40 of L overflows, and Inf times 0 then makes its pivot NaN rather than negative.
     a.for_each(Part::all, [&](Index i, Index j) { a(i, j) = i == j ? 1e-200 : 0; });
@@ -148,8 +149,9 @@ TEST_P(Faults, ACapTooSmallIsReportedBeforeTheInputIsTouched) {
   EXPECT_EQ(error ? error->bytes_allowed() : 0, 1000);
 
   factor_and_solve(Machine(GetParam(), {.cap = needed}).context());
-  expect_error<OutOfMemory>([&] { factor_and_solve(Machine(GetParam(), {.cap = needed - 1}).context()); },
-                            std::to_string(needed));
+  expect_error<OutOfMemory>(
+      [&] { factor_and_solve(Machine(GetParam(), {.cap = needed - 1}).context()); },
+      std::to_string(needed));
 }
 
 TEST_P(Faults, EachAllocationMayFail) {
@@ -224,10 +226,12 @@ TEST(Arguments, ImpossibleViewsAreRefused) {
   refuses(col_major<double>(nullptr, 2, 2), "null pointer");
   refuses(row_major(p, 3, 3, 2), "leading dimension of 2, but 3 entries in a row");
   refuses(col_major(p, Index{1} << 31, Index{1} << 31), "larger than any memory");
-  refuses(col_major(reinterpret_cast<double*>(reinterpret_cast<char*>(p) + 1), 2, 2), "not aligned");
+  refuses(col_major(reinterpret_cast<double*>(reinterpret_cast<char*>(p) + 1), 2, 2),
+          "not aligned");
 
   const auto solve_refuses = [&](MatrixView<double> b, const char* words) {
-    expect_error<InvalidArgument>([&] { cholesky_solve(context, col_major(p, 3, 3, 6), b); }, words);
+    expect_error<InvalidArgument>([&] { cholesky_solve(context, col_major(p, 3, 3, 6), b); },
+                                  words);
   };
   solve_refuses(col_major(p + 50, 4, 1), "has 4 rows, but the factor has 3");
   solve_refuses(col_major(p + 14, 3, 1), "shares memory");

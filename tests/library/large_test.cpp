@@ -17,7 +17,8 @@ template <Scalar T>
 void check_exact_problem(Index n, const MachineOptions& options, Layout layout, bool on_device) {
   const Bytes bytes = n * n * size_of<T>;
   if (host_memory().available < bytes + kGiB) GTEST_SKIP() << "too little host memory";
-  if (on_device && available_devices()[1].free_bytes < 2 * bytes) GTEST_SKIP() << "too small a card";
+  if (on_device && available_devices()[1].free_bytes < 2 * bytes)
+    GTEST_SKIP() << "too small a card";
   const ExactProblem problem(n);
   const auto storage = std::make_unique_for_overwrite<T[]>(n * n);
 #pragma omp parallel for
@@ -26,18 +27,20 @@ void check_exact_problem(Index n, const MachineOptions& options, Layout layout, 
   }
 
   Machine machine(Platform::gpu, options);
-  machine.with_bytes(std::as_writable_bytes(std::span(storage.get(), n * n)), on_device, [&](std::byte* data) {
-    const MatrixView<T> a{reinterpret_cast<T*>(data), n, n, n, layout};
-    const double logdet = cholesky(machine.context(), a, {.zero_other_triangle = true}).logdet;
-    EXPECT_NEAR(logdet, problem.logdet(), 1e-12 * logdet);
-  });
+  machine.with_bytes(
+      std::as_writable_bytes(std::span(storage.get(), n * n)), on_device, [&](std::byte* data) {
+        const MatrixView<T> a{reinterpret_cast<T*>(data), n, n, n, layout};
+        const double logdet = cholesky(machine.context(), a, {.zero_other_triangle = true}).logdet;
+        EXPECT_NEAR(logdet, problem.logdet(), 1e-12 * logdet);
+      });
 
   Index wrong = 0;
 #pragma omp parallel for reduction(+ : wrong)
   for (Index line = 0; line < n; ++line) {
     for (Index k = 0; k < n; ++k) {
-      wrong += storage[line * n + k] != (layout == Layout::col_major ? problem.lower_factor(k, line)
-                                                                     : problem.lower_factor(line, k));
+      wrong +=
+          storage[line * n + k] != (layout == Layout::col_major ? problem.lower_factor(k, line)
+                                                                : problem.lower_factor(line, k));
     }
   }
   EXPECT_EQ(wrong, 0);

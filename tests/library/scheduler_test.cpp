@@ -31,12 +31,14 @@ Outcome run_without_wait(const MachineOptions& options, bool on_device, int wait
   return {machine.checker().waits_seen, std::exchange(machine.checker().violations, {}).size()};
 }
 
-/// This shows both that the checker sees every missing wait and that the scheduler adds no idle one.
+/// This shows both that the checker sees every missing wait and that the scheduler adds no idle
+/// one.
 TEST(Checker, NoticesEachWaitThatIsRemoved) {
   int removed = 0;
   for (const int devices : {1, 2}) {
     for (const Index slots : {4, 30}) {
-      const MachineOptions options{devices, cap_for_slots(Platform::checked, Dtype::float64, 4, slots), {.tile = 4}};
+      const MachineOptions options{
+          devices, cap_for_slots(Platform::checked, Dtype::float64, 4, slots), {.tile = 4}};
       const bool on_device = slots == 30;
       const Outcome whole = run_without_wait(options, on_device, -1);
       ASSERT_EQ(whole.violations, 0);
@@ -61,7 +63,8 @@ TEST(Checker, NoticesAKernelOnAnotherDevicesMemory) {
     return std::exchange(machine.checker().violations, {});
   };
   EXPECT_EQ(conjugate_on(0), std::vector<std::string>{});
-  EXPECT_EQ(conjugate_on(1), std::vector<std::string>{"conjugate touches memory of another device"});
+  EXPECT_EQ(conjugate_on(1),
+            std::vector<std::string>{"conjugate touches memory of another device"});
 }
 
 class Scheduling : public OnPlatform {

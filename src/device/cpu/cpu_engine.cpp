@@ -56,7 +56,8 @@ class CpuKernels final : public Kernels<T> {
                  a.data, narrow(a.ld), b.data, narrow(b.ld));
   }
 
-  void potrf(Triangle triangle, InOut a, Index first_pivot, Findings& findings) override {
+  void potrf(Triangle triangle, InOut a, Index first_pivot, Company /*company*/,
+             Findings& findings) override {
     const Index info = cpu::potrf<T>(LAPACK_COL_MAJOR, triangle == Triangle::lower ? 'L' : 'U',
                                      narrow(a.rows), a.data, narrow(a.ld));
     if (info < 0) throw DeviceError(fmt::format("LAPACK's potrf refused argument {}", -info));
@@ -85,7 +86,8 @@ class CpuKernels final : public Kernels<T> {
                      rows.size() * (is_complex<T> ? 2 : 1))) {
         continue;
       }
-      const Index row = std::find_if_not(column + rows.begin, column + rows.end, is_finite<T>) - column;
+      const Index row =
+          std::find_if_not(column + rows.begin, column + rows.end, is_finite<T>) - column;
       finding.report(numbering.first + row * numbering.per_row + col * numbering.per_col);
     }
   }

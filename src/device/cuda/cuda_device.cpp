@@ -7,15 +7,18 @@
 #include <new>
 #include <vector>
 
-#include "core/tune.hpp"
 #include "device/cuda/cuda_queue.hpp"
 #include "device/gpu.hpp"
 
 namespace lapilli::gpu {
 namespace {
 
-/// With two streams, the next kernel fills the multiprocessors that the last wave of one leaves
-/// idle, and the host stages one tile while the card copies another.
+/// With two streams, one kernel fills the multiprocessors that the last wave of another leaves
+/// idle, and the host stages one tile while the card copies another. Urgent kernels are mostly
+/// small, and it takes four to fill the card.
+constexpr int queues_for(Lane lane) { return lane == Lane::urgent ? 4 : 2; }
+
+constexpr int kComputeQueues = queues_for(Lane::urgent) + queues_for(Lane::bulk);
 constexpr Bytes kAlignment = 256;
 
 /// It depends on nothing but the cap, because cuBLAS chooses its kernels, and so its bits, by it.
@@ -35,7 +38,7 @@ class CudaDevice final : public Device {
     findings_memory_ = allocate_pinned(sizeof(Findings));
     findings_ = new (findings_memory_.get()) Findings;
     for (const Lane lane : kLanes) {
-      for (int i = 0; i < kQueuesPerLane[(int)lane]; ++i) {
+      for (int i = 0; i < queues_for(lane); ++i) {
         queues_in(lane).push_back(std::make_unique<CudaQueue>(ordinal, lane));
       }
     }
@@ -52,10 +55,12 @@ class CudaDevice final : public Device {
     return (reinterpret_cast<std::uintptr_t>(region.data) | region.pitch) % 16 == 0;
   }
 
-  [[nodiscard]] Index efficient_tile() const override { return tune("TILE", 2048); }
-  [[nodiscard]] Index largest_single_call(Dtype dtype) const override { return tune("SINGLE", dtype == Dtype::complex128 ? 6144 : 12288); }
+  [[nodiscard]] Index efficient_tile() const override { return 2048; }
+  [[nodiscard]] Index largest_single_call(Dtype dtype) const override {
+    return dtype == Dtype::complex128 ? 4608 : 12288;
+  }
 
-  [[nodiscard]] int queue_count(Lane lane) const override { return kQueuesPerLane[(int)lane]; }
+  [[nodiscard]] int queue_count(Lane lane) const override { return queues_for(lane); }
   Queue& queue(Lane lane, int index) override { return *queues_in(lane).at(index); }
   Findings& findings() override { return *findings_; }
 
@@ -106,8 +111,6 @@ class CudaDevice final : public Device {
     return buffer;
   }
 
-const int kQueuesPerLane[4] = {(int)tune("URGENT", 4), (int)tune("BULK", 2), (int)tune("UP", 2), (int)tune("DOWN", 2)};
-const int kComputeQueues = kQueuesPerLane[0] + kQueuesPerLane[1];
   int ordinal_;
   int sharers_;
   PinnedMemory findings_memory_;

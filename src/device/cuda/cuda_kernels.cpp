@@ -1,6 +1,5 @@
 #include "device/cuda/cuda_kernels.hpp"
 
-#include "core/tune.hpp"
 #include "device/cuda/launches.hpp"
 
 namespace lapilli::gpu {
@@ -47,18 +46,24 @@ void CudaKernels<T>::trsm(Side side, Triangle triangle, Op op, In a, InOut b) {
 }
 
 template <Scalar T>
-void CudaKernels<T>::potrf(Triangle triangle, InOut a, Index first_pivot, Findings& findings) {
-  if (tune("SKIP", 0) & 1) return;
-  if (a.rows > tune("LEAF", 1 << 20)) {
-    const InOut l = triangle == Triangle::lower ? a : a.transposed();
-    const Index head = round_up(ceil_div(a.rows, 2), 128);
+void CudaKernels<T>::potrf(Triangle triangle, InOut a, Index first_pivot, Company company,
+                           Findings& findings) {
+  // cuSOLVER's kernel holds the whole card, mostly waiting. Pieces of this order take longer in
+  // all, but leave most of the card to the other queues.
+  constexpr Index kModestOrder = 512;
+  if (company == Company::beside_bulk_work && a.rows > kModestOrder) {
+    const bool lower = triangle == Triangle::lower;
+    const InOut l = lower ? a : a.transposed();
+    const Index head = round_up(ceil_div(a.rows, 2), kModestOrder);
     const Index tail = a.rows - head;
-    potrf(triangle, a.block(0, 0, head, head), first_pivot, findings);
-    solve_by_halves(l.block(0, 0, head, head), l.block(head, 0, tail, head));
-    herk(triangle, triangle == Triangle::lower ? Op::none : Op::adjoint, -1,
-         storage_of(l.block(head, 0, tail, head)), 1, a.block(head, head, tail, tail));
-    return potrf(triangle, a.block(head, head, tail, tail), first_pivot + head, findings);
+    const InOut panel = l.block(head, 0, tail, head);
+    const InOut rest = a.block(head, head, tail, tail);
+    potrf(triangle, a.block(0, 0, head, head), first_pivot, company, findings);
+    solve_by_halves(l.block(0, 0, head, head), panel);
+    herk(triangle, lower ? Op::none : Op::adjoint, -1, storage_of(panel), 1, rest);
+    return potrf(triangle, rest, first_pivot + head, company, findings);
   }
+
   // cuSOLVER takes twice as long over the upper triangle as over the lower; two swaps cost less.
   const bool swap = triangle == Triangle::upper;
   if (swap) Entrywise<T>::transpose(bench_.stream(), a);
@@ -81,12 +86,9 @@ void CudaKernels<T>::potrf_panel(Triangle triangle, In factor, InOut b) {
 template <Scalar T>
 void CudaKernels<T>::solve_by_halves(In l, InOut b) {
   const Index n = l.rows;
-  if (n <= kSubstitutionWidth<T> && (tune("SKIP", 0) & 2)) return;
-  if (tune("SKIP", 0) & 4) return;
-  if (n <= tune("SUB", 0)) return substitute<T>(bench_.stream(), l, b);
-  if (!tune("SUB", 0) && n <= kSubstitutionWidth<T>) return substitute<T>(bench_.stream(), l, b);
+  if (n <= kSubstitutionWidth<T>) return substitute<T>(bench_.stream(), l, b);
 
-  const Index head = round_up(ceil_div(n, 2), tune("SUB", kSubstitutionWidth<T>));
+  const Index head = round_up(ceil_div(n, 2), kSubstitutionWidth<T>);
   const In coupling = l.block(head, 0, n - head, head);
   const InOut solved = b.block(0, 0, b.rows, head);
   const InOut rest = b.block(0, head, b.rows, n - head);

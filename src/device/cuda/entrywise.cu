@@ -53,9 +53,11 @@ __global__ void non_finite_kernel(MatrixView<const N> a, Part part, Numbering nu
   for (int first = static_cast<int>(rows.begin) + lane(); first < end; first += kBatch * kWarp) {
     N batch[kBatch];
 #pragma unroll
-    for (int i = 0; i < kBatch; ++i) batch[i] = first + i * kWarp < end ? column[first + i * kWarp] : N{};
+    for (int i = 0; i < kBatch; ++i)
+      batch[i] = first + i * kWarp < end ? column[first + i * kWarp] : N{};
 #pragma unroll
-    for (int i = 0; i < kBatch; ++i) found = finite(batch[i]) ? found : min(found, first + i * kWarp);
+    for (int i = 0; i < kBatch; ++i)
+      found = finite(batch[i]) ? found : min(found, first + i * kWarp);
   }
   for (int distance = kWarp / 2; distance > 0; distance /= 2) {
     found = min(found, __shfl_xor_sync(kWholeWarp, found, distance));
@@ -140,8 +142,9 @@ __global__ void transpose_kernel(MatrixView<N> a) {
 
 void zero_part(cudaStream_t stream, const Region& region, Part part) {
   if (part == Part::all && region.pitch <= std::numeric_limits<int>::max()) {
-    return check(cudaMemset2DAsync(region.data, region.pitch, 0, region.column_bytes(), region.cols, stream),
-                 "zero a block");
+    return check(
+        cudaMemset2DAsync(region.data, region.pitch, 0, region.column_bytes(), region.cols, stream),
+        "zero a block");
   }
   const auto words = static_cast<int>(region.element / size_of<std::uint32_t>);
   const auto a = col_major(reinterpret_cast<std::uint32_t*>(region.data), region.rows * words,

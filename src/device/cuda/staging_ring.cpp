@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <bit>
 
-#include "core/tune.hpp"
 #include "device/cuda/copies.hpp"
 #include "device/host_copy.hpp"
 
@@ -11,7 +10,7 @@ namespace lapilli::gpu {
 namespace {
 
 /// Smaller slices lose time to calls and wake-ups; larger ones fall out of the host's cache.
-#define kSliceBytes (tune("SLICE", 8) * kMiB)
+constexpr Bytes kSliceBytes = 8 * kMiB;
 
 Region slice_of(const Region& block, Index first_col, Index cols) {
   return block.block(0, first_col, block.rows, std::min(cols, block.cols - first_col));
@@ -24,7 +23,7 @@ Index StagingRing::prepare_for(const Region& block) {
   const Bytes needed = cols * block.column_bytes();
   if (needed > buffer_bytes_) {
     check(cudaStreamSynchronize(stream_), "finish earlier copies");
-    for (StreamEvent& event : copied_) event = make_event(tune("SLEEPY", 1));
+    for (StreamEvent& event : copied_) event = make_event(/*sleepy=*/true);
     buffer_bytes_ = 0;
     memory_.reset();
     // Pinning is slow, so grow in few steps.

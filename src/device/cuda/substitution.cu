@@ -28,31 +28,35 @@ struct Share {
   N entries[2];
 };
 
-/// One row of a stage. In single precision a lane reads whole rows, and the padding keeps four
-/// lanes' rows in different banks.
-template <class N, class R>
-struct alignas(16) StageRow {
-  N entries[kSquare + (sizeof(R) == 4 ? 16 / sizeof(N) : 0)];
+/// Eight columns of L, from the diagonal down. The padding puts the entries that a warp reads
+/// together in different banks.
+template <class N, int kWidth>
+struct alignas(16) Stage {
+  N columns[kSquare][kWidth + 16 / sizeof(N)];
 };
 
 __device__ int row_in_block() { return static_cast<int>(threadIdx.x) / kLanesPerRow; }
 __device__ int first_col_in_square() { return static_cast<int>(threadIdx.x) % kLanesPerRow * 2; }
 
-/// Starts to copy eight columns of L from the diagonal down. Zeros stand for the diagonal, for what
+/// Starts to copy the stage that begins at column `first`. Zeros stand for the diagonal, for what
 /// is above it, and for the rows that fill up the last square.
-template <class N, class Row>
-__device__ void fetch_stage(Row* stage, MatrixView<const N> l, int first) {
+template <class N, int kWidth>
+__device__ void fetch(Stage<N, kWidth>& stage, MatrixView<const N> l, int first) {
+  // Neighbouring lanes read neighbouring entries, whichever the layout.
   constexpr int kRowStep = kThreads / kSquare;
+  const int thread = static_cast<int>(threadIdx.x);
+  const bool by_column = l.layout == Layout::col_major;
+  const int col = by_column ? thread / kRowStep : thread % kSquare;
+  int row = by_column ? thread % kRowStep : thread / kSquare;
   const int rows = static_cast<int>(l.rows) - first;
-  const int col = static_cast<int>(threadIdx.x) % kSquare;
-  int row = static_cast<int>(threadIdx.x) / kSquare;
+  const int filled_rows = (rows + kSquare - 1) / kSquare * kSquare;
   const N* entry = &l(first + row, first + col);
 #pragma unroll 1
-  for (; row / kSquare * kSquare < rows; row += kRowStep, entry += kRowStep * l.row_stride()) {
+  for (; row < filled_rows; row += kRowStep, entry += kRowStep * l.row_stride()) {
     if (row > col && row < rows) {
-      __pipeline_memcpy_async(&stage[row].entries[col], entry, sizeof(N));
+      __pipeline_memcpy_async(&stage.columns[col][row], entry, sizeof(N));
     } else {
-      stage[row].entries[col] = N{};
+      stage.columns[col][row] = N{};
     }
   }
   __pipeline_commit();
@@ -65,29 +69,29 @@ struct Solved {
   N row[kSquare];
 };
 
-template <class N, class R, class Row>
-__device__ Solved<N> solve_square(Share<N> b, const Row* l, const R* reciprocals) {
+template <class N, class R, int kWidth>
+__device__ Solved<N> solve_square(Share<N> b, const Stage<N, kWidth>& l, const R* reciprocals) {
   const int own = first_col_in_square();
   Solved<N> x;
 #pragma unroll
   for (int col = 0; col < kSquare; ++col) {
     x.row[col] = scaled(from_lane(b.entries[col % 2], col / 2, kLanesPerRow), reciprocals[col]);
     for (int e = 0; e < 2; ++e) {
-      b.entries[e] = minus_product(b.entries[e], x.row[col], l[own + e].entries[col]);
+      b.entries[e] = minus_product(b.entries[e], x.row[col], l.columns[col][own + e]);
     }
   }
   for (int e = 0; e < 2; ++e) x.share.entries[e] = scaled(b.entries[e], reciprocals[own + e]);
   return x;
 }
 
-/// B - X Lᴴ for one square of each.
-template <class N, class Row>
-__device__ Share<N> subtract(Share<N> b, const Solved<N>& x, const Row* l) {
+/// B - X Lᴴ for one square of each. That of L starts at row `top` of the stage.
+template <class N, int kWidth>
+__device__ Share<N> subtract(Share<N> b, const Solved<N>& x, const Stage<N, kWidth>& l, int top) {
   const int own = first_col_in_square();
 #pragma unroll
   for (int col = 0; col < kSquare; ++col) {
     for (int e = 0; e < 2; ++e) {
-      b.entries[e] = minus_product(b.entries[e], x.row[col], l[own + e].entries[col]);
+      b.entries[e] = minus_product(b.entries[e], x.row[col], l.columns[col][top + own + e]);
     }
   }
   return b;
@@ -103,21 +107,22 @@ __device__ void add_product(double& sum0, double& sum1, double left, double righ
       : "d"(left), "d"(right));
 }
 
-template <class Row>
-__device__ Share<double> subtract(Share<double> b, const Solved<double>& x, const Row* l) {
-  const double2 own =
-      *reinterpret_cast<const double2*>(&l[row_in_block() % kSquare].entries[first_col_in_square()]);
-  add_product(b.entries[0], b.entries[1], -x.share.entries[0], own.x);
-  add_product(b.entries[0], b.entries[1], -x.share.entries[1], own.y);
+template <int kWidth>
+__device__ Share<double> subtract(Share<double> b, const Solved<double>& x,
+                                  const Stage<double, kWidth>& l, int top) {
+  for (int e = 0; e < 2; ++e) {
+    const double right = l.columns[first_col_in_square() + e][top + row_in_block() % kSquare];
+    add_product(b.entries[0], b.entries[1], -x.share.entries[e], right);
+  }
   return b;
 }
 
-template <class Row>
+template <int kWidth>
 __device__ Share<Pair<double>> subtract(Share<Pair<double>> b, const Solved<Pair<double>>& x,
-                                        const Row* l) {
+                                        const Stage<Pair<double>, kWidth>& l, int top) {
   for (int e = 0; e < 2; ++e) {
     const Pair<double> left = x.share.entries[e];
-    const Pair<double> right = l[row_in_block() % kSquare].entries[first_col_in_square() + e];
+    const Pair<double> right = l.columns[first_col_in_square() + e][top + row_in_block() % kSquare];
     add_product(b.entries[0].re, b.entries[1].re, -left.re, right.re);
     add_product(b.entries[0].im, b.entries[1].im, -left.im, right.re);
     add_product(b.entries[0].re, b.entries[1].re, -left.im, right.im);
@@ -136,8 +141,8 @@ __global__ void __launch_bounds__(kThreads)
   constexpr int kGroup = 4;
   constexpr int kLead = (kStages - 1) * kSquare;
   extern __shared__ __align__(16) std::byte stage_memory[];
-  const auto stage_for = [](int first) {
-    return reinterpret_cast<StageRow<N, R>*>(stage_memory) + first / kSquare % kStages * kWidth;
+  const auto stage_for = [](int first) -> Stage<N, kWidth>& {
+    return reinterpret_cast<Stage<N, kWidth>*>(stage_memory)[first / kSquare % kStages];
   };
   __shared__ R reciprocals[kWidth];
 
@@ -147,7 +152,7 @@ __global__ void __launch_bounds__(kThreads)
   const int own = first_col_in_square();
   const int cols = row < b.rows ? width : 0;
 
-  for (int first = 0; first < kLead; first += kSquare) fetch_stage(stage_for(first), l, first);
+  for (int first = 0; first < kLead; first += kSquare) fetch(stage_for(first), l, first);
   if (thread < kWidth) reciprocals[thread] = thread < width ? 1 / real_part(l(thread, thread)) : 0;
 
   Share<N> squares[kSquares];
@@ -161,10 +166,10 @@ __global__ void __launch_bounds__(kThreads)
 
 #pragma unroll 1
   for (int first = 0; first < width; first += kSquare) {
-    const StageRow<N, R>* const stage = stage_for(first);
+    const Stage<N, kWidth>& stage = stage_for(first);
     __pipeline_wait_prior(kStages - 2);
     __syncthreads();
-    fetch_stage(stage_for(first + kLead), l, first + kLead);
+    fetch(stage_for(first + kLead), l, first + kLead);
 
     const Solved<N> x = solve_square(squares[0], stage, reciprocals + first);
     for (int e = 0; e < 2; ++e) {
@@ -175,7 +180,7 @@ __global__ void __launch_bounds__(kThreads)
 #pragma unroll
     for (int s = 1; s < kSquares; ++s) {
       if (s % kGroup == 1 && first + s * kSquare >= width) break;
-      squares[s - 1] = subtract(squares[s], x, stage + s * kSquare);
+      squares[s - 1] = subtract(squares[s], x, stage, s * kSquare);
     }
   }
 }
@@ -186,7 +191,7 @@ template <Scalar T>
 void substitute(cudaStream_t stream, MatrixView<const T> l, MatrixView<T> b) {
   const auto blocks = static_cast<unsigned>(ceil_div(b.rows, kRowsPerBlock));
   constexpr auto kKernel = substitute_kernel<Number<T>, Real<T>, kSubstitutionWidth<T>>;
-  constexpr int kShared = kStages * kSubstitutionWidth<T> * sizeof(StageRow<Number<T>, Real<T>>);
+  constexpr int kShared = kStages * sizeof(Stage<Number<T>, kSubstitutionWidth<T>>);
   check(cudaFuncSetAttribute(kKernel, cudaFuncAttributeMaxDynamicSharedMemorySize, kShared),
         "reserve shared memory");
   kKernel<<<blocks, kThreads, kShared, stream>>>(as_numbers(l), as_numbers(b));

@@ -23,7 +23,8 @@ struct Witness {
   template <class T>
   void operand(const char* kernel, MatrixView<T> a, Part part = Part::all) const {
     const Region region = region_of(a, {});
-    if (a.layout != Layout::col_major) checker.complain(std::string(kernel) + " got a row-major view");
+    if (a.layout != Layout::col_major)
+      checker.complain(std::string(kernel) + " got a row-major view");
     if (!owns(region)) checker.complain(std::string(kernel) + " touches memory of another device");
     checker.touch(region, part, !std::is_const_v<T>, kernel);
   }
@@ -56,11 +57,12 @@ class CheckedKernels final : public Kernels<T> {
     cpu_.trsm(side, triangle, op, a, b);
   }
 
-  void potrf(Triangle triangle, InOut a, Index first_pivot, Findings& findings) override {
+  void potrf(Triangle triangle, InOut a, Index first_pivot, Company company,
+             Findings& findings) override {
     witness_.operand("potrf", a);  // all of it, as a GPU may swap the triangles meanwhile
     witness_.checker.touch(region_of(col_major(&findings.log_diagonal, 1, 1), {}), Part::all, true,
                            "potrf's sum");
-    cpu_.potrf(triangle, a, first_pivot, findings);
+    cpu_.potrf(triangle, a, first_pivot, company, findings);
   }
 
   void potrf_panel(Triangle triangle, In factor, InOut b) override {
@@ -132,7 +134,9 @@ class CheckedQueue final : public Queue {
       : checker_(checker), id_(checker.add_queue(engine)) {}
 
   void submit(Job job) override { checker_.submit(id_, std::move(job)); }
-  Event record() override { return std::make_shared<CheckedMarker>(checker_, checker_.clock_of(id_)); }
+  Event record() override {
+    return std::make_shared<CheckedMarker>(checker_, checker_.clock_of(id_));
+  }
   void wait(const Event& event) override {
     checker_.wait(id_, static_cast<const CheckedMarker&>(*event).clock);
   }

@@ -35,7 +35,8 @@ int Checker::owner_of(const std::byte* address) const {
 }
 
 bool Checker::idle() const {
-  return std::ranges::all_of(queues_, [&](const auto& queue) { return covers(host_, queue.clock); });
+  return std::ranges::all_of(queues_,
+                             [&](const auto& queue) { return covers(host_, queue.clock); });
 }
 
 int Checker::add_queue(Engine& engine) {

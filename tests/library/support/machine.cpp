@@ -8,7 +8,9 @@
 namespace lapilli::testing {
 namespace {
 
-Region run_of(std::byte* data, Bytes bytes, Place place) { return {data, bytes, 1, bytes, 1, place}; }
+Region run_of(std::byte* data, Bytes bytes, Place place) {
+  return {data, bytes, 1, bytes, 1, place};
+}
 
 std::exception_ptr failure_of(const std::function<void()>& call) {
   try {

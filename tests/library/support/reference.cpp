@@ -59,7 +59,8 @@ template <Scalar T>
 Matrix<T> Reference<T>::lapack_factor(const Matrix<T>& a, Triangle triangle) {
   Matrix<T> factor = a.copy(part_of(triangle), Layout::col_major);
   Findings findings;
-  if (a.rows > 0) make_cpu_engine()->kernels<T>().potrf(triangle, factor.view(), 0, findings);
+  if (a.rows > 0)
+    make_cpu_engine()->kernels<T>().potrf(triangle, factor.view(), 0, Company::alone, findings);
   if (findings.pivot.get()) throw std::runtime_error("LAPACK cannot factor the test's matrix");
   return factor;
 }

@@ -14,7 +14,8 @@ Bytes cap_for_slots(Platform platform, Dtype dtype, Index tile, Index slots) {
   Bytes cap = tiles;
   while (true) {
     Machine machine(platform, {.cap = cap});
-    const Bytes needed = tiles + machine.context().state().devices()[0]->scratch_needed(dtype, tile);
+    const Bytes needed =
+        tiles + machine.context().state().devices()[0]->scratch_needed(dtype, tile);
     if (needed <= cap) return cap;
     cap = needed + (platform == Platform::gpu ? needed / 32 : 0);
   }
@@ -40,9 +41,10 @@ Scenario draw_scenario(Platform platform, unsigned seed) {
       .on_device = pick({false, true}),
       .rhs_on_device = pick({false, true}),
       .zero_other_triangle = pick({false, true}),
-      .machine = {.devices = pick({1, 1, 2, 3, 5}),
-                  .tuning = {.tile = tile, .window = pick({0, 0, 1, 9}), .in_flight = pick({0, 0, 3})},
-                  .seed = seed}};
+      .machine = {
+          .devices = pick({1, 1, 2, 3, 5}),
+          .tuning = {.tile = tile, .window = pick({0, 0, 1, 9}), .in_flight = pick({0, 0, 3})},
+          .seed = seed}};
   if (const Index slots = pick({0, 0, 3, 4, 7, 15, 40})) {
     s.machine.cap = cap_for_slots(platform, s.dtype, tile, slots);
   }
