@@ -34,17 +34,20 @@ target_compile_options(lapilli_warnings INTERFACE
 add_library(lapilli_headers INTERFACE)
 target_include_directories(lapilli_headers INTERFACE include)
 
-add_subdirectory(src/core)
+foreach(layer core device schedule dense api matrices)
+  add_subdirectory(src/${layer})
+endforeach()
+
 if(LAPILLI_CLI)
   find_package(ZLIB REQUIRED)
   find_package(CLI11 REQUIRED)
   find_package(nlohmann_json REQUIRED)
+  add_subdirectory(src/io)
+  add_subdirectory(bench)
+  add_subdirectory(cli)
 endif()
-foreach(folder src/device src/schedule src/dense src/api src/matrices src/io bench cli)
-  if(EXISTS "${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt")
-    add_subdirectory(${folder})
-  endif()
-endforeach()
+
+include(cmake/Install.cmake)
 
 if(LAPILLI_TESTS)
   enable_testing()

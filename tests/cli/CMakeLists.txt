@@ -1,7 +1,3 @@
-if(NOT TARGET lapilli_cli)
-  return()
-endif()
-
 lapilli_test(cli_test SOURCES command.cpp commands_test.cpp faults_test.cpp public_data_test.cpp
              USES lapilli_test_files lapilli_api nlohmann_json::nlohmann_json)
 set_source_files_properties(command.cpp PROPERTIES

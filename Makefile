@@ -1,0 +1,55 @@
+# Short names for the CMake presets. docs/building.md describes each target.
+
+PRESET ?= release
+PREFIX ?= /usr/local
+CMAKE_ARGS ?=
+N ?= 6000
+
+BUILD := build/$(PRESET)
+BIN := $(BUILD)/bin
+GPU_TESTS := --gtest_filter='Gpu*:Environment.*'
+
+.NOTPARALLEL:
+.PHONY: all run test test-gpu sanitize-gpu lint format install clean configure tests
+
+all: configure
+	cmake --build --preset $(PRESET) --target lapilli lapilli_cli
+
+configure:
+	@scripts/install-dependencies
+	cmake --preset $(PRESET) -DLAPILLI_TESTS=OFF $(CMAKE_ARGS)
+
+run: all
+	$(BIN)/lapilli info
+	$(BIN)/lapilli generate covariance $(N) -o $(BUILD)/covariance.npy
+	$(BIN)/lapilli cholesky $(BUILD)/covariance.npy -o $(BUILD)/factor.npy
+
+tests:
+	@scripts/install-dependencies test
+	cmake --preset $(PRESET) -DLAPILLI_TESTS=ON $(CMAKE_ARGS)
+	cmake --build --preset $(PRESET)
+
+test: tests
+	ctest --preset $(PRESET)
+
+# The test programs run directly, because starting CUDA once for each test would double the time.
+test-gpu: tests
+	LAPILLI_TEST_REQUIRE_GPU=1 $(BIN)/library_tests $(GPU_TESTS)
+	LAPILLI_TEST_REQUIRE_GPU=1 $(BIN)/cli_test $(GPU_TESTS)
+
+sanitize-gpu: tests
+	scripts/sanitize-gpu $(BIN)/library_tests
+
+lint: tests
+	@scripts/install-dependencies lint
+	scripts/lint $(BUILD)
+
+format:
+	@scripts/install-dependencies lint
+	scripts/lint --fix-format
+
+install: all
+	cmake --install $(BUILD) --prefix $(PREFIX)
+
+clean:
+	rm -rf build

@@ -1,0 +1,20 @@
+include(CMakePackageConfigHelpers)
+include(GNUInstallDirs)
+
+set(package_dir "${CMAKE_INSTALL_LIBDIR}/cmake/lapilli")
+
+# The toolkit's libraries are often outside the loader's path.
+set_target_properties(lapilli PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+install(TARGETS lapilli EXPORT lapilli INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
+install(DIRECTORY include/lapilli TYPE INCLUDE)
+install(FILES LICENSE TYPE DOC)
+
+# The library's dependencies are all private, so the exported target is the whole package.
+install(EXPORT lapilli NAMESPACE lapilli:: FILE lapilliConfig.cmake DESTINATION "${package_dir}")
+write_basic_package_version_file(lapilliConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
+install(FILES "${PROJECT_BINARY_DIR}/lapilliConfigVersion.cmake" DESTINATION "${package_dir}")
+
+if(LAPILLI_CLI)
+  set_target_properties(lapilli_cli PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+  install(TARGETS lapilli_cli)
+endif()
