@@ -38,7 +38,7 @@ TEST_P(CholeskySolve, SolvesRandomScenarios) {
 TEST_P(CholeskySolve, ChoosesItsOwnTilesForAnyShapeAndCap) {
   unsigned seed = 0;
   for (const auto [n, nrhs] : {std::array<Index, 2>{1, 5000}, {3, 9000}, {200, 1}, {130, 300}}) {
-    for (const Bytes cap : {Bytes{0}, 100 * kKiB, 2 * kMiB}) {
+    for (const Bytes cap : {Bytes{0}, 128 * kKiB, 2 * kMiB}) {
       Scenario s = draw_scenario(GetParam(), ++seed);
       s.n = n;
       s.nrhs = nrhs;
