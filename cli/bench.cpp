@@ -61,8 +61,8 @@ Report run_bench(Job& job) {
     add_to_totals(row, report);
     rows.push_back(row);
   });
-  if (rows.empty() && !job.options.bench.filter.empty()) {
-    throw InvalidArgument(fmt::format("no case matches '{}'", job.options.bench.filter));
+  if (std::ranges::all_of(rows, [](const bench::Row& row) { return !row.skipped.empty(); })) {
+    throw OutOfMemory("no case could run: " + rows.at(0).skipped, 0, 0);
   }
   return report;
 }

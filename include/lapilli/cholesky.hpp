@@ -22,8 +22,9 @@ struct CholeskyResult {
 /// lie in host or device memory, and may be larger than the devices. The imaginary parts of its
 /// diagonal are taken as zero.
 ///
-/// Throws NotPositiveDefinite or NonFinite, after which the contents of `a` are unspecified.
-/// InvalidArgument and a cap that is too small are reported before `a` is touched.
+/// Throws NotPositiveDefinite or NonFinite, after which the contents of `a` are unspecified. A
+/// matrix with both faults may get either. InvalidArgument and a cap that is too small are reported
+/// before `a` is touched.
 template <Scalar T>
 LAPILLI_API CholeskyResult cholesky(Context& context, MatrixView<T> a,
                                     const CholeskyOptions& options = {});

@@ -32,7 +32,8 @@ struct Stats {
 };
 
 /// Gets the share of a call's work that is done, from 0 to 1, on the thread that made the call.
-/// An exception thrown from it stops the call and reaches the caller.
+/// An exception thrown from it stops the call and reaches the caller. It may not start another call
+/// on the same context.
 using ProgressCallback = std::function<void(double)>;
 
 class ContextState;
@@ -42,7 +43,6 @@ class LAPILLI_API Context {
  public:
   /// Throws InvalidArgument for a malformed setting and DeviceError for a missing device.
   explicit Context(const ContextOptions& options = {});
-  explicit Context(std::shared_ptr<ContextState> state);
   Context(Context&& other) noexcept;
   Context& operator=(Context&& other) noexcept;
   Context(const Context&) = delete;
@@ -53,15 +53,15 @@ class LAPILLI_API Context {
   [[nodiscard]] std::vector<std::string> devices() const;
   [[nodiscard]] Stats stats() const;
 
-  /// Calls on device memory start after the work pending on this cudaStream_t. Null, the default,
-  /// is CUDA's default stream. A call returns with its result complete.
+  /// Calls start after the work pending on this cudaStream_t, and return with their result
+  /// complete. With null, the default, calls on device or pinned memory wait for CUDA's default
+  /// stream.
   void set_stream(void* cuda_stream);
   void set_progress(ProgressCallback callback);
 
-  /// For Lapilli's own routines.
-  [[nodiscard]] ContextState& state() const;
-
  private:
+  friend struct ContextAccess;
+
   std::shared_ptr<ContextState> state_;
 };
 

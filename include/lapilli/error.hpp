@@ -10,7 +10,8 @@
 
 namespace lapilli {
 
-/// The base of all that Lapilli throws. A context stays usable after any of them.
+/// The base of Lapilli's exceptions. The standard library's pass through, such as std::bad_alloc.
+/// A context stays usable after any of them.
 class LAPILLI_API Error : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;

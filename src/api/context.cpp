@@ -5,34 +5,38 @@
 #include "core/host.hpp"
 #include "device/context_state.hpp"
 #include "device/gpu.hpp"
-#include "lapilli/error.hpp"
 
 namespace lapilli {
+namespace {
+
+ContextState& idle_state(const Context& context) {
+  ContextState& state = ContextAccess::state(context);
+  state.require_idle();
+  return state;
+}
+
+}  // namespace
 
 Context::Context(const ContextOptions& options)
     : state_(std::make_shared<ContextState>(read_settings(options))) {}
 
-Context::Context(std::shared_ptr<ContextState> state) : state_(std::move(state)) {}
 Context::Context(Context&& other) noexcept = default;
 Context& Context::operator=(Context&& other) noexcept = default;
 Context::~Context() = default;
 
-ContextState& Context::state() const {
-  if (!state_) throw InvalidArgument("the context has been moved from");
-  return *state_;
-}
-
 std::vector<std::string> Context::devices() const {
   std::vector<std::string> names;
-  for (const auto& device : state().devices()) names.push_back(device->name());
+  for (const auto& device : ContextAccess::state(*this).devices()) names.push_back(device->name());
   return names;
 }
 
-Stats Context::stats() const { return state().stats(); }
+Stats Context::stats() const { return ContextAccess::state(*this).stats(); }
 
-void Context::set_stream(void* cuda_stream) { state().stream = cuda_stream; }
+void Context::set_stream(void* cuda_stream) { idle_state(*this).stream = cuda_stream; }
 
-void Context::set_progress(ProgressCallback callback) { state().progress = std::move(callback); }
+void Context::set_progress(ProgressCallback callback) {
+  idle_state(*this).progress = std::move(callback);
+}
 
 std::vector<DeviceInfo> available_devices() {
   const HostMemory memory = host_memory();

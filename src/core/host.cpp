@@ -13,7 +13,7 @@ namespace lapilli {
 namespace {
 
 /// What follows `key` on the first line that starts with it.
-std::string field_of(const char* path, std::string_view key) {
+std::string field_of(const std::string& path, std::string_view key) {
   std::ifstream file(path);
   for (std::string line; std::getline(file, line);) {
     if (!line.starts_with(key)) continue;
@@ -23,31 +23,46 @@ std::string field_of(const char* path, std::string_view key) {
   return {};
 }
 
-std::optional<Bytes> number_of(const char* path, std::string_view key = {}) {
+std::optional<Bytes> number_of(const std::string& path, std::string_view key = {}) {
   const std::string text = field_of(path, key);
   Bytes value = 0;
   if (std::from_chars(text.data(), text.data() + text.size(), value).ec != std::errc{}) return {};
   return value;
 }
 
-}  // namespace
-
-HostMemory host_memory() {
-  HostMemory memory;
-  memory.total = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
-  memory.available = number_of("/proc/meminfo", "MemAvailable").value_or(memory.total / 2 / kKiB);
-  memory.available *= kKiB;
-
-  const auto apply_limit = [&](const char* limit_path, const char* stat_path, const char* key) {
-    if (const auto limit = number_of(limit_path)) {
-      const Bytes used = number_of(stat_path, key).value_or(0);
+/// The limits of a control group and of all above it. A container sees only the top of that path.
+void apply_limits(HostMemory& memory, const std::string& mount, std::string group,
+                  const char* limit_file, std::string_view used_key) {
+  while (true) {
+    if (const auto limit = number_of(mount + group + limit_file)) {
+      const Bytes used = number_of(mount + group + "/memory.stat", used_key).value_or(0);
       memory.total = std::min(memory.total, *limit);
       memory.available = std::clamp<Bytes>(*limit - used, 0, memory.available);
     }
-  };
-  apply_limit("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory.stat", "anon ");
-  apply_limit("/sys/fs/cgroup/memory/memory.limit_in_bytes", "/sys/fs/cgroup/memory/memory.stat",
-              "total_rss ");
+    const auto slash = group.rfind('/');
+    if (slash == std::string::npos) return;
+    group.resize(slash);
+  }
+}
+
+}  // namespace
+
+HostMemory host_memory(const std::string& root) {
+  HostMemory memory;
+  memory.total = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+  memory.available =
+      number_of(root + "/proc/meminfo", "MemAvailable").value_or(memory.total / 2 / kKiB) * kKiB;
+
+  // Each line is ID:CONTROLLERS:GROUP, with no controllers in version 2.
+  std::ifstream groups(root + "/proc/self/cgroup");
+  for (std::string line; std::getline(groups, line);) {
+    if (line.starts_with("0::")) {
+      apply_limits(memory, root + "/sys/fs/cgroup", line.substr(3), "/memory.max", "anon ");
+    } else if (const auto at = line.find(":memory:"); at != std::string::npos) {
+      apply_limits(memory, root + "/sys/fs/cgroup/memory", line.substr(at + 8),
+                   "/memory.limit_in_bytes", "total_rss ");
+    }
+  }
   return memory;
 }
 

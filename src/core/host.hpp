@@ -12,8 +12,9 @@ struct HostMemory {
   Bytes available = 0;
 };
 
-/// The machine's RAM, or the container's limit where that is lower.
-HostMemory host_memory();
+/// The machine's RAM, or the limit of the container or batch job where that is lower. Tests give a
+/// `root` to stand for /.
+HostMemory host_memory(const std::string& root = {});
 
 std::string host_processor();
 

@@ -31,8 +31,10 @@ void factor_block(Scheduler& s, const TiledMatrix<T>& a, Block block, bool zero_
       const Station at = s.urgent(owner(i));
       if (k == 0) check_on_arrival(at, i, k);
       if (i == k) {
-        // The last step's updates of three more columns outlast it.
-        potrf(at, a(k, k), k > 0 && k + 3 < cols.end ? Company::beside_bulk_work : Company::alone);
+        // The last step's updates of three more columns outlast it. The block has no say in this,
+        // because it follows from free memory and the choice changes the rounding.
+        const bool busy = k > 0 && k + 3 < a.cols().count();
+        potrf(at, a(k, k), busy ? Company::beside_bulk_work : Company::alone);
       } else {
         solve_panel(at, a(k, k), a(i, k));
       }
@@ -120,10 +122,9 @@ CholeskyResult cholesky(Context& context, MatrixView<T> a, const CholeskyOptions
   const bool upper = options.triangle == Triangle::upper;
   const Array<T> lower = upper ? input.transposed() : input;
 
-  ContextState& state = context.state();
-  const std::vector<Device*> devices = state.begin_call({lower.place}, gpus_worth_using(n));
-  const Plan plan = make_plan(state, devices, lower.region(), dtype_of<T>);
-  Scheduler scheduler(state, devices, product_flops<T>(n, n, n) / 6);
+  const Call call(context, dtype_of<T>, {lower.place}, gpus_worth_using(n));
+  const Plan plan = make_plan(call.state(), call.devices(), lower.region(), dtype_of<T>);
+  Scheduler scheduler(call, product_flops<T>(n, n, n) / 6);
   const TiledMatrix<T> tiles =
       scheduler.attach(lower.view, lower.place, plan.tiling, plan.tiling, Part::lower, plan.slots);
   const Findings findings = scheduler.run([&] {

@@ -173,11 +173,10 @@ void cholesky_solve(Context& context, ConstView<T> factor, MatrixView<T> b, Tria
   const Form form{.conjugated = lower.view.layout != b.layout};
   const bool conjugate_b = is_complex<T> && form.conjugated != upper;
 
-  ContextState& state = context.state();
-  const std::vector<Device*> devices =
-      state.begin_call({lower.place, rhs.place}, gpus_worth_using(n, b.cols));
-  const Plan plan = make_plan(state, devices, lower.region(), rhs.region(), b.cols, dtype_of<T>);
-  Scheduler scheduler(state, devices, product_flops<T>(n, n, b.cols));
+  const Call call(context, dtype_of<T>, {lower.place, rhs.place}, gpus_worth_using(n, b.cols));
+  const Plan plan =
+      make_plan(call.state(), call.devices(), lower.region(), rhs.region(), b.cols, dtype_of<T>);
+  Scheduler scheduler(call, product_flops<T>(n, n, b.cols));
   const Substitution<T> substitution{
       scheduler,
       scheduler.attach(lower.view, lower.place, plan.rows, plan.rows, Part::lower,

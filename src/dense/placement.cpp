@@ -64,7 +64,8 @@ Index prepare_staged(const ContextState& context, std::span<Device* const> devic
 
   for (Device* device : devices) {
     const Bytes least = needed(*device, edge, kLeastSlots);
-    if (least > device->available() + device->scratch_held()) device->refuse(least);
+    const Bytes more = least - device->scratch_held();
+    if (more > device->available()) device->refuse(device->held() + more);
     const Bytes scratch = device->scratch_needed(dtype, edge);
     if (device->cap() && device->scratch_held() > scratch) device->release_scratch();
     device->reserve_scratch(scratch);

@@ -1,5 +1,6 @@
 lapilli_layer(device
-  SOURCES backlog.cpp context_state.cpp copy_team.cpp device.cpp host_copy.cpp settings.cpp
+  SOURCES backlog.cpp call.cpp context_state.cpp copy_team.cpp device.cpp host_copy.cpp
+          settings.cpp
   USES lapilli_core Threads::Threads)
 
 # The back ends are targets of their own, so that only they see BLAS's and CUDA's headers.
@@ -21,7 +22,7 @@ lapilli_back_end(lapilli_device_cpu
 if(LAPILLI_HAS_CUDA)
   lapilli_back_end(lapilli_device_cuda
     SOURCES cuda/copies.cpp cuda/cuda_device.cpp cuda/cuda_kernels.cpp cuda/cuda_queue.cpp
-            cuda/entrywise.cu cuda/gpu.cpp cuda/runtime.cpp cuda/staging_ring.cpp
+            cuda/driver.cpp cuda/entrywise.cu cuda/gpu.cpp cuda/runtime.cpp cuda/staging_ring.cpp
             cuda/substitution.cu cuda/workbench.cpp
     USES CUDA::cudart_static CUDA::cublas CUDA::cusolver ${CMAKE_DL_LIBS})
 else()

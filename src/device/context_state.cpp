@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <tuple>
 #include <utility>
 
 #include "device/cpu/cpu_device.hpp"
@@ -42,6 +43,21 @@ ContextState::ContextState(const Settings& settings)
 ContextState::ContextState(std::vector<std::unique_ptr<Device>> devices)
     : devices_(std::move(devices)), flops_(devices_.size()) {}
 
+ContextState::~ContextState() {
+  // A forked child has neither the threads nor the CUDA context that tearing these down waits for.
+  for (auto& device : devices_) {
+    if (device->inherited()) std::ignore = device.release();
+  }
+}
+
+void ContextState::require_idle() const {
+  if (in_call_) {
+    throw InvalidArgument(
+        "the context is in the middle of a call: a callback or another thread needs one of its "
+        "own");
+  }
+}
+
 void ContextState::add(std::unique_ptr<Device> device) {
   flops_.reserve(devices_.size() + 1);
   devices_.push_back(std::move(device));
@@ -67,21 +83,16 @@ std::vector<Device*> ContextState::choose_devices(std::initializer_list<Place> p
     if (!place.on_host()) return {device_at(place)};
   }
   // Small work must not pay for starting CUDA, which even counting the cards does.
-  const int gpus = gpus_worth_using > 0 ? std::min(gpus_worth_using, gpu::census().count) : 0;
-  if (gpus == 0) return {device_at({})};
-  chosen.reserve(gpus);
-  for (int ordinal = 0; ordinal < gpus; ++ordinal) {
-    chosen.push_back(device_at({Place::Kind::gpu, ordinal}));
+  for (int ordinal = 0; gpus_worth_using > 0 && ordinal < gpu::census().count; ++ordinal) {
+    try {
+      chosen.push_back(device_at({Place::Kind::gpu, ordinal}));
+    } catch (const Error&) {
+      continue;  // nobody asked for this card, which is full, taken, or too old for the build
+    }
+    if (std::ssize(chosen) == gpus_worth_using) break;
   }
+  if (chosen.empty()) chosen.push_back(device_at({}));
   return chosen;
-}
-
-std::vector<Device*> ContextState::begin_call(std::initializer_list<Place> places,
-                                              int gpus_worth_using) {
-  for (const Place place : places) {
-    if (place.kind != Place::Kind::pageable) gpu::synchronize_stream(stream, place);
-  }
-  return choose_devices(places, gpus_worth_using);
 }
 
 void ContextState::count_flops(const Device& device, double flops) {
@@ -96,6 +107,15 @@ Stats ContextState::stats() const {
     stats.peak_device_bytes = std::max(stats.peak_device_bytes, device->peak());
   }
   return stats;
+}
+
+ContextState& ContextAccess::state(const Context& context) {
+  if (!context.state_) throw InvalidArgument("the context has been moved from");
+  return *context.state_;
+}
+
+void ContextAccess::replace_state(Context& context, std::shared_ptr<ContextState> state) {
+  context.state_ = std::move(state);
 }
 
 }  // namespace lapilli

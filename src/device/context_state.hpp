@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <initializer_list>
 #include <memory>
 #include <string>
@@ -28,9 +29,12 @@ class ContextState {
   /// A context on devices that the caller made.
   explicit ContextState(std::vector<std::unique_ptr<Device>> devices);
 
-  /// The devices for a call on arrays in `places`, once the caller's stream has left them.
-  /// Under `auto`, host arrays go to at most `gpus_worth_using` cards.
-  std::vector<Device*> begin_call(std::initializer_list<Place> places, int gpus_worth_using);
+  ContextState(const ContextState&) = delete;
+  ContextState& operator=(const ContextState&) = delete;
+  ~ContextState();
+
+  /// Throws InvalidArgument during a call.
+  void require_idle() const;
 
   void count_flops(const Device& device, double flops);
 
@@ -44,14 +48,24 @@ class ContextState {
   Bytes bytes_to_host = 0;
 
  private:
+  friend class Call;
+
   std::vector<Device*> choose_devices(std::initializer_list<Place> places, int gpus_worth_using);
   Device* device_at(Place place);
   void add(std::unique_ptr<Device> device);
 
+  std::atomic<bool> in_call_ = false;
   bool automatic_ = false;
   std::optional<Bytes> cap_;
   std::vector<std::unique_ptr<Device>> devices_;
   std::vector<double> flops_;
+};
+
+/// Lapilli's own way into a Context.
+struct ContextAccess {
+  /// Throws InvalidArgument if the context has been moved from.
+  static ContextState& state(const Context& context);
+  static void replace_state(Context& context, std::shared_ptr<ContextState> state);
 };
 
 }  // namespace lapilli

@@ -1,6 +1,7 @@
 #include "device/device.hpp"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <utility>
@@ -10,7 +11,9 @@
 namespace lapilli {
 
 Device::Device(std::string name, Place place, std::optional<Bytes> cap)
-    : name_(std::move(name)), place_(place), cap_(cap) {}
+    : name_(std::move(name)), place_(place), cap_(cap), process_(getpid()) {}
+
+bool Device::inherited() const { return process_ != getpid(); }
 
 Bytes Device::available() const {
   const Bytes free = free_memory();

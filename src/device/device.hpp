@@ -28,6 +28,8 @@ class Device {
   [[nodiscard]] std::optional<Bytes> cap() const { return cap_; }
   [[nodiscard]] Bytes held() const { return held_; }
   [[nodiscard]] Bytes peak() const { return peak_; }
+  /// Whether it was made by a process of which this one is a fork.
+  [[nodiscard]] bool inherited() const;
 
   /// What allocate() can still give. It may ask the driver, so small calls should not use it.
   [[nodiscard]] Bytes available() const;
@@ -36,6 +38,8 @@ class Device {
   /// Throws the OutOfMemory that says that `bytes` in all do not fit on this device.
   [[noreturn]] void refuse(Bytes bytes) const;
 
+  /// Throws DeviceError if products in `dtype` might be formed in something narrower.
+  virtual void require_full_precision(Dtype /*dtype*/) const {}
   /// Whether kernels on this device may work on the caller's memory where it lies.
   [[nodiscard]] virtual bool can_address(const Region& region) const = 0;
   /// If not, a copy with better alignment is worth making.
@@ -74,6 +78,7 @@ class Device {
   std::string name_;
   Place place_;
   std::optional<Bytes> cap_;
+  int process_;
   Bytes held_ = 0;
   Bytes peak_ = 0;
   Bytes scratch_bytes_ = 0;

@@ -27,11 +27,11 @@ Index or_default(Index tuned, Index fallback) { return tuned > 0 ? tuned : fallb
 
 }  // namespace
 
-Scheduler::Scheduler(ContextState& context, std::vector<Device*> devices, double total_flops)
-    : context_(context),
-      devices_(std::move(devices)),
-      window_(or_default(context.tuning.window, kWindow)),
-      in_flight_(or_default(context.tuning.in_flight, kInFlightPerDevice * std::ssize(devices_))),
+Scheduler::Scheduler(const Call& call, double total_flops)
+    : context_(call.state()),
+      devices_(call.devices()),
+      window_(or_default(context_.tuning.window, kWindow)),
+      in_flight_(or_default(context_.tuning.in_flight, kInFlightPerDevice * std::ssize(devices_))),
       total_flops_(total_flops),
       timeline_(devices_) {}
 

@@ -9,7 +9,7 @@
 #include <utility>
 #include <vector>
 
-#include "device/context_state.hpp"
+#include "device/call.hpp"
 #include "schedule/tiled_matrix.hpp"
 #include "schedule/timeline.hpp"
 
@@ -29,7 +29,7 @@ struct Station {
 class Scheduler {
  public:
   /// `total_flops` is the scale of progress.
-  Scheduler(ContextState& context, std::vector<Device*> devices, double total_flops);
+  Scheduler(const Call& call, double total_flops);
 
   [[nodiscard]] int device_count() const { return static_cast<int>(devices_.size()); }
   Station urgent(int device) { return {*this, device, Lane::urgent}; }
@@ -105,7 +105,7 @@ class Scheduler {
   [[nodiscard]] Findings failures() const;
 
   ContextState& context_;
-  std::vector<Device*> devices_;
+  std::span<Device* const> devices_;
   std::size_t window_;
   std::size_t in_flight_;
   double total_flops_;

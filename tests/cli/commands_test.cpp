@@ -180,6 +180,7 @@ TEST_F(Cli, BenchPrintsATableOrJson) {
   EXPECT_LE(json.number("cases/0/n"), 128);
   EXPECT_TRUE(contains(json.out, "\"correct\":true"));
   EXPECT_TRUE(failed(run("bench --devices cpu --filter nonsense"), 2, "nonsense"));
+  EXPECT_TRUE(failed(run("bench --devices cpu --max-n 128 --filter cap --memory 100"), 3, "cap"));
 }
 
 }  // namespace

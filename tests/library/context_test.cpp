@@ -1,6 +1,12 @@
+#include <sys/wait.h>
+#include <unistd.h>
+
 #include <cstdlib>
+#include <filesystem>
+#include <fstream>
 #include <lapilli/lapilli.hpp>
 
+#include "core/host.hpp"
 #include "device/gpu.hpp"
 #include "support/machine.hpp"
 #include "support/reference.hpp"
@@ -57,8 +63,8 @@ TEST_F(Environment, FillsInWhatTheOptionsLeaveEmpty) {
   setenv("LAPILLI_MEMORY", "1MiB", 1);
   EXPECT_EQ(Context().devices(), (Names{"cpu", "cpu"}));
   EXPECT_EQ(Context({.devices = "cpu"}).devices(), Names{"cpu"});
-  EXPECT_EQ(Context().state().devices()[1]->cap(), kMiB);
-  EXPECT_EQ(Context({.memory = "2MiB"}).state().devices()[1]->cap(), 2 * kMiB);
+  EXPECT_EQ(ContextAccess::state(Context()).devices()[1]->cap(), kMiB);
+  EXPECT_EQ(ContextAccess::state(Context({.memory = "2MiB"})).devices()[1]->cap(), 2 * kMiB);
 
   setenv("LAPILLI_MATH", "quick", 1);
   expect_error<InvalidArgument>([] { Context(); }, "LAPILLI_MATH: 'quick'");
@@ -91,6 +97,54 @@ TEST_F(Environment, LogicalCpuDevicesCopyEvenTheSmallestMatrix) {
     EXPECT_EQ(context.stats().bytes_to_device, 8);
     EXPECT_EQ(context.stats().device_flops.size(), context.devices().size());
   }
+}
+
+TEST_F(Environment, AForkedChildWorksOnTheCpuOrIsToldWhyNot) {
+  const auto logdet_on = [](Context& context) {
+    Matrix<double> a(600, 600);
+    a.for_each(Part::lower, [&](Index i, Index j) { a(i, j) = i == j ? 4 : 0; });
+    return cholesky(context, a.view()).logdet;
+  };
+  Context plain;
+  auto logical = std::make_unique<Context>(ContextOptions{"cpu,cpu"});
+  const double logdet = logdet_on(plain);
+  logdet_on(*logical);
+
+  const pid_t child = fork();
+  ASSERT_GE(child, 0);
+  if (child == 0) {
+    alarm(60);  // turns a hang into a failure
+    EXPECT_EQ(logdet_on(plain), logdet);
+    expect_error<DeviceError>([&] { logdet_on(*logical); }, "before the process forked");
+    logical = std::make_unique<Context>(ContextOptions{"cpu,cpu"});
+    EXPECT_NEAR(logdet_on(*logical), logdet, 1e-9);
+    _exit(HasFailure() ? 1 : 0);
+  }
+  int status = -1;
+  ASSERT_EQ(waitpid(child, &status, 0), child);
+  EXPECT_EQ(status, 0);
+}
+
+TEST(HostMemory, IsTheLeastLimitAboveTheProcess) {
+  const std::filesystem::path root = ::testing::TempDir() + "lapilli-" + std::to_string(getpid());
+  const auto write = [&](const char* name, const char* text) {
+    std::filesystem::create_directories((root / name).parent_path());
+    std::ofstream(root / name) << text;
+  };
+  write("proc/meminfo", "MemTotal: 9000 kB\nMemAvailable:    8000 kB\n");
+  EXPECT_EQ(host_memory(root).available, 8000 * kKiB);
+
+  write("proc/self/cgroup", "0::/jobs/17/step\n");
+  write("sys/fs/cgroup/jobs/17/step/memory.max", "max\n");
+  write("sys/fs/cgroup/jobs/17/memory.max", "5000\n");
+  write("sys/fs/cgroup/jobs/17/memory.stat", "anon_thp 7\nanon 1000\n");
+  EXPECT_EQ(host_memory(root).total, 5000);
+  EXPECT_EQ(host_memory(root).available, 4000);
+
+  write("proc/self/cgroup", "5:cpu:/a\n4:memory:/not/mounted\n");
+  write("sys/fs/cgroup/memory/memory.limit_in_bytes", "3000\n");
+  EXPECT_EQ(host_memory(root).available, 3000);
+  std::filesystem::remove_all(root);
 }
 
 TEST(Devices, TheCpuComesFirst) {

@@ -40,6 +40,44 @@ TEST_F(GpuCaller, ACallStartsAfterTheCallersStream) {
   }
 }
 
+TEST_F(GpuCaller, AGivenStreamAlsoOrdersOrdinaryMemory) {
+  const gpu::Stream side = gpu::make_stream(false);
+  double a = -1;
+  const auto fill = [](void* entry) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(100));
+    *static_cast<double*>(entry) = 9;
+  };
+  Context context({.devices = "cpu"});
+  context.set_stream(side.get());
+  check(cudaLaunchHostFunc(side.get(), fill, &a), "fill");
+  cholesky(context, col_major(&a, 1, 1));
+  EXPECT_EQ(a, 3);
+}
+
+/// Otherwise a program on cuda:1 would also take memory on cuda:0.
+TEST_F(GpuCaller, AThreadWithoutACudaContextIsLeftWithoutOne) {
+  std::jthread([] {
+    {
+      Context context({.devices = "cuda:0,cuda:0"});
+      cholesky(context, Doubles::covariance(kOrder).view());
+      EXPECT_THROW(cholesky(context, Matrix<double>(kOrder, kOrder).view()), NonFinite);
+    }
+    EXPECT_EQ(gpu::current_context(), nullptr);
+  }).join();
+}
+
+TEST_F(GpuCaller, ForcedTf32IsRefusedForSinglePrecision) {
+  Machine machine(Platform::gpu);
+  cholesky(machine.context(), Doubles::covariance(kOrder).view());
+  setenv("NVIDIA_TF32_OVERRIDE", "1", 1);
+  float a = 4;
+  expect_error<DeviceError>([&] { cholesky(machine.context(), col_major(&a, 1, 1)); },
+                            "NVIDIA_TF32_OVERRIDE=1");
+  unsetenv("NVIDIA_TF32_OVERRIDE");
+  cholesky(machine.context(), col_major(&a, 1, 1));
+  EXPECT_EQ(a, 2);
+}
+
 TEST_F(GpuCaller, PinnedMemoryStreamsAndKeepsItsOtherTriangle) {
   const auto a = Doubles::covariance(kOrder);
   Matrix<double> l = a.copy(Part::lower, Layout::row_major, 3);

@@ -161,7 +161,7 @@ TEST_P(Faults, EachAllocationMayFail) {
       SCOPED_TRACE(::testing::Message() << options << ", allocation " << doomed);
       Machine machine(GetParam(), options);
       int count = 0;
-      for (const auto& device : machine.context().state().devices()) {
+      for (const auto& device : machine.state().devices()) {
         device->before_allocation = [&](Bytes bytes) {
           if (count++ == doomed) throw OutOfMemory("on purpose", bytes, 0);
         };
@@ -199,6 +199,18 @@ TEST_P(Faults, ProgressRisesToOneAndMayStopTheCall) {
     }
     machine.context().set_progress(nullptr);
   });
+}
+
+TEST_P(Faults, ACallbackMayNotUseTheContext) {
+  Machine machine(GetParam(), {.tuning = {.tile = kTile}});
+  Context& context = machine.context();
+  context.set_progress([&](double /*share*/) {
+    double one = 1;
+    expect_error<InvalidArgument>([&] { cholesky(context, col_major(&one, 1, 1)); },
+                                  "middle of a call");
+    expect_error<InvalidArgument>([&] { context.set_progress(nullptr); }, "middle of a call");
+  });
+  factor_and_solve(context);
 }
 
 TEST_P(Faults, TwoThreadsMayEachUseAContext) {

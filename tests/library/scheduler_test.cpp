@@ -53,7 +53,7 @@ TEST(Checker, NoticesEachWaitThatIsRemoved) {
 
 TEST(Checker, NoticesAKernelOnAnotherDevicesMemory) {
   Machine machine(Platform::checked, {.devices = 2});
-  const auto& devices = machine.context().state().devices();
+  const auto& devices = machine.state().devices();
   const Buffer memory = devices[0]->allocate(64);
   const auto a = col_major(reinterpret_cast<Complex64*>(memory.get()), 2, 2);
   const auto conjugate_on = [&](int device) {
@@ -71,8 +71,8 @@ class Scheduling : public OnPlatform {
  protected:
   /// Conjugates each entry of `a` on each device in turn. Task number `doomed` throws.
   static void pass_round(Machine& machine, Matrix<Complex64>& a, int doomed) {
-    ContextState& state = machine.context().state();
-    Scheduler s(state, state.begin_call({}, 0), 1);
+    const Call call(machine.context(), Dtype::complex64, {}, 0);
+    Scheduler s(call, 1);
     const std::vector<Index> slots(s.device_count(), 2);
     const auto tiles = s.attach(a.view(), {}, {a.rows, 1}, {1, 1}, Part::all, slots);
     s.run([&] {

@@ -1,6 +1,7 @@
 #include "device/cpu/cpu_engine.hpp"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <cmath>
 
@@ -12,8 +13,11 @@
 namespace lapilli {
 namespace {
 
-/// Below this many entries a loop is over before other threads could start.
-constexpr Index kParallelEntries = Index{1} << 18;
+const pid_t first_process = getpid();
+
+/// A small loop is over before other threads could start. A forked child has lost OpenMP's threads,
+/// and would wait for them for ever.
+bool use_threads(Index entries) { return entries >= (1 << 18) && getpid() == first_process; }
 
 /// The CPU device addresses no matrix whose sizes would not fit.
 int narrow(Index size) { return static_cast<int>(size); }
@@ -78,7 +82,7 @@ class CpuKernels final : public Kernels<T> {
   }
 
   void find_non_finite(Part part, In a, Numbering numbering, Finding& finding) override {
-#pragma omp parallel for schedule(static, 16) if (a.rows * a.cols >= kParallelEntries)
+#pragma omp parallel for schedule(static, 16) if (use_threads(a.rows * a.cols))
     for (Index col = 0; col < a.cols; ++col) {
       const Range rows = rows_in(part, a.rows, col);
       const T* column = a.data + col * a.ld;
@@ -99,7 +103,7 @@ class CpuKernels final : public Kernels<T> {
   }
 
   void conjugate(InOut a) override {
-#pragma omp parallel for if (a.rows * a.cols >= kParallelEntries)
+#pragma omp parallel for if (use_threads(a.rows * a.cols))
     for (Index col = 0; col < a.cols; ++col) {
       for (Index row = 0; row < a.rows; ++row) a(row, col) = lapilli::conjugate(a(row, col));
     }

@@ -3,12 +3,16 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <cstdlib>
 #include <limits>
 #include <new>
 #include <vector>
 
+#include "core/text.hpp"
 #include "device/cuda/cuda_queue.hpp"
+#include "device/cuda/launches.hpp"
 #include "device/gpu.hpp"
+#include "lapilli/error.hpp"
 
 namespace lapilli::gpu {
 namespace {
@@ -28,6 +32,16 @@ Bytes blas_workspace(std::optional<Bytes> cap) {
   return cap ? std::clamp(round_up(*cap / 128, kAlignment), kLeast, kMost) : kMost;
 }
 
+void require_kernels(int ordinal) {
+  if (kernels_run_here()) return;
+  cudaDeviceProp card{};
+  check(cudaGetDeviceProperties(&card, ordinal), "describe a device");
+  throw DeviceError(
+      fmt::format("this build of Lapilli has no code for cuda:{} ({}): build with "
+                  "-DCMAKE_CUDA_ARCHITECTURES={}{}",
+                  ordinal, static_cast<const char*>(card.name), card.major, card.minor));
+}
+
 class CudaDevice final : public Device {
  public:
   CudaDevice(int ordinal, std::optional<Bytes> cap, int sharers)
@@ -35,12 +49,30 @@ class CudaDevice final : public Device {
         ordinal_(ordinal),
         sharers_(sharers) {
     const CurrentDevice current(ordinal);
+    require_kernels(ordinal);
     findings_memory_ = allocate_pinned(sizeof(Findings));
     findings_ = new (findings_memory_.get()) Findings;
     for (const Lane lane : kLanes) {
       for (int i = 0; i < queues_for(lane); ++i) {
         queues_in(lane).push_back(std::make_unique<CudaQueue>(ordinal, lane));
       }
+    }
+  }
+
+  ~CudaDevice() override {
+    const CurrentDevice current(ordinal_, std::nothrow);
+    for (auto& lane : queues_) lane.clear();
+    findings_memory_.reset();
+  }
+
+  void require_full_precision(Dtype dtype) const override {
+    // It reaches inside cuBLAS and cuSOLVER, whatever their handles are told.
+    const char* const forced = std::getenv("NVIDIA_TF32_OVERRIDE");
+    if (forced == nullptr || trim(forced).empty() || trim(forced) == "0") return;
+    if (dtype == Dtype::float32 || dtype == Dtype::complex64) {
+      throw DeviceError(fmt::format(
+          "NVIDIA_TF32_OVERRIDE={} makes the GPU multiply {} with three digits: unset it", forced,
+          name_of(dtype)));
     }
   }
 
@@ -102,7 +134,10 @@ class CudaDevice final : public Device {
       return nullptr;
     }
     check(status, "allocate device memory");
-    Buffer buffer(static_cast<std::byte*>(data), [](std::byte* p) { forget(cudaFree(p)); });
+    Buffer buffer(static_cast<std::byte*>(data), [ordinal = ordinal_](std::byte* p) {
+      const CurrentDevice owner(ordinal, std::nothrow);
+      forget(cudaFree(p));
+    });
     if (poison_allocations) {
       cudaStream_t stream = queues_in(Lane::upload).front()->workbench().stream();
       check(cudaMemsetAsync(data, 0xff, bytes, stream), "fill memory");

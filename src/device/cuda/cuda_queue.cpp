@@ -10,14 +10,25 @@
 namespace lapilli::gpu {
 namespace {
 
-/// The gate opens when the event has been recorded, or never will be.
+/// The gate opens when the event has been recorded, or with the failure that prevented it.
 struct CudaMarker final : Marker, Gate {
-  StreamEvent event;
+  explicit CudaMarker(int card) : ordinal(card) {}
+  CudaMarker(const CudaMarker&) = delete;
+  CudaMarker& operator=(const CudaMarker&) = delete;
+
+  ~CudaMarker() override {
+    const CurrentDevice current(ordinal, std::nothrow);
+    event.reset();
+  }
 
   void synchronize() override {
     pass();
-    if (event) check(cudaEventSynchronize(event.get()), "finish its work");
+    const CurrentDevice current(ordinal);
+    check(cudaEventSynchronize(event.get()), "finish its work");
   }
+
+  int ordinal;
+  StreamEvent event;
 };
 
 }  // namespace
@@ -62,7 +73,7 @@ void CudaQueue::submit(Job job) {
 }
 
 Event CudaQueue::record() {
-  auto marker = std::make_shared<CudaMarker>();
+  auto marker = std::make_shared<CudaMarker>(ordinal_);
   backlog_.push(
       [this, marker] {
         const CurrentDevice current(ordinal_);
@@ -80,7 +91,6 @@ void CudaQueue::wait(const Event& event) {
   backlog_.push(
       [this, marker = std::move(marker)] {
         marker->pass();
-        if (!marker->event) return;
         const CurrentDevice current(ordinal_);
         check(cudaStreamWaitEvent(stream(), marker->event.get()), "order two streams");
       },
@@ -89,6 +99,7 @@ void CudaQueue::wait(const Event& event) {
 
 void CudaQueue::drain() noexcept {
   backlog_.drain();
+  const CurrentDevice current(ordinal_, std::nothrow);
   forget(cudaStreamSynchronize(stream()));
 }
 

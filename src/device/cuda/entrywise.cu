@@ -140,6 +140,16 @@ __global__ void transpose_kernel(MatrixView<N> a) {
 
 }  // namespace
 
+bool kernels_run_here() {
+  cudaFuncAttributes attributes{};
+  const cudaError_t status = cudaFuncGetAttributes(&attributes, zero_kernel);
+  forget(status);
+  if (status == cudaErrorNoKernelImageForDevice || status == cudaErrorInvalidDeviceFunction)
+    return false;
+  check(status, "load a kernel");
+  return true;
+}
+
 void zero_part(cudaStream_t stream, const Region& region, Part part) {
   if (part == Part::all && region.pitch <= std::numeric_limits<int>::max()) {
     return check(

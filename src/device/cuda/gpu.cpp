@@ -1,11 +1,8 @@
 #include "device/gpu.hpp"
 
-#include <cuda.h>
-#include <dlfcn.h>
 #include <fmt/core.h>
-#include <link.h>
 
-#include <atomic>
+#include <array>
 
 #include "device/cuda/copies.hpp"
 #include "device/cuda/launches.hpp"
@@ -26,36 +23,6 @@ Census take_census() {
   return {count, count == 0 ? "the driver shows no GPU" : ""};
 }
 
-/// How many shared objects the process has loaded so far.
-unsigned long long library_loads() {
-  unsigned long long loads = 0;
-  dl_iterate_phdr(
-      [](dl_phdr_info* info, std::size_t /*size*/, void* out) {
-        *static_cast<unsigned long long*>(out) = info->dlpi_adds;
-        return 1;
-      },
-      &loads);
-  return loads;
-}
-
-/// The driver's own pointer query, or null while nobody has loaded the driver. The runtime's query
-/// would start CUDA, which takes a second and makes the process unsafe to fork.
-decltype(&cuPointerGetAttributes) loaded_pointer_query() {
-  static std::atomic<void*> query = nullptr;
-  static std::atomic<unsigned long long> loads_at_last_search = 0;
-  if (query == nullptr) {
-    // A search reads the disk, so repeat it only when it could have a new answer.
-    const unsigned long long loads = library_loads();
-    if (loads != loads_at_last_search) {
-      if (void* const driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD)) {
-        query = dlsym(driver, "cuPointerGetAttributes");
-      }
-      loads_at_last_search = loads;
-    }
-  }
-  return reinterpret_cast<decltype(&cuPointerGetAttributes)>(query.load());
-}
-
 }  // namespace
 
 const Census& census() {
@@ -71,15 +38,15 @@ DeviceInfo describe(int ordinal) {
 }
 
 Place locate(const void* pointer) {
-  const auto query = loaded_pointer_query();
-  if (query == nullptr) return {};
+  const Driver* const driver = loaded_driver();
+  if (driver == nullptr) return {};
   unsigned type = 0;
   int ordinal = 0;
   std::array attributes{CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL};
   std::array<void*, 2> values{&type, &ordinal};
   // It fails until the driver is started, and until then there is no memory but the host's.
-  if (query(attributes.size(), attributes.data(), values.data(),
-            reinterpret_cast<CUdeviceptr>(pointer)) != CUDA_SUCCESS) {
+  if (driver->pointer_attributes(attributes.size(), attributes.data(), values.data(),
+                                 reinterpret_cast<CUdeviceptr>(pointer)) != CUDA_SUCCESS) {
     return {};
   }
   if (type == CU_MEMORYTYPE_HOST) return {Place::Kind::pinned, ordinal};
@@ -88,8 +55,20 @@ Place locate(const void* pointer) {
 }
 
 void synchronize_stream(void* stream, Place place) {
-  const CurrentDevice current(place.ordinal);
-  check(cudaStreamSynchronize(static_cast<cudaStream_t>(stream)), "finish the caller's stream");
+  constexpr std::string_view kAction = "finish the caller's stream";
+  if (place.kind != Place::Kind::pageable) {
+    const CurrentDevice current(place.ordinal);
+    return check(cudaStreamSynchronize(static_cast<cudaStream_t>(stream)), kAction);
+  }
+  // Ordinary memory names no card, and the driver can go by the stream alone.
+  const Driver* const driver = loaded_driver();
+  if (driver == nullptr) return;
+  const CUresult status = driver->synchronize_stream(static_cast<CUstream>(stream));
+  const bool nothing_pending =
+      status == CUDA_ERROR_NOT_INITIALIZED || status == CUDA_ERROR_INVALID_CONTEXT;
+  if (status != CUDA_SUCCESS && !nothing_pending) {
+    fail(kAction, fmt::format("driver status {}", static_cast<int>(status)), false);
+  }
 }
 
 void copy_blocking(const Region& to, const Region& from) {

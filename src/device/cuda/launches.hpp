@@ -10,6 +10,9 @@
 
 namespace lapilli::gpu {
 
+/// Whether the build has code for the current card.
+bool kernels_run_here();
+
 void zero_part(cudaStream_t stream, const Region& region, Part part);
 
 template <Scalar T>

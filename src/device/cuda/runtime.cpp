@@ -23,13 +23,17 @@ void forget(cudaError_t status) noexcept {
   if (status != cudaSuccess) cudaGetLastError();
 }
 
-CurrentDevice::CurrentDevice(int ordinal) : ordinal_(ordinal) {
-  check(cudaGetDevice(&previous_), "read the current device");
-  check(cudaSetDevice(ordinal_), "start the device");
+CurrentDevice::CurrentDevice(int ordinal) { check(cudaSetDevice(ordinal), "start the device"); }
+
+CurrentDevice::CurrentDevice(int ordinal, std::nothrow_t /*unused*/) noexcept {
+  forget(cudaSetDevice(ordinal));
 }
 
 CurrentDevice::~CurrentDevice() {
-  if (previous_ != ordinal_) forget(cudaSetDevice(previous_));
+  // It can fail only if the caller has destroyed that context meanwhile.
+  if (const Driver* driver = loaded_driver(); driver != nullptr && current_context() != previous_) {
+    driver->set_context(previous_);
+  }
 }
 
 Bytes free_bytes(int ordinal) {
@@ -60,8 +64,9 @@ StreamEvent make_event(bool sleepy) {
 
 PinnedMemory allocate_pinned(Bytes bytes) {
   void* data = nullptr;
-  check(cudaHostAlloc(&data, bytes, cudaHostAllocPortable | cudaHostAllocMapped),
-        "allocate pinned host memory");
+  const cudaError_t status =
+      cudaHostAlloc(&data, bytes, cudaHostAllocPortable | cudaHostAllocMapped);
+  if (status != cudaSuccess) check(status, "pin " + format_bytes(bytes) + " of host memory");
   return PinnedMemory(static_cast<std::byte*>(data));
 }
 

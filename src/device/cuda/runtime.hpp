@@ -6,10 +6,12 @@
 
 #include <cstddef>
 #include <memory>
+#include <new>
 #include <string_view>
 #include <type_traits>
 
 #include "core/sizes.hpp"
+#include "device/cuda/driver.hpp"
 
 namespace lapilli::gpu {
 
@@ -21,17 +23,20 @@ void check(cudaError_t status, std::string_view action);
 /// For destructors, which have nobody to tell. A fault that lasts shows in the next checked call.
 void forget(cudaError_t status) noexcept;
 
-/// Makes a card current on this thread, and then puts the caller's back.
+/// Makes a card current on this thread, and then puts back the caller's context, or its lack of
+/// one. Going back with cudaSetDevice would start CUDA on card 0 for a thread that never used it.
+/// Every CUDA call needs one of these in scope, or the runtime picks a card by itself.
 class CurrentDevice {
  public:
   explicit CurrentDevice(int ordinal);
+  /// For destructors.
+  CurrentDevice(int ordinal, std::nothrow_t /*unused*/) noexcept;
   CurrentDevice(const CurrentDevice&) = delete;
   CurrentDevice& operator=(const CurrentDevice&) = delete;
   ~CurrentDevice();
 
  private:
-  int ordinal_;
-  int previous_ = 0;
+  CUcontext previous_ = current_context();
 };
 
 template <auto kDestroy>

@@ -37,12 +37,12 @@ Machine::Machine(Platform platform, const MachineOptions& options)
   }
   state->tuning = options.tuning;
   for (const auto& device : state->devices()) device->poison_allocations = true;
-  context_ = std::make_unique<Context>(state);
+  ContextAccess::replace_state(context_, state);
 }
 
 // NOLINTNEXTLINE(bugprone-exception-escape): the context is never moved from
 Machine::~Machine() {
-  for (const auto& device : context_->state().devices()) {
+  for (const auto& device : state().devices()) {
     EXPECT_EQ(device->held(), device->scratch_held()) << "device memory leaked";
     EXPECT_LE(device->peak(), device->cap().value_or(device->peak()));
   }

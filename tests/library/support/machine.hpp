@@ -32,7 +32,8 @@ class Machine {
   Machine& operator=(const Machine&) = delete;
   ~Machine();
 
-  Context& context() { return *context_; }
+  Context& context() { return context_; }
+  ContextState& state() { return ContextAccess::state(context_); }
   Checker& checker() { return checker_; }
 
   /// Calls `use` with the address of `bytes`, or with `on_device` of a copy in the first device's
@@ -50,7 +51,7 @@ class Machine {
  private:
   Platform platform_;
   Checker checker_;
-  std::unique_ptr<Context> context_;
+  Context context_{{"cpu", "1", "standard"}};  // its state is replaced
 };
 
 /// Skips where there is no GPU, or fails there if LAPILLI_TEST_REQUIRE_GPU is set.

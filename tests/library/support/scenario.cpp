@@ -14,8 +14,7 @@ Bytes cap_for_slots(Platform platform, Dtype dtype, Index tile, Index slots) {
   Bytes cap = tiles;
   while (true) {
     Machine machine(platform, {.cap = cap});
-    const Bytes needed =
-        tiles + machine.context().state().devices()[0]->scratch_needed(dtype, tile);
+    const Bytes needed = tiles + machine.state().devices()[0]->scratch_needed(dtype, tile);
     if (needed <= cap) return cap;
     cap = needed + (platform == Platform::gpu ? needed / 32 : 0);
   }

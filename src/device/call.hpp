@@ -1,0 +1,30 @@
+#pragma once
+
+#include <initializer_list>
+#include <memory>
+#include <vector>
+
+#include "device/context_state.hpp"
+
+namespace lapilli {
+
+/// One routine's hold on a context, and the devices that it works on.
+class Call {
+ public:
+  /// Returns once the caller's stream has left the arrays in `places`. Under `auto`, host arrays go
+  /// to at most `gpus_worth_using` cards. Throws if the context is in use, or a device is unfit.
+  Call(Context& context, Dtype dtype, std::initializer_list<Place> places, int gpus_worth_using);
+
+  [[nodiscard]] ContextState& state() const { return *state_; }
+  [[nodiscard]] const std::vector<Device*>& devices() const { return devices_; }
+
+ private:
+  struct Release {
+    void operator()(ContextState* state) const noexcept;
+  };
+
+  std::unique_ptr<ContextState, Release> state_;
+  std::vector<Device*> devices_;
+};
+
+}  // namespace lapilli

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cuda.h>
+
+namespace lapilli::gpu {
+
+/// The driver's own entry points, for questions that the runtime would answer by starting CUDA,
+/// which takes a second and makes the process unsafe to fork. Linking them would make the program
+/// need a driver to start.
+struct Driver {
+  decltype(&cuPointerGetAttributes) pointer_attributes;
+  decltype(&cuCtxGetCurrent) get_context;
+  decltype(&cuCtxSetCurrent) set_context;
+  decltype(&cuStreamSynchronize) synchronize_stream;
+};
+
+/// Null until someone in this process has loaded the driver.
+const Driver* loaded_driver() noexcept;
+
+/// This thread's, or null.
+CUcontext current_context() noexcept;
+
+}  // namespace lapilli::gpu
