@@ -3,8 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <chrono>
 #include <cmath>
 #include <limits>
+#include <thread>
 
 #include "lapilli/cholesky.hpp"
 #include "matrices/generate.hpp"
@@ -106,15 +108,17 @@ void resident(const Case& c, Context& context, Rig& rig, Row& row) {
   if (c.copies > 1) single.emplace(ContextOptions{.devices = rig.device_name()});
   row.peer = single ? "one device" : rig.peer().name();
   rig.peer().prepare_potrf(c.dtype, c.n);
+  const double expected_seconds = flops_of<T>(c) / gemm_rate;
   const auto time = [&](const std::function<void()>& call) {
     Rig::copy(work.get(), original.get(), host.bytes);
+    // A card at its power limit makes each call pay for the one before, which is the other side's.
+    if (expected_seconds > 0.02) std::this_thread::sleep_for(std::chrono::milliseconds(300));
     return seconds_for(call);
   };
 
   std::vector<double> ours;
   std::vector<double> theirs;
-  const double round_seconds = 3 * flops_of<T>(c) / gemm_rate;
-  const int rounds = static_cast<int>(std::clamp(1 / round_seconds, 3.0, 51.0));
+  const int rounds = expected_seconds > 0.5 ? 3 : expected_seconds > 0.02 ? 5 : 51;
   for (int round = 0; round <= rounds; ++round) {
     if (single) {
       theirs.push_back(time([&] { cholesky(*single, a, options_of(c)); }));

@@ -25,7 +25,7 @@ TileStore::TileStore(const TiledRegion& array, std::span<const Index> slots,
       timeline_(timeline),
       context_(context),
       caches_(devices.size()) {
-  const Bytes bytes = slot_bytes(array.rows.size(0), array.cols.size(0), array.region.element);
+  const Bytes bytes = slot_bytes(array.rows.largest(), array.cols.largest(), array.region.element);
   for (int device = 0; device < std::ssize(devices); ++device) {
     if (slots[device] == 0) {
       home_device_ = device;

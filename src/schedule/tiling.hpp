@@ -6,14 +6,22 @@
 
 namespace lapilli {
 
-/// One dimension of a matrix, cut into tiles of which only the last may be short.
+/// One dimension of a matrix, cut into tiles. What does not divide evenly comes off the first tile,
+/// as far as that keeps the others aligned: a factorisation reads the first and updates the last,
+/// and GEMM minds a ragged result more than a ragged inner dimension.
 struct Tiling {
   Index extent = 0;
   Index edge = 1;
 
   [[nodiscard]] Index count() const { return ceil_div(extent, edge); }
-  [[nodiscard]] Index begin(Index tile) const { return tile * edge; }
-  [[nodiscard]] Index size(Index tile) const { return std::min(edge, extent - begin(tile)); }
+  [[nodiscard]] Index largest() const { return std::min(edge, extent); }
+  [[nodiscard]] Index size(Index tile) const { return begin(tile + 1) - begin(tile); }
+
+  [[nodiscard]] Index begin(Index tile) const {
+    const Index alignment = std::min<Index>(32, ceil_div(edge, 4));
+    const Index shift = (count() * edge - extent) / alignment * alignment;
+    return std::clamp<Index>(tile * edge - shift, 0, extent);
+  }
 };
 
 /// The bytes from one column of a tile's copy to the next. Vector loads need columns that start on

@@ -89,7 +89,7 @@ using GpuCholesky = NeedsGpu;
 
 TEST_F(GpuCholesky, FactorsDiagonalTilesInPieces) {
   constexpr Index kTile = 520;
-  auto a = Reference<Complex64>::covariance(4 * kTile + 1);
+  auto a = Reference<Complex64>::covariance(5 * kTile - 1);
   for (const Triangle triangle : {Triangle::lower, Triangle::upper}) {
     Scenario s = plain_scenario(Dtype::complex64, a.rows, {.tuning = {.tile = kTile}});
     s.triangle = triangle;
