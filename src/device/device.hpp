@@ -59,6 +59,9 @@ class Device {
   /// Call it while the queues are idle. The scratch is kept, so that small calls allocate nothing.
   void reserve_scratch(Bytes bytes);
   void release_scratch();
+  /// Allocates what copies of host blocks of up to that size pass through, so that a lack of it
+  /// shows before any work starts. Call it while the queues are idle. It is kept too.
+  virtual void reserve_staging(Bytes /*block_bytes*/) {}
 
   /// For tests: sees the size of each allocation first, and may throw to make it fail.
   std::function<void(Bytes)> before_allocation;

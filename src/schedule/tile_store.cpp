@@ -31,6 +31,7 @@ TileStore::TileStore(const TiledRegion& array, std::span<const Index> slots,
       home_device_ = device;
       continue;
     }
+    if (array.region.place.on_host()) devices[device]->reserve_staging(bytes);
     Cache& cache = caches_[device];
     cache.memory = devices[device]->allocate(slots[device] * bytes);
     cache.slots.reserve(slots[device]);

@@ -7,6 +7,6 @@ lapilli_test(library_tests
 target_include_directories(library_tests PRIVATE .)
 
 if(LAPILLI_HAS_CUDA)
-  target_sources(library_tests PRIVATE cuda_test.cpp)
+  target_sources(library_tests PRIVATE cuda_kernels_test.cpp cuda_test.cpp)
   target_link_libraries(library_tests PRIVATE CUDA::cudart_static)
 endif()

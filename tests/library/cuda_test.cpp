@@ -132,9 +132,14 @@ TEST_F(GpuCaller, TheCurrentDeviceStaysAndMemoryGoesBackToTheCard) {
   check(cudaGetDeviceCount(&count), "count");
   const gpu::CurrentDevice last(count - 1);
   use_a_context();
-  const Bytes before = gpu::free_bytes(0);
-  for (int i = 0; i < 10; ++i) use_a_context();
-  EXPECT_GE(gpu::free_bytes(0), before - 16 * kMiB);
+  // Another process may take memory meanwhile, but a leak shows in every attempt.
+  bool all_came_back = false;
+  for (int attempt = 0; attempt < 20 && !all_came_back; ++attempt) {
+    const Bytes before = gpu::free_bytes(0);
+    for (int i = 0; i < 3; ++i) use_a_context();
+    all_came_back = gpu::free_bytes(0) >= before;
+  }
+  EXPECT_TRUE(all_came_back);
   int current = -1;
   check(cudaGetDevice(&current), "ask");
   EXPECT_EQ(current, count - 1);

@@ -102,6 +102,17 @@ class CudaDevice final : public Device {
     return kComputeQueues * (blas_workspace(cap()) + round_up(solver, kAlignment));
   }
 
+  void reserve_staging(Bytes block_bytes) override {
+    const CurrentDevice current(ordinal_);
+    for (const Lane lane : {Lane::upload, Lane::download}) {
+      for (const auto& queue : queues_in(lane)) {
+        const Bytes growth = queue->ring().growth_for(block_bytes);
+        if (growth > 0 && before_allocation) before_allocation(growth);
+        queue->ring().reserve(block_bytes);
+      }
+    }
+  }
+
  private:
   std::vector<std::unique_ptr<CudaQueue>>& queues_in(Lane lane) {
     return queues_.at(static_cast<std::size_t>(lane));

@@ -16,6 +16,7 @@ class CudaEngine final : public Engine {
   void zero(const Region& region, Part part) override;
 
   Workbench& workbench() { return bench_; }
+  StagingRing& ring() { return ring_; }
 
  private:
   KernelTable kernel_table() override { return kernels_.table(); }
@@ -40,6 +41,7 @@ class CudaQueue final : public Queue {
   void drain() noexcept override;
 
   Workbench& workbench() { return engine_.workbench(); }
+  StagingRing& ring() { return engine_.ring(); }
 
  private:
   cudaStream_t stream() { return workbench().stream(); }

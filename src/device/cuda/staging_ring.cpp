@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <stdexcept>
 
 #include "device/cuda/copies.hpp"
 #include "device/host_copy.hpp"
@@ -18,20 +19,25 @@ Region slice_of(const Region& block, Index first_col, Index cols) {
 
 }  // namespace
 
-Index StagingRing::prepare_for(const Region& block) {
-  const Index cols = std::clamp<Index>(kSliceBytes / block.column_bytes(), 1, block.cols);
-  const Bytes needed = cols * block.column_bytes();
-  if (needed > buffer_bytes_) {
-    check(cudaStreamSynchronize(stream_), "finish earlier copies");
-    for (StreamEvent& event : copied_) event = make_event(/*sleepy=*/true);
-    buffer_bytes_ = 0;
-    memory_.reset();
-    // Pinning is slow, so grow in few steps.
-    const auto bytes = static_cast<Bytes>(std::bit_ceil(static_cast<std::size_t>(needed)));
-    memory_ = allocate_pinned(kBuffers * bytes);
-    buffer_bytes_ = bytes;
-  }
-  return cols;
+Bytes StagingRing::growth_for(Bytes block_bytes) const {
+  // Pinning is slow, so grow in few steps.
+  const auto slice = static_cast<std::size_t>(std::min(block_bytes, kSliceBytes));
+  const auto bytes = static_cast<Bytes>(std::bit_ceil(slice));
+  return bytes > buffer_bytes_ ? kBuffers * bytes : 0;
+}
+
+void StagingRing::reserve(Bytes block_bytes) {
+  const Bytes bytes = growth_for(block_bytes);
+  if (bytes == 0) return;
+  for (StreamEvent& event : copied_) event = make_event(/*sleepy=*/true);
+  memory_ = allocate_pinned(bytes);
+  buffer_bytes_ = bytes / kBuffers;
+}
+
+Index StagingRing::columns_per_slice(const Region& block) const {
+  if (block.column_bytes() > buffer_bytes_)
+    throw std::logic_error("a column is longer than the staging buffers");
+  return std::min(buffer_bytes_ / block.column_bytes(), block.cols);
 }
 
 Region StagingRing::claim(Index turn, const Region& slice) {
@@ -49,7 +55,7 @@ void StagingRing::release_when_copied(Index turn) {
 }
 
 void StagingRing::upload(const Region& device, const Region& host, Part part) {
-  const Index cols = prepare_for(host);
+  const Index cols = columns_per_slice(host);
   for (Index col = 0; col < host.cols; col += cols) {
     const Index turn = next_turn_++;
     const Region slice = slice_of(host, col, cols);
@@ -61,7 +67,7 @@ void StagingRing::upload(const Region& device, const Region& host, Part part) {
 }
 
 void StagingRing::download(const Region& host, const Region& device, Part part) {
-  const Index cols = prepare_for(host);
+  const Index cols = columns_per_slice(host);
   const Index slices = ceil_div(host.cols, cols);
   Index started = 0;
   for (Index done = 0; done < slices; ++done) {

@@ -13,6 +13,10 @@ class StagingRing {
  public:
   explicit StagingRing(cudaStream_t stream) : stream_(stream) {}
 
+  /// The pinned memory that reserve() would allocate, or 0 if the ring is large enough.
+  [[nodiscard]] Bytes growth_for(Bytes block_bytes) const;
+  void reserve(Bytes block_bytes);
+
   /// Returns when the host's block has been read. The rest is ordered on the stream.
   void upload(const Region& device, const Region& host, Part part);
   /// Starts after the stream's earlier work, and returns when the host's block is written.
@@ -21,8 +25,7 @@ class StagingRing {
  private:
   static constexpr Index kBuffers = 3;
 
-  /// Makes the buffers large enough for slices of `block`, and returns their number of columns.
-  Index prepare_for(const Region& block);
+  [[nodiscard]] Index columns_per_slice(const Region& block) const;
   /// The buffer for a turn, in the shape of `slice`, once the card is done with it.
   Region claim(Index turn, const Region& slice);
   void release_when_copied(Index turn);
