@@ -23,7 +23,7 @@ void factor(Job& job, MatrixView<T> a, Report& report) {
 }  // namespace
 
 Report run_cholesky(Job& job) {
-  const auto reader = io::open_matrix(job.options.a);
+  const auto reader = job.open(job.options.a);
   require_square(*reader);
   io::MatrixInfo info = reader->info();
   info.vector = false;

@@ -11,7 +11,9 @@ Report run_generate(Job& job) {
     throw InvalidArgument(fmt::format("a {} matrix is too large for any machine", info.describe()));
   }
   // Text is written column by column.
-  if (io::format_of(job.options.output) != io::Format::npy) info.layout = Layout::col_major;
+  const io::Format::Kind kind = io::format_of(job.options.output).kind;
+  if (kind == io::Format::Kind::matrix_market) info.layout = Layout::col_major;
+  if (kind == io::Format::Kind::table) info.layout = Layout::row_major;
   job.plan_output(info);
   const io::Matrix matrix = job.storage.allocate_result(info);
 

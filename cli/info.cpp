@@ -26,7 +26,7 @@ void add_remarks(const io::Matrix& matrix, Report& report) {
 Report run_info(Job& job) {
   if (job.options.a.empty()) return list_devices();
 
-  const auto reader = io::open_matrix(job.options.a);
+  const auto reader = job.open(job.options.a);
   const io::Matrix matrix = job.read_only(*reader, reader->info().dtype);
   Report report{.matrix = matrix.info()};
   job.progress.start("measuring");

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "console.hpp"
+
 namespace lapilli::cli {
 
 Job::Job(const Options& given)
@@ -21,6 +23,17 @@ void Job::save(const io::Matrix& result, Report& report) {
   if (!output) return;
   output->commit(result, progress.start("writing"));
   report.remarks.emplace_back("output", options.output.string());
+}
+
+std::unique_ptr<io::MatrixReader> Job::open(const io::Path& path) {
+  progress.start("opening");
+  auto reader = io::open_matrix(path);
+  progress.clear();
+  // At once, since they may explain a failure that follows.
+  for (const std::string& notice : reader->notices()) {
+    print_to_stderr(fmt::format("lapilli: {}: {}\n", path.string(), notice));
+  }
+  return reader;
 }
 
 io::Matrix Job::load(io::MatrixReader& reader, io::Matrix zeros) {

@@ -21,6 +21,8 @@ struct Job {
   /// Writes the output, if there is one, and says so in the report.
   void save(const io::Matrix& result, Report& report);
 
+  /// Opens an input, and tells the user of anything in it that was skipped.
+  std::unique_ptr<io::MatrixReader> open(const io::Path& path);
   /// Reads `reader` into `zeros`, and returns it.
   io::Matrix load(io::MatrixReader& reader, io::Matrix zeros);
   /// The entries in `dtype`, only to be read: the file itself where that is possible.

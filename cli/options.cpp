@@ -128,7 +128,8 @@ void add_commands(CLI::App& app, Options& options) {
 std::optional<Options> parse_options(int argc, const char* const* argv) {
   Options options;
   CLI::App app("Dense linear algebra on GPUs and CPUs, for matrices of any size.", "lapilli");
-  app.footer("Matrix files: .npy (NumPy), .mtx and .mtx.gz (Matrix Market).");
+  app.footer(
+      "Matrix files: .npy (NumPy), .mtx (Matrix Market), .csv, .tsv, .txt; text may add .gz.");
   app.set_version_flag("--version", "lapilli " + version());
   app.require_subcommand(0, 1);
   add_commands(app, options);

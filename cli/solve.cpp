@@ -50,9 +50,9 @@ void solve(Job& job, MatrixView<T> a, MatrixView<const T> b, MatrixView<T> x, Re
 }  // namespace
 
 Report run_solve(Job& job) {
-  const auto a_reader = io::open_matrix(job.options.a);
+  const auto a_reader = job.open(job.options.a);
   require_square(*a_reader);
-  const auto b_reader = job.options.b.empty() ? nullptr : io::open_matrix(job.options.b);
+  const auto b_reader = job.options.b.empty() ? nullptr : job.open(job.options.b);
   const io::MatrixInfo x_info = solution_info(*a_reader, b_reader.get());
   io::MatrixInfo a_info = a_reader->info();
   a_info.dtype = x_info.dtype;

@@ -6,7 +6,14 @@
 
 namespace lapilli::io {
 
-enum class Format : std::uint8_t { npy, matrix_market, matrix_market_gzip };
+struct Format {
+  enum class Kind : std::uint8_t { npy, matrix_market, table };
+
+  Kind kind = Kind::npy;
+  /// For writing. A reader goes by the contents.
+  bool compressed = false;
+  char delimiter = ' ';
+};
 
 /// The format that a file's name stands for. Throws FileError for any other name.
 Format format_of(const Path& path);

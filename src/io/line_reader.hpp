@@ -19,6 +19,8 @@ class LineReader {
 
   /// The next line without its ending, valid until the next call. Empty at the end of the file.
   std::optional<std::string_view> next();
+  /// Of the line last read, from 1.
+  [[nodiscard]] Index line_number() const { return line_number_; }
 
   /// The most text that a file of this size can hold. Empty for a pipe.
   [[nodiscard]] std::optional<Bytes> most_bytes() const;

@@ -15,16 +15,6 @@ struct Entry {
   Complex128 value;
 };
 
-/// A text file is read as double precision, which promotes only to complex128.
-template <class T>
-T narrowed(Complex128 value) {
-  if constexpr (is_complex<T>) {
-    return value;
-  } else {
-    return value.real();
-  }
-}
-
 class MatrixMarketReader final : public MatrixReader {
  public:
   explicit MatrixMarketReader(const Path& path)

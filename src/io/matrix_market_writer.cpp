@@ -1,17 +1,14 @@
 #include <fmt/core.h>
 
-#include <array>
-#include <charconv>
-
 #include "io/gzip_stream.hpp"
 #include "io/matrix_market.hpp"
+#include "io/numbers.hpp"
 
 namespace lapilli::io {
 namespace {
 
 void append(std::string& text, double value, char separator) {
-  std::array<char, 32> digits{};
-  text.append(digits.data(), std::to_chars(digits.begin(), digits.end(), value).ptr);
+  append_number(text, value);
   text += separator;
 }
 

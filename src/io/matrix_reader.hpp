@@ -2,6 +2,8 @@
 
 #include <memory>
 #include <optional>
+#include <string>
+#include <vector>
 
 #include "io/matrix.hpp"
 #include "lapilli/context.hpp"
@@ -18,6 +20,8 @@ class MatrixReader {
 
   [[nodiscard]] virtual const Path& path() const = 0;
   [[nodiscard]] virtual const MatrixInfo& info() const = 0;
+  /// What the user should be told: lines and columns that were skipped, and doubts.
+  [[nodiscard]] virtual std::vector<std::string> notices() const { return {}; }
 
   /// The entries where they lie, read-only, if the file holds them just as memory would.
   [[nodiscard]] virtual std::optional<Matrix> mapped() const { return {}; }

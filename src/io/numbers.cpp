@@ -1,5 +1,6 @@
 #include "io/numbers.hpp"
 
+#include <array>
 #include <charconv>
 #include <cmath>
 #include <limits>
@@ -47,6 +48,11 @@ std::optional<Index> parse_integer(std::string_view text) {
   const auto real = parse_real(text);
   if (!real || std::trunc(*real) != *real || std::abs(*real) > 0x1p53) return {};
   return static_cast<Index>(*real);
+}
+
+void append_number(std::string& text, double value) {
+  std::array<char, 32> digits{};
+  text.append(digits.data(), std::to_chars(digits.begin(), digits.end(), value).ptr);
 }
 
 }  // namespace lapilli::io

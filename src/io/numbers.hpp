@@ -1,9 +1,10 @@
 #pragma once
 
 #include <optional>
+#include <string>
 #include <string_view>
 
-#include "lapilli/view.hpp"
+#include "core/scalar.hpp"
 
 // Numbers as text files spell them, whatever the locale.
 
@@ -15,5 +16,18 @@ std::optional<double> parse_real(std::string_view text);
 
 /// Also reads whole numbers that are written as reals, such as `3.000e+00`.
 std::optional<Index> parse_integer(std::string_view text);
+
+/// With the fewest digits that read back as the same double.
+void append_number(std::string& text, double value);
+
+/// A text file is read as double precision, which promotes only to complex128.
+template <class T>
+T narrowed(Complex128 value) {
+  if constexpr (is_complex<T>) {
+    return value;
+  } else {
+    return value.real();
+  }
+}
 
 }  // namespace lapilli::io

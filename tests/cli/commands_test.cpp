@@ -170,6 +170,17 @@ TEST_F(Cli, TakesEmptyMatrices) {
   EXPECT_EQ(load("x.mtx").info().cols, 0);
 }
 
+TEST_F(Cli, SolvesTablesAndSaysWhatItSkipped) {
+  write_file("a.csv", ",x,y\nx,4,2\ny,2,17\n");
+  write_file("b.txt", "load\n6\n19\n");
+  const Outcome outcome = run("solve a.csv b.txt -o x.csv --positive --json");
+  EXPECT_EQ(outcome.status, 0);
+  EXPECT_EQ(outcome.number("rows"), 2);
+  EXPECT_EQ(read_file("x.csv"), "1.0\n1.0\n");
+  EXPECT_TRUE(contains(outcome.err, "a.csv: skipped the first column"));
+  EXPECT_TRUE(contains(outcome.err, "b.txt: skipped line 1"));
+}
+
 TEST_F(Cli, BenchPrintsATableOrJson) {
   const Outcome table = run("bench --devices cpu --max-n 128");
   EXPECT_TRUE(succeeded(table));

@@ -37,7 +37,7 @@ TEST_F(Faults, WrongUsage) {
            {"cholesky good.npy --math sloppy", "sloppy"},
            {"cholesky good.npy --devices abacus", "abacus"},
            {"cholesky good.npy --scratch absent", "absent"},
-           {"cholesky good.npy -o l.csv", "must end in .npy"},
+           {"cholesky good.npy -o l.xlsx", "must end in .npy"},
            {"cholesky absent.npy -o out.npy", "No such file"},
            {"solve good.npy -o out.npy", "--positive"},
            {"generate spd 3", "--output is required"},

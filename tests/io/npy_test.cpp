@@ -130,7 +130,7 @@ TEST_F(Npy, RefusesWhatIsNotAFile) {
   EXPECT_TRUE(refused([] { load("folder.npy"); }, "Is a directory"));
   EXPECT_TRUE(refused([] { load("pipe.npy"); }, "regular file"));
   EXPECT_TRUE(refused([] { load("absent.npy"); }, "absent.npy: cannot open: No such file"));
-  EXPECT_TRUE(refused([] { load("a.csv"); }, "must end in .npy"));
+  EXPECT_TRUE(refused([] { load("a.xlsx"); }, "must end in .npy"));
 }
 
 }  // namespace

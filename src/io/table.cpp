@@ -1,0 +1,106 @@
+#include "io/table.hpp"
+
+#include <cmath>
+
+#include "io/gzip_stream.hpp"
+#include "io/numbers.hpp"
+#include "io/table_survey.hpp"
+
+namespace lapilli::io {
+namespace {
+
+class TableReader final : public MatrixReader {
+ public:
+  explicit TableReader(const Path& path) : path_(path), survey_(survey_table(path)) {}
+
+  [[nodiscard]] const Path& path() const override { return path_; }
+  [[nodiscard]] const MatrixInfo& info() const override { return survey_.info; }
+  [[nodiscard]] std::vector<std::string> notices() const override { return survey_.notices; }
+
+  void read_into(const Matrix& zeros, const ProgressCallback& progress) override {
+    if (zeros.info().dtype == Dtype::complex128) {
+      read_rows(zeros.view<Complex128>(), progress);
+    } else {
+      read_rows(zeros.view<double>(), progress);
+    }
+  }
+
+ private:
+  [[noreturn]] void fail_as_changed() const {
+    throw FileError(path_, "the file changed while it was read");
+  }
+
+  template <class T>
+  void read_rows(MatrixView<T> a, const ProgressCallback& progress) const {
+    const TableHead& head = survey_.head;
+    TableLines lines(path_);
+    Cells cells;
+    for (Index row = -head.headings; row < a.rows; ++row) {
+      const auto line = lines.next();
+      if (!line) fail_as_changed();
+      if (row < 0) continue;
+      split_cells(*line, head.delimiter, cells);
+      if (std::ssize(cells) != head.label_columns + a.cols) fail_as_changed();
+      for (Index col = 0; col < a.cols; ++col) {
+        const auto number = parse_cell(cells[head.label_columns + col]);
+        if (!number || (number->complex && !is_complex<T>)) fail_as_changed();
+        a(row, col) = narrowed<T>(number->value);
+      }
+      if (progress && row % ceil_div(1 << 18, a.cols) == 0) progress(lines.source().share_read());
+    }
+    if (lines.next()) fail_as_changed();
+  }
+
+  Path path_;
+  TableSurvey survey_;
+};
+
+/// Whole numbers get a point too, so that no row can pass for a header or an index.
+void append_part(std::string& text, double value) {
+  const std::size_t start = text.size();
+  append_number(text, value);
+  if (text.find_first_not_of("-0123456789", start) == std::string::npos) text += ".0";
+}
+
+template <Scalar T>
+void write_rows(GzipStream& stream, MatrixView<const T> a, char delimiter,
+                const ProgressCallback& progress) {
+  std::string text;
+  for (Index i = 0; i < a.rows && a.cols > 0; ++i) {
+    for (Index j = 0; j < a.cols; ++j) {
+      append_part(text, std::real(a(i, j)));
+      if constexpr (is_complex<T>) {
+        if (!std::signbit(a(i, j).imag())) text += '+';
+        append_part(text, a(i, j).imag());
+        text += 'j';
+      }
+      text += j + 1 < a.cols ? delimiter : '\n';
+    }
+    if (std::ssize(text) < kMiB) continue;
+    stream.write(text);
+    text.clear();
+    if (progress) progress(static_cast<double>(i) / static_cast<double>(a.rows));
+  }
+  stream.write(text);
+}
+
+}  // namespace
+
+std::unique_ptr<MatrixReader> open_table(const Path& path) {
+  std::error_code missing;
+  if (std::filesystem::is_other(path, missing)) {
+    throw FileError(path, "a table is read more than once, so it must be a regular file");
+  }
+  return std::make_unique<TableReader>(path);
+}
+
+void write_table(const File& file, const Matrix& matrix, const Format& format,
+                 const ProgressCallback& progress) {
+  GzipStream stream = GzipStream::to_write(file, format.compressed);
+  with_scalar(matrix.info().dtype, [&]<class T>(T) {
+    write_rows(stream, matrix.view<const T>(), format.delimiter, progress);
+  });
+  stream.finish();
+}
+
+}  // namespace lapilli::io

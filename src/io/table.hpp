@@ -1,0 +1,17 @@
+#pragma once
+
+// CSV and white-space text: one line for each row.
+
+#include "io/format.hpp"
+#include "io/matrix_reader.hpp"
+
+namespace lapilli::io {
+
+/// Finds the delimiter, headings and labels from the contents, whatever the name.
+std::unique_ptr<MatrixReader> open_table(const Path& path);
+
+/// Writes the numbers alone, with the fewest digits that read back as the same double.
+void write_table(const File& file, const Matrix& matrix, const Format& format,
+                 const ProgressCallback& progress);
+
+}  // namespace lapilli::io
