@@ -78,19 +78,19 @@ std::optional<Place> place_for(const std::string& suite, const Settings& setting
   return suite == "device" && named.on_host() ? std::nullopt : std::optional(named);
 }
 
-ContextOptions context_for(const Case& c, const Rig& rig, const Options& options) {
-  ContextOptions context = options.context;
+ContextOptions context_for(const Case& c, const Rig& rig, ContextOptions context,
+                           const Settings& settings) {
   // Streaming uses all the devices that are named; the other suites compare with a peer on one.
-  if (c.suite != "streamed" || read_settings(context).devices.empty()) {
+  if (c.suite != "streamed" || settings.devices.empty()) {
     context.devices = fmt::format("{}", fmt::join(std::vector(c.copies, rig.device_name()), ","));
   }
-  if (c.cap && !read_settings(context).cap) context.memory = std::to_string(*c.cap);
+  if (c.cap) context.memory = std::to_string(*c.cap);
   return context;
 }
 
-Row measure(const Case& c, Rig& rig, const Options& options, Row row) {
+Row measure(const Case& c, Rig& rig, const ContextOptions& options, Row row) {
   try {
-    Context context(context_for(c, rig, options));
+    Context context(options);
     row.devices = context.devices();
     (c.suite == "streamed" ? measure_streamed : measure_resident)(c, context, rig, row);
     row.peak_device_bytes = context.stats().peak_device_bytes;
@@ -137,7 +137,7 @@ void run(const Options& options, const std::function<void(const Row&)>& report) 
     const Index gemm_order =
         shrunk({.suite = {}, .n = place->on_host() ? 4096 : 16384}, options.max_n).n;
     Rig& rig = rigs.try_emplace(place->on_host(), *place, gemm_order).first->second;
-    report(measure(c, rig, options, row));
+    report(measure(c, rig, context_for(c, rig, options.context, settings), row));
   }
   if (done.empty()) throw InvalidArgument(fmt::format("no case matches '{}'", options.filter));
 }

@@ -10,7 +10,7 @@ Report run_generate(Job& job) {
   if (!info.addressable()) {
     throw InvalidArgument(fmt::format("a {} matrix is too large for any machine", info.describe()));
   }
-  // Text is written column by column.
+  // Lay it out in the order in which a text format is written.
   const io::Format::Kind kind = io::format_of(job.options.output).kind;
   if (kind == io::Format::Kind::matrix_market) info.layout = Layout::col_major;
   if (kind == io::Format::Kind::table) info.layout = Layout::row_major;

@@ -20,6 +20,10 @@ using Real = decltype(std::real(std::remove_const_t<T>{}));
 template <class T>
 inline constexpr bool is_complex = !std::is_same_v<std::remove_const_t<T>, Real<T>>;
 
+/// The double-precision type of the same kind.
+template <class T>
+using Wide = std::conditional_t<is_complex<T>, Complex128, double>;
+
 template <class T>
 inline constexpr Index size_of = sizeof(T);
 

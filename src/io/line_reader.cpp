@@ -73,7 +73,11 @@ double LineReader::share_read() const {
 
 void LineReader::fail(std::string_view cause) const {
   if (line_number_ == 0) throw FileError(path(), cause);
-  throw FileError(path(), fmt::format("line {}: {}", line_number_, cause));
+  fail_at(line_number_, cause);
+}
+
+void LineReader::fail_at(Index line, std::string_view cause) const {
+  throw FileError(path(), fmt::format("line {}: {}", line, cause));
 }
 
 }  // namespace lapilli::io

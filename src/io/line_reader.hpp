@@ -29,6 +29,7 @@ class LineReader {
 
   /// Throws a FileError that names the line last read.
   [[noreturn]] void fail(std::string_view cause) const;
+  [[noreturn]] void fail_at(Index line, std::string_view cause) const;
 
  private:
   /// Drops the text before start_ and reads more. False at the end of the file.

@@ -1,8 +1,8 @@
 #include <fmt/core.h>
 
-#include "io/gzip_stream.hpp"
 #include "io/matrix_market.hpp"
 #include "io/numbers.hpp"
+#include "io/text_output.hpp"
 
 namespace lapilli::io {
 namespace {
@@ -12,31 +12,20 @@ void append(std::string& text, double value, char separator) {
   text += separator;
 }
 
-template <Scalar T>
-void write_array(GzipStream& stream, MatrixView<const T> a, const ProgressCallback& progress) {
-  std::string text = fmt::format("%%MatrixMarket matrix array {} general\n{} {}\n",
-                                 is_complex<T> ? "complex" : "real", a.rows, a.cols);
-  for (Index j = 0; j < a.cols && a.rows > 0; ++j) {
-    for (Index i = 0; i < a.rows; ++i) {
-      append(text, std::real(a(i, j)), is_complex<T> ? ' ' : '\n');
-      if (is_complex<T>) append(text, std::imag(a(i, j)), '\n');
-      if (std::ssize(text) < kMiB) continue;
-      stream.write(text);
-      text.clear();
-      if (progress) progress(static_cast<double>(j) / static_cast<double>(a.cols));
-    }
-  }
-  stream.write(text);
-}
-
 }  // namespace
 
 void write_matrix_market(const File& file, const Matrix& matrix, bool compress,
                          const ProgressCallback& progress) {
-  GzipStream stream = GzipStream::to_write(file, compress);
-  with_scalar(matrix.info().dtype,
-              [&]<class T>(T) { write_array(stream, matrix.view<const T>(), progress); });
-  stream.finish();
+  with_scalar(matrix.info().dtype, [&]<class T>(T) {
+    const auto a = matrix.view<const T>();
+    const std::string heading = fmt::format("%%MatrixMarket matrix array {} general\n{} {}\n",
+                                            is_complex<T> ? "complex" : "real", a.rows, a.cols);
+    write_text(file, compress, heading, a.cols, a.rows, progress,
+               [a](std::string& text, Index j, Index i) {
+                 append(text, std::real(a(i, j)), is_complex<T> ? ' ' : '\n');
+                 if (is_complex<T>) append(text, std::imag(a(i, j)), '\n');
+               });
+  });
 }
 
 }  // namespace lapilli::io

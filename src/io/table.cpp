@@ -2,9 +2,9 @@
 
 #include <cmath>
 
-#include "io/gzip_stream.hpp"
 #include "io/numbers.hpp"
 #include "io/table_survey.hpp"
+#include "io/text_output.hpp"
 
 namespace lapilli::io {
 namespace {
@@ -63,25 +63,13 @@ void append_part(std::string& text, double value) {
 }
 
 template <Scalar T>
-void write_rows(GzipStream& stream, MatrixView<const T> a, char delimiter,
-                const ProgressCallback& progress) {
-  std::string text;
-  for (Index i = 0; i < a.rows && a.cols > 0; ++i) {
-    for (Index j = 0; j < a.cols; ++j) {
-      append_part(text, std::real(a(i, j)));
-      if constexpr (is_complex<T>) {
-        if (!std::signbit(a(i, j).imag())) text += '+';
-        append_part(text, a(i, j).imag());
-        text += 'j';
-      }
-      text += j + 1 < a.cols ? delimiter : '\n';
-    }
-    if (std::ssize(text) < kMiB) continue;
-    stream.write(text);
-    text.clear();
-    if (progress) progress(static_cast<double>(i) / static_cast<double>(a.rows));
+void append_cell(std::string& text, T value) {
+  append_part(text, std::real(value));
+  if constexpr (is_complex<T>) {
+    if (!std::signbit(value.imag())) text += '+';
+    append_part(text, value.imag());
+    text += 'j';
   }
-  stream.write(text);
 }
 
 }  // namespace
@@ -96,11 +84,14 @@ std::unique_ptr<MatrixReader> open_table(const Path& path) {
 
 void write_table(const File& file, const Matrix& matrix, const Format& format,
                  const ProgressCallback& progress) {
-  GzipStream stream = GzipStream::to_write(file, format.compressed);
   with_scalar(matrix.info().dtype, [&]<class T>(T) {
-    write_rows(stream, matrix.view<const T>(), format.delimiter, progress);
+    const auto a = matrix.view<const T>();
+    write_text(file, format.compressed, "", a.rows, a.cols, progress,
+               [&](std::string& text, Index i, Index j) {
+                 append_cell(text, a(i, j));
+                 text += j + 1 < a.cols ? format.delimiter : '\n';
+               });
   });
-  stream.finish();
 }
 
 }  // namespace lapilli::io

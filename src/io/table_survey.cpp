@@ -84,10 +84,6 @@ class Surveyor {
   [[nodiscard]] Index line_number() const { return lines_.source().line_number(); }
   void notice(std::string text) { survey_.notices.push_back(std::move(text)); }
 
-  [[noreturn]] void fail_at(Index line, std::string_view cause) const {
-    throw FileError(lines_.source().path(), fmt::format("line {}: {}", line, cause));
-  }
-
   void see_row(std::string_view line) {
     split_cells(line, head().delimiter, cells_);
     // An empty cell at the end is only padding if the header does not name it.
@@ -100,10 +96,10 @@ class Surveyor {
     if (std::ssize(numbers) != info().cols || numbers.empty()) {
       const bool one_column =
           head().delimiter == ',' && point_.line == 0 && std::ssize(numbers) + info().cols == 3;
-      fail_at(line_number(),
-              fmt::format("the row has {} number{}, but the one on line {} has {}{}",
-                          numbers.size(), numbers.size() == 1 ? "" : "s", first_line_, info().cols,
-                          one_column ? ": for one column of fractions, use decimal points" : ""));
+      lines_.source().fail(
+          fmt::format("the row has {} number{}, but the one on line {} has {}{}", numbers.size(),
+                      numbers.size() == 1 ? "" : "s", first_line_, info().cols,
+                      one_column ? ": for one column of fractions, use decimal points" : ""));
     }
 
     if (info().rows > 0 && line.find('.') != kEnd) fractions_below_first_row_ = true;
@@ -131,9 +127,9 @@ class Surveyor {
   void see_cell(std::string_view cell, Index column) {
     const auto number = parse_cell(cell);
     if (!number) {
-      fail_at(line_number(), fmt::format("column {} is {}: {}", column,
-                                         cell.empty() ? "empty" : excerpt(cell) + ", not a number",
-                                         advice_for(cell)));
+      lines_.source().fail(fmt::format("column {} is {}: {}", column,
+                                       cell.empty() ? "empty" : excerpt(cell) + ", not a number",
+                                       advice_for(cell)));
     }
     if (number->complex) info().dtype = Dtype::complex128;
     point_.see(cell, line_number());
@@ -142,21 +138,22 @@ class Surveyor {
 
   void check_marks() {
     if (point_.line > 0 && comma_.line > 0) {
-      fail_at(comma_.line, fmt::format("{} has a comma, but {} on line {} has a point: use one "
-                                       "decimal mark, and no thousands separators",
-                                       comma_.example, point_.example, point_.line));
+      lines_.source().fail_at(comma_.line,
+                              fmt::format("{} has a comma, but {} on line {} has a point: use one "
+                                          "decimal mark, and no thousands separators",
+                                          comma_.example, point_.example, point_.line));
     }
     // Semicolons go with decimal commas, and other delimiters with points.
     const Mark& unusual = head().delimiter == ';' ? point_ : comma_;
     if (unusual.line > 0 && unusual.could_group_thousands) {
-      fail_at(
+      lines_.source().fail_at(
           unusual.line,
           fmt::format("{} could hold a decimal mark or a thousands separator: save the file with "
                       "commas between the cells, decimal points, and no thousands separators",
                       unusual.example));
     }
     if (could_be_one_column_ && leading_zero_line_ > 0) {
-      fail_at(
+      lines_.source().fail_at(
           leading_zero_line_,
           "this looks like one column with decimal commas, not two columns: use decimal points");
     }

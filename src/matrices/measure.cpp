@@ -26,9 +26,8 @@ Asymmetry worst_in_tile(MatrixView<const T> a, const std::vector<double>& roots,
   for (Index j = col; j < std::min(col + side, a.cols); ++j) {
     for (Index i = std::max(row, j); i < std::min(row + side, a.rows); ++i) {
       if (a(i, j) == conjugate(a(j, i))) continue;
-      using Wide = std::conditional_t<is_complex<T>, Complex128, double>;
-      const Wide below = a(i, j);
-      const Wide above = conjugate(a(j, i));
+      const Wide<T> below = a(i, j);
+      const Wide<T> above = conjugate(a(j, i));
       const double scale = std::max({std::abs(below), std::abs(above), roots[i] * roots[j]});
       const double size = std::abs(below / scale - above / scale);
       if (size > worst.size) worst = {{i, j}, size};

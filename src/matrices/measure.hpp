@@ -54,7 +54,7 @@ class CholeskyProbe {
   [[nodiscard]] double solve_residual(MatrixView<const T> x, MatrixView<const T> b) const;
 
  private:
-  using Wide = std::conditional_t<is_complex<T>, Complex128, double>;
+  using Wide = lapilli::Wide<T>;
 
   Index n_;
   long double norm_ = 0;

@@ -10,9 +10,6 @@
 namespace lapilli::testing {
 namespace {
 
-template <Scalar T>
-using Wide = std::conditional_t<is_complex<T>, Complex128, double>;
-
 /// `part` in double precision and column-major, with zeros elsewhere.
 template <Scalar T>
 Matrix<Wide<T>> widen(const Matrix<T>& a, Part part = Part::all) {
