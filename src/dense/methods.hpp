@@ -32,10 +32,13 @@ inline constexpr TeamLimits kTeamEig{64, 32, 512};
 /// Tridiagonal matrices that go to eigh as dense ones, which takes a whole batch at once.
 inline constexpr TeamLimits kDenseTridiagonal{0, 64, 512};
 
+/// A reduction in registers takes a whole multiprocessor, so it suits only this many at once.
+inline constexpr Index kMostSmallReductions = 128;
+
 /// One Hermitian matrix, or a leaf of divide and conquer, gets the QR iteration up to this order.
 inline constexpr Index kLargestIterated = 16;
 /// In these orders, our own divide and conquer after the vendor's reduction beats its eigensolver.
-inline constexpr Range kDividedOrders{33, 161};
+inline constexpr Range kDividedOrders{17, 161};
 
 /// From these orders on, two stages of reduction beat the vendor's one.
 template <Scalar T>

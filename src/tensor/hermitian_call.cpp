@@ -115,13 +115,14 @@ void HermitianCall<T>::work_on(Chunk& chunk, bool frugal) const {
     a = input_.working_copy(chunk, chunk.count, layout, reading);
   }
   a = a.storage();
-  const bool extreme = chunk.inspect_inputs();
   if (reversed_) reverse(w, a);
+  const Index forced = ContextAccess::state(routine_.context()).tuning.two_stages_from;
+  if (taus && forced == 0 && HermitianKernels<T>::of(w)->is_small(a)) return pack_small(chunk, a);
+  const bool extreme = chunk.inspect_inputs();
 
   const auto found = task_.spectral() && all ? reals.front().space(chunk)
                                              : chunk.take<Real<T>>(n_, std::ssize(reals));
   const Stack<T> found_taus = taus ? taus->space(chunk) : Stack<T>{};
-  const Index forced = ContextAccess::state(routine_.context()).tuning.two_stages_from;
   const bool two_stages = forced > 0
                               ? n_ >= forced
                               : (frugal && w.has_teams()) ||
@@ -134,6 +135,19 @@ void HermitianCall<T>::work_on(Chunk& chunk, bool frugal) const {
   const Range wanted = task_.wanted;
   store_lists(chunk, found.take_rows(wanted.begin, wanted.size()), found_taus);
   store_columns(chunk, {0, wanted.size()}, a.take_cols(wanted.begin, wanted.size()));
+}
+
+/// A wait, or a copy of a list, would take as long as all the arithmetic.
+template <Scalar T>
+void HermitianCall<T>::pack_small(Chunk& chunk, Stack<T> a) const {
+  const ops::SmallReduction<T> op{a, reals.front().space(chunk), reals.back().space(chunk),
+                                  taus->space(chunk),
+                                  &chunk.w.findings().non_finite.at(Routine::kOverflow)};
+  HermitianKernels<T>::of(chunk.w)->run(op);
+  store_list(chunk, reals.front(), op.d, {});
+  store_list(chunk, reals.back(), op.e, {});
+  store_list(chunk, *taus, op.taus, {});
+  store_columns(chunk, {0, n_}, a);
 }
 
 template <Scalar T>
@@ -191,21 +205,28 @@ void HermitianCall<T>::load_columns(Chunk& chunk, Range cols, Stack<T> to) const
 }
 
 template <Scalar T>
+template <class X>
+void HermitianCall<T>::store_list(Chunk& chunk, const Output<X>& to, Stack<X> list,
+                                  Storing storing) const {
+  if (reversed_) reverse(chunk.w, list);
+  to.store(chunk, list, storing);
+}
+
+template <Scalar T>
 void HermitianCall<T>::store_lists(Chunk& chunk, Stack<Real<T>> found, Stack<T> found_taus) const {
   for (Index i = 0; i < std::ssize(reals); ++i) {
-    const Stack<Real<T>> list = found.block(0, i, found.rows - i, 1);
-    if (reversed_) reverse(chunk.w, list);
-    reals[i].store(chunk, list, kChecked);
+    store_list(chunk, reals[i], found.block(0, i, found.rows - i, 1), kChecked);
   }
-  if (reversed_) reverse(chunk.w, found_taus);
-  if (taus) taus->store(chunk, found_taus);
+  if (taus) store_list(chunk, *taus, found_taus, {});
 }
 
 template <Scalar T>
 void HermitianCall<T>::store_columns(Chunk& chunk, Range cols, Stack<T> from) const {
   if (!matrix) return;
   if (reversed_) reverse(chunk.w, from);
-  matrix->store_columns(chunk, reversed_ ? n_ - cols.end : cols.begin, from, kChecked);
+  // Reflectors cannot go wrong without spoiling d and e, which are checked.
+  matrix->store_columns(chunk, reversed_ ? n_ - cols.end : cols.begin, from,
+                        {.check_overflow = !taus});
 }
 
 template class HermitianCall<float>;

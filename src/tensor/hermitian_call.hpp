@@ -27,8 +27,11 @@ class HermitianCall {
  private:
   void run_in_chunks(bool frugal);
   void work_on(Chunk& chunk, bool frugal) const;
+  void pack_small(Chunk& chunk, Stack<T> a) const;
   void spread_over(const Call& call) const;
   void load_columns(Chunk& chunk, Range cols, Stack<T> to) const;
+  template <class X>
+  void store_list(Chunk& chunk, const Output<X>& to, Stack<X> list, Storing storing) const;
   void store_lists(Chunk& chunk, Stack<Real<T>> found, Stack<T> found_taus) const;
   void store_columns(Chunk& chunk, Range cols, Stack<T> from) const;
 

@@ -4,6 +4,7 @@
 
 #include "dense/hermitian/ops/bulge_chase.hpp"
 #include "dense/hermitian/ops/panel_qr.hpp"
+#include "dense/hermitian/ops/small_reduction.hpp"
 #include "dense/hermitian/ops/sweep_product.hpp"
 #include "support/fibers.hpp"
 #include "support/two_stage.hpp"
@@ -109,6 +110,54 @@ TEST(Blocks, FactorAPanel) {
     check_panel<float>(7, backwards);
     check_panel<Complex128>(300, backwards);
   }
+}
+
+template <Scalar T, int kRowsEach>
+void check_small_reduction(Index n, Real<T> scale, bool backwards) {
+  Array<T> packed(n, n, 1);
+  Dense a = packed.dense();
+  for (Index j = 0; j < n; ++j) {
+    a(j, j) = std::real(a(j, j));
+    for (Index i = 0; i < j; ++i) a(i, j) = std::conj(a(j, i));
+  }
+  for (T& entry : packed.entries) entry *= scale;
+  Array<Real<T>> d(n, 1, 2);
+  Array<Real<T>> e(n, 1, 3);
+  Array<T> taus(n, 1, 4);
+  Finding overflow;
+  const ops::ReduceInRegisters<T, kRowsEach> op{
+      {packed.stack(), d.stack(), e.stack(), taus.stack(), &overflow}};
+  run_blocks(op, 1, op.kWarps, backwards);
+  EXPECT_FALSE(overflow.get());
+  EXPECT_EQ(e.entries[n - 1], 0);
+
+  const double norm = a.norm();
+  for (Index k = 0; k + 1 < n; ++k) {
+    Dense v(n, 1);
+    for (Index i = k + 1; i < n; ++i) v(i, 0) = i == k + 1 ? T{1} : packed.stack()(0, i, k);
+    Dense tau(1, 1);
+    tau(0, 0) = taus.entries[k];
+    a = a - a * v * tau * v.adjoint();
+    a = a - v * tau.adjoint() * (v.adjoint() * a);
+  }
+  for (Index k = 0; k < n; ++k) {
+    EXPECT_EQ(packed.stack()(0, k, k), T{d.entries[k]});
+    a(k, k) -= d.entries[k] / scale;
+    if (k + 1 == n) break;
+    EXPECT_EQ(packed.stack()(0, k + 1, k), T{e.entries[k]});
+    a(k + 1, k) -= e.entries[k] / scale;
+    a(k, k + 1) -= e.entries[k] / scale;
+  }
+  EXPECT_LT(ratio<T>(a, norm), 2);
+}
+
+TEST(Blocks, ReduceInRegisters) {
+  for (const bool backwards : {false, true}) {
+    check_small_reduction<double, 1>(1, 1, backwards);
+    check_small_reduction<float, 1>(32, 0x1p-120F, backwards);
+    check_small_reduction<Complex128, 2>(41, 0x1p1015, backwards);
+  }
+  check_small_reduction<Complex64, 4>(99, 1, false);
 }
 
 TEST(Blocks, ChaseBulges) {

@@ -42,6 +42,24 @@ def test_reductions_of_any_shape(on, dtype, rng):
         check_hetrd(on, a, upper=turn % 3 == 0)
 
 
+def test_hetrd_of_matrices_that_fit_in_registers(on, dtype, rng):
+    info = np.finfo(dtype)
+    for n in (32, 33, 64, 65, 128, 129):
+        a = hermitian(rng, (n, n), dtype)
+        check_hetrd(on, np.stack([a, np.ones_like(a), 0 * a]), upper=n % 2 == 0)
+    a = hermitian(rng, (40, 40), dtype)
+    _, d, e, tau = on.hetrd(a)
+    for scale in (2.0 ** (info.maxexp - 8), 2.0 ** (info.minexp + 40)):
+        _, *lists = on.hetrd(a * scale)
+        for actual, wanted in zip(lists, (d * scale, e * scale, tau), strict=True):
+            np.testing.assert_allclose(actual, wanted, rtol=0, atol=1e-2 * np.abs(wanted).max())
+    with pytest.raises(lp.LinAlgError, match="overflows"):
+        on.hetrd(np.full((40, 40), info.max / 2, dtype))
+    a[7, 3] = np.inf
+    with pytest.raises(lp.LinAlgError, match="row 8, column 4"):
+        on.hetrd(a)
+
+
 @pytest.mark.parametrize("upper", [False, True])
 def test_hetrd_gives_what_lapack_gives(on, rng, upper):
     a = hermitian(rng, (70, 70), np.complex128)

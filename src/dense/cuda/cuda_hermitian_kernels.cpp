@@ -1,6 +1,7 @@
 #include "dense/cuda/hermitian_launches.hpp"
 #include "dense/cuda/two_stage_launches.hpp"
 #include "dense/hermitian/kernels.hpp"
+#include "dense/methods.hpp"
 #include "device/cuda/cuda_queue.hpp"
 #include "lapilli/error.hpp"
 
@@ -28,6 +29,13 @@ class CudaHermitianKernels final : public HermitianKernels<T> {
   }
   void run(const ops::Bisect<R>& op) override {
     if (!workspace_.rehearsing()) gpu::launch<R>(stream_, op);
+  }
+
+  [[nodiscard]] bool is_small(Stack<const T> a) const override {
+    return a.rows <= ops::SmallReduction<T>::kLargest && a.count <= kMostSmallReductions;
+  }
+  void run(const ops::SmallReduction<T>& op) override {
+    if (!workspace_.rehearsing()) Launches::launch(stream_, op);
   }
 
   bool try_factor_panel(Stack<T> panel, Stack<T> taus, Stack<T> v, Stack<T> t) override {

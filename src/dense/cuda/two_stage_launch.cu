@@ -76,6 +76,16 @@ void TwoStageLaunches<T>::launch(cudaStream_t stream, const ops::ChaseBulges<T>&
 }
 
 template <Scalar T>
+void TwoStageLaunches<T>::launch(cudaStream_t stream, const ops::SmallReduction<T>& op) {
+  const auto launch_as = [&]<class Op>(const Op& sized) {
+    BlockKernel<Op, 1>().launch(stream, sized, op.a.count, Op::kWarps);
+  };
+  if (op.a.rows <= ops::kBand) return launch_as(ops::ReduceInRegisters<T, 1>{op});
+  if (op.a.rows <= 2 * ops::kBand) return launch_as(ops::ReduceInRegisters<T, 2>{op});
+  launch_as(ops::ReduceInRegisters<T, ops::SmallReduction<T>::kLargest / ops::kBand>{op});
+}
+
+template <Scalar T>
 void TwoStageLaunches<T>::launch(cudaStream_t stream, const ops::MakeBundles<T>& op) {
   constexpr int kWarps = 2;
   bundles_kernel<<<static_cast<unsigned>(op.bundles.count() / kWarps), kWarps * kWarpLanes, 0,

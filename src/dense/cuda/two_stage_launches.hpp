@@ -4,6 +4,7 @@
 
 #include "dense/hermitian/ops/bulge_chase.hpp"
 #include "dense/hermitian/ops/panel_qr.hpp"
+#include "dense/hermitian/ops/small_reduction.hpp"
 #include "dense/hermitian/ops/sweep_product.hpp"
 
 namespace lapilli::gpu {
@@ -16,6 +17,7 @@ struct TwoStageLaunches {
   static void launch(cudaStream_t stream, const ops::FactorPanel<T>& op);
   /// Any number of blocks gives the same result. With 0, it takes as many as can work at once.
   static void launch(cudaStream_t stream, const ops::ChaseBulges<T>& op, int blocks = 0);
+  static void launch(cudaStream_t stream, const ops::SmallReduction<T>& op);
   static void launch(cudaStream_t stream, const ops::MakeBundles<T>& op);
   /// ops::ApplyBundles
   static void apply(cudaStream_t stream, const ops::Bundles<T>& bundles, Stack<T> z);

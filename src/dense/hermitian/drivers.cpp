@@ -13,9 +13,14 @@ using Goal = HermitianTask::Goal;
 
 template <Scalar T>
 void hetrd(Worker& w, Stack<T> a, Stack<Real<T>> diagonals, Stack<T> taus) {
+  const auto kernels = HermitianKernels<T>::of(w);
+  if (kernels->is_small(a)) {
+    return kernels->run(ops::SmallReduction<T>{a, diagonals.take_cols(0, 1),
+                                               diagonals.take_cols(1, 1), taus, nullptr});
+  }
   Basics<Real<T>>::set_identity(w, diagonals, 0);
   if (a.rows == 1 || kTeamHetrd.admit(w, a.rows, a.count)) {
-    HermitianKernels<T>::of(w)->run(ops::ReduceHermitian<T>{a, diagonals, taus});
+    kernels->run(ops::ReduceHermitian<T>{a, diagonals, taus});
   } else {
     w.kernels<T>().hetrd(a, diagonals, taus);
   }

@@ -3,11 +3,13 @@
 // What a back end supplies for Hermitian matrices. dense/cpu and dense/cuda implement it.
 
 #include <memory>
+#include <stdexcept>
 
 #include "dense/hermitian/ops/arrange.hpp"
 #include "dense/hermitian/ops/bisection.hpp"
 #include "dense/hermitian/ops/merge.hpp"
 #include "dense/hermitian/ops/one_stage.hpp"
+#include "dense/hermitian/ops/small_reduction.hpp"
 #include "dense/worker.hpp"
 
 namespace lapilli::stacks {
@@ -37,6 +39,12 @@ class HermitianKernels {
   virtual void run(const ops::ReduceHermitian<T>& op) = 0;
   virtual void run(const ops::MergeOp<R>& op) = 0;
   virtual void run(const ops::Bisect<R>& op) = 0;
+
+  /// Whether run() takes a SmallReduction of that stack, and is the fastest way.
+  [[nodiscard]] virtual bool is_small(Stack<const T> /*a*/) const { return false; }
+  virtual void run(const ops::SmallReduction<T>& /*op*/) {
+    throw std::logic_error("this device has no kernel for small reductions");
+  }
 
   /// ops::FactorPanel. Returns false, and does nothing, if the device cannot hold the panel.
   virtual bool try_factor_panel(Stack<T> panel, Stack<T> taus, Stack<T> v, Stack<T> t) = 0;
