@@ -37,8 +37,10 @@ inline constexpr Index kMostSmallReductions = 128;
 
 /// One Hermitian matrix, or a leaf of divide and conquer, gets the QR iteration up to this order.
 inline constexpr Index kLargestIterated = 16;
-/// In these orders, our own divide and conquer after the vendor's reduction beats its eigensolver.
-inline constexpr Range kDividedOrders{17, 161};
+/// From this order on, Jacobi's method finds one matrix's vectors sooner, where it fits a block.
+inline constexpr Index kLeastRotated = 12;
+/// Up to this order, our own divide and conquer beats the vendor's eigensolver.
+inline constexpr Index kLargestDivided = 160;
 
 /// From these orders on, two stages of reduction beat the vendor's one.
 template <Scalar T>

@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "dense/hermitian/ops/bulge_chase.hpp"
+#include "dense/hermitian/ops/jacobi.hpp"
 #include "dense/hermitian/ops/panel_qr.hpp"
 #include "dense/hermitian/ops/small_reduction.hpp"
 #include "dense/hermitian/ops/sweep_product.hpp"
@@ -25,6 +26,7 @@ struct FiberBlock {
   mutable std::vector<const void*> requests{};
 
   void sync() const { threads.sync(warps * kBand); }
+  [[nodiscard]] bool sync_any(int flag) const { return threads.most(flag, warps * kBand) != 0; }
   void sync_warp() const { threads.sync(kBand); }
 
   template <class X>
@@ -112,14 +114,47 @@ TEST(Blocks, FactorAPanel) {
   }
 }
 
-template <Scalar T, int kRowsEach>
-void check_small_reduction(Index n, Real<T> scale, bool backwards) {
-  Array<T> packed(n, n, 1);
-  Dense a = packed.dense();
+Dense from_lower_triangle(Dense a, Index n) {
   for (Index j = 0; j < n; ++j) {
     a(j, j) = std::real(a(j, j));
     for (Index i = 0; i < j; ++i) a(i, j) = std::conj(a(j, i));
   }
+  return a;
+}
+
+template <Scalar T>
+void check_jacobi(Index n, bool of_ones, bool backwards) {
+  Array<T> vectors(n, n, 1);
+  if (of_ones) std::ranges::fill(vectors.entries, T{1});
+  const Dense a = from_lower_triangle(vectors.dense(), n);
+  Array<Real<T>> values(n, 1, 2);
+  Finding unconverged;
+  const ops::RotateToDiagonal<T> op{vectors.stack(), values.stack(), &unconverged};
+  run_blocks(op, 1, op.kWarps, backwards);
+  EXPECT_FALSE(unconverged.get());
+  EXPECT_TRUE(std::is_sorted(values.entries.begin(), values.entries.begin() + n));
+
+  const Dense v = vectors.dense();
+  Dense rotated = v.adjoint() * a * v;
+  Dense overlaps = v.adjoint() * v;
+  for (Index i = 0; i < n; ++i) {
+    rotated(i, i) -= values.entries[i];
+    overlaps(i, i) -= 1;
+  }
+  EXPECT_LT(ratio<T>(rotated, a.norm()), 2);
+  EXPECT_LT(ratio<T>(overlaps, v.norm()), 2);
+}
+
+TEST(Blocks, RotateToDiagonal) {
+  check_jacobi<Complex128>(17, false, false);
+  check_jacobi<float>(32, false, true);
+  check_jacobi<Complex64>(22, true, false);
+}
+
+template <Scalar T, int kRowsEach>
+void check_small_reduction(Index n, Real<T> scale, bool backwards) {
+  Array<T> packed(n, n, 1);
+  Dense a = from_lower_triangle(packed.dense(), n);
   for (T& entry : packed.entries) entry *= scale;
   Array<Real<T>> d(n, 1, 2);
   Array<Real<T>> e(n, 1, 3);

@@ -99,6 +99,14 @@ def test_lapacks_kinds_of_spectrum(several, rng, kind):
             check_hetrd(several, a)
 
 
+def test_kinds_of_spectrum_that_fit_in_a_block(on, dtype, rng):
+    for n in (12, 31, 32):
+        q = orthonormal(rng, (n, n), dtype)
+        for spectrum in spectra(n, float(np.finfo(dtype).eps)).values():
+            a = q * spectrum @ adjoint(q)
+            check_eigh(on, ((a + adjoint(a)) / 2).astype(dtype))
+
+
 def test_rank_one_with_graded_entries_in_two_stages(several):
     g = np.geomspace(1e-7, 0.3, 2048 if several.is_gpu else 300).astype(np.float32)
     w = check_eigh(several, np.outer(g, g)).eigenvalues

@@ -24,6 +24,8 @@ struct CardBlock {
   int count = static_cast<int>(gridDim.x);
 
   __device__ static void sync() { __syncthreads(); }
+  /// A barrier that tells whether any thread's flag is set.
+  __device__ static bool sync_any(int flag) { return __syncthreads_or(flag) != 0; }
   __device__ static void sync_warp() { __syncwarp(); }
 
   template <class X>

@@ -38,6 +38,12 @@ class CudaHermitianKernels final : public HermitianKernels<T> {
     if (!workspace_.rehearsing()) Launches::launch(stream_, op);
   }
 
+  bool try_run(const ops::RotateToDiagonal<T>& op) override {
+    if (op.a.rows > op.kLargest) return false;
+    if (!workspace_.rehearsing()) Launches::launch(stream_, op);
+    return true;
+  }
+
   bool try_factor_panel(Stack<T> panel, Stack<T> taus, Stack<T> v, Stack<T> t) override {
     const Workspace::Frame frame(workspace_);
     ops::FactorPanel<T> op{panel, taus, v, t, {}, nullptr};

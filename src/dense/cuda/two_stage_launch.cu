@@ -86,6 +86,11 @@ void TwoStageLaunches<T>::launch(cudaStream_t stream, const ops::SmallReduction<
 }
 
 template <Scalar T>
+void TwoStageLaunches<T>::launch(cudaStream_t stream, const ops::RotateToDiagonal<T>& op) {
+  BlockKernel<ops::RotateToDiagonal<T>, 1>().launch(stream, op, op.a.count, op.kWarps);
+}
+
+template <Scalar T>
 void TwoStageLaunches<T>::launch(cudaStream_t stream, const ops::MakeBundles<T>& op) {
   constexpr int kWarps = 2;
   bundles_kernel<<<static_cast<unsigned>(op.bundles.count() / kWarps), kWarps * kWarpLanes, 0,

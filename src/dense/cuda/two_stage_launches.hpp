@@ -3,13 +3,14 @@
 #include <cuda_runtime_api.h>
 
 #include "dense/hermitian/ops/bulge_chase.hpp"
+#include "dense/hermitian/ops/jacobi.hpp"
 #include "dense/hermitian/ops/panel_qr.hpp"
 #include "dense/hermitian/ops/small_reduction.hpp"
 #include "dense/hermitian/ops/sweep_product.hpp"
 
 namespace lapilli::gpu {
 
-/// Queues the reduction's large kernels on a stream of the current card.
+/// Queues the Hermitian kernels that are written for a `Block` on a stream of the current card.
 template <Scalar T>
 struct TwoStageLaunches {
   /// How many blocks of ops::FactorPanel the card can run at once.
@@ -18,6 +19,7 @@ struct TwoStageLaunches {
   /// Any number of blocks gives the same result. With 0, it takes as many as can work at once.
   static void launch(cudaStream_t stream, const ops::ChaseBulges<T>& op, int blocks = 0);
   static void launch(cudaStream_t stream, const ops::SmallReduction<T>& op);
+  static void launch(cudaStream_t stream, const ops::RotateToDiagonal<T>& op);
   static void launch(cudaStream_t stream, const ops::MakeBundles<T>& op);
   /// ops::ApplyBundles
   static void apply(cudaStream_t stream, const ops::Bundles<T>& bundles, Stack<T> z);

@@ -41,13 +41,15 @@ template <Scalar T>
 void diagonalize(Worker& w, Stack<T> a, Stack<Real<T>> values, bool vectors) {
   using R = Real<T>;
   const Index n = a.rows;
+  const auto kernels = HermitianKernels<T>::of(w);
+  if (vectors && a.count == 1 && n >= kLeastRotated &&
+      kernels->try_run(ops::RotateToDiagonal<T>{a, values, &w.findings().unconverged})) {
+    return;
+  }
   if (a.count > 1 || !w.has_teams() || n <= kLargestIterated) {
     return Spectral<T>::eigh(w, a, values, vectors);
   }
-  if (vectors && (n < kDividedOrders.begin || n >= kDividedOrders.end)) {
-    return w.kernels<T>().heevd(a, values, true);
-  }
-  const auto kernels = HermitianKernels<T>::of(w);
+  if (vectors && n > kLargestDivided) return w.kernels<T>().heevd(a, values, true);
   const auto diagonals = w.workspace.take<R>(n, 2, 1);
   const auto taus = w.workspace.take<T>(n - 1, 1, 1);
   hetrd(w, a, diagonals, taus);

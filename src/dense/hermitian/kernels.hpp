@@ -7,6 +7,7 @@
 
 #include "dense/hermitian/ops/arrange.hpp"
 #include "dense/hermitian/ops/bisection.hpp"
+#include "dense/hermitian/ops/jacobi.hpp"
 #include "dense/hermitian/ops/merge.hpp"
 #include "dense/hermitian/ops/one_stage.hpp"
 #include "dense/hermitian/ops/small_reduction.hpp"
@@ -45,6 +46,9 @@ class HermitianKernels {
   virtual void run(const ops::SmallReduction<T>& /*op*/) {
     throw std::logic_error("this device has no kernel for small reductions");
   }
+
+  /// Returns false, and does nothing, if the device has a faster way for that stack.
+  virtual bool try_run(const ops::RotateToDiagonal<T>& /*op*/) { return false; }
 
   /// ops::FactorPanel. Returns false, and does nothing, if the device cannot hold the panel.
   virtual bool try_factor_panel(Stack<T> panel, Stack<T> taus, Stack<T> v, Stack<T> t) = 0;
