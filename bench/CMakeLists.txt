@@ -1,7 +1,8 @@
 lapilli_layer(bench
-  SOURCES bench.cpp cholesky_cases.cpp cpu/lapack_peer.cpp hermitian_cases.cpp rig.cpp
+  SOURCES bench.cpp block_cases.cpp cholesky_cases.cpp cpu/lapack_peer.cpp cpu/read_bandwidth.cpp
+          hermitian_cases.cpp rig.cpp sphere_blocks.cpp
   USES lapilli_api
-  PRIVATE lapilli_dense lapilli_lapack lapilli_matrices)
+  PRIVATE lapilli_dense lapilli_hmatrix lapilli_lapack lapilli_matrices OpenMP::OpenMP_CXX)
 
 if(LAPILLI_HAS_CUDA)
   target_sources(lapilli_bench PRIVATE cuda/cusolver_peer.cpp)

@@ -8,6 +8,7 @@
 #include <map>
 #include <set>
 
+#include "bench/block_cases.hpp"
 #include "bench/cholesky_cases.hpp"
 #include "bench/hermitian_cases.hpp"
 #include "device/gpu.hpp"
@@ -62,7 +63,18 @@ std::vector<Case> all_cases() {
   cases.push_back({"stages", Dtype::float64, 16384});
   cases.push_back({"stages", Dtype::complex64, 16384});
 
+  const auto add_blocks = [&](const char* suite, Dtype dtype, Index n, int copies = 1) {
+    cases.push_back({.suite = suite, .dtype = dtype, .n = n, .copies = copies, .of_blocks = true});
+  };
+  for (const Dtype dtype : {Dtype::float64, Dtype::float32, Dtype::complex64, Dtype::complex128}) {
+    add_blocks("blocks", dtype, 100'000);
+  }
+  add_blocks("blocks", Dtype::float64, 100'000, 4);
+  add_blocks("blocks", Dtype::float64, 1'000'000);
+  add_blocks("blocks", Dtype::float32, 1'000'000);
+
   cases.push_back({"cpu", Dtype::float64, 8192});
+  add_blocks("cpu", Dtype::float64, 100'000);
   return cases;
 }
 
@@ -81,6 +93,7 @@ std::string name_of(const Case& c) {
     return std::array{"eigvalsh", "eigh", "hetrd"}.at(static_cast<std::size_t>(c.reduction));
   }
   std::string name = c.nrhs > 0 ? fmt::format("solve {} columns", c.nrhs) : "cholesky";
+  if (c.of_blocks) name = "sphere";
   if (c.cap) name += ", cap " + format_bytes(*c.cap);
   if (c.layout == Layout::row_major) name += ", row-major";
   if (c.triangle == Triangle::upper) name += ", upper";
@@ -116,7 +129,9 @@ std::vector<Row> measure(const Case& c, Rig& rig, const ContextOptions& options,
     Context context(options);
     row.devices = context.devices();
     std::vector<Row> rows{row};
-    if (c.suite == "stages") {
+    if (c.of_blocks) {
+      rows = measure_blocks(c, context, rig, row);
+    } else if (c.suite == "stages") {
       rows = measure_stages(c, context, rig, row);
     } else if (c.suite == "eigen") {
       measure_reduction(c, context, rig, rows.front());
@@ -133,7 +148,9 @@ std::vector<Row> measure(const Case& c, Rig& rig, const ContextOptions& options,
 
 }  // namespace
 
-std::vector<std::string> suites() { return {"streamed", "device", "eigen", "stages", "cpu"}; }
+std::vector<std::string> suites() {
+  return {"streamed", "device", "eigen", "stages", "blocks", "cpu"};
+}
 
 void run(const Options& options, const std::function<void(const Row&)>& report) {
   const std::vector<std::string> known = suites();

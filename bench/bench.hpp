@@ -34,6 +34,9 @@ struct Row {
   double flops_per_second = 0;
   std::string peer;
   double peer_flops_per_second = 0;
+  /// A case that is bound by memory has these two rates, and the others are 0.
+  double bytes_per_second = 0;
+  double peer_bytes_per_second = 0;
   /// Our rate over the peer's.
   double ratio = 0;
   std::int64_t peak_device_bytes = 0;

@@ -27,6 +27,7 @@ struct Case {
   Index nrhs = 0;
   /// In the suites on Hermitian matrices.
   Reduction reduction = Reduction::eigh;
+  bool of_blocks = false;
 };
 
 template <Scalar T>

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <chrono>
 #include <cmath>
+#include <cstdlib>
 #include <cstring>
 #include <fstream>
 
@@ -57,14 +58,17 @@ double Rig::gemm_rate(Dtype dtype) {
          });
 }
 
-Buffer allocate_on_host(Bytes bytes) {
+Buffer allocate_on_host(Bytes bytes, bool in_huge_pages) {
   const Bytes available = host_memory().available;
   if (bytes > available - available / 8) {
     throw OutOfMemory(fmt::format("it needs {} of host memory, and {} is free", format_bytes(bytes),
                                   format_bytes(available)),
                       bytes, available);
   }
-  return {new std::byte[bytes], [](const std::byte* data) { delete[] data; }};
+  void* const memory =
+      in_huge_pages ? allocate_aligned(bytes) : std::malloc(std::max<Bytes>(bytes, 1));
+  if (memory == nullptr) throw std::bad_alloc();
+  return {static_cast<std::byte*>(memory), [](std::byte* data) { std::free(data); }};
 }
 
 double seconds_for(const std::function<void()>& work) {

@@ -3,6 +3,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <span>
 #include <vector>
 
 #include "bench/peer.hpp"
@@ -36,7 +37,10 @@ class Rig {
 };
 
 /// Pageable and untouched. Throws OutOfMemory rather than make the machine swap.
-Buffer allocate_on_host(Bytes bytes);
+Buffer allocate_on_host(Bytes bytes, bool in_huge_pages = false);
+
+/// Bytes a second, when all cores read this memory and do nothing else.
+double read_bandwidth(std::span<const std::byte> memory);
 
 double seconds_for(const std::function<void()>& work);
 double median(std::vector<double> values);

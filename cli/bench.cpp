@@ -8,7 +8,7 @@
 namespace lapilli::cli {
 namespace {
 
-constexpr std::string_view kCaseColumns = "{:<40} {:<10} {:>6}  ";
+constexpr std::string_view kCaseColumns = "{:<46} {:<10} {:>7}  ";
 constexpr std::string_view kResultColumns =
     "{:>11} {:>13}  {:<10} {:>13} {:>6} {:>9} {:>9} {:>8}  ";
 
@@ -24,11 +24,14 @@ std::string format_row(const bench::Row& row) {
   if (!row.skipped.empty()) return fmt::format("{}skipped: {}\n", text, row.skipped);
   const std::string time = row.seconds < 1 ? fmt::format("{:.3f} ms", row.seconds * 1e3)
                                            : fmt::format("{:.3f} s", row.seconds);
+  const auto rate = [](double flops, double bytes) {
+    return bytes > 0 ? fmt::format("{:.4g} GB/s", bytes / 1e9) : format_rate(flops);
+  };
   return text +
-         fmt::format(kResultColumns, time, format_rate(row.flops_per_second), row.peer,
-                     format_rate(row.peer_flops_per_second), fmt::format("{:.2f}", row.ratio),
-                     format_bytes(row.peak_device_bytes), format_bytes(row.extra_host_bytes),
-                     fmt::format("{:.1e}", row.residual)) +
+         fmt::format(kResultColumns, time, rate(row.flops_per_second, row.bytes_per_second),
+                     row.peer, rate(row.peer_flops_per_second, row.peer_bytes_per_second),
+                     fmt::format("{:.2f}", row.ratio), format_bytes(row.peak_device_bytes),
+                     format_bytes(row.extra_host_bytes), fmt::format("{:.1e}", row.residual)) +
          fmt::format("{} on {}{}{}\n", row.correct ? "ok" : "FAILED", fmt::join(row.devices, ","),
                      row.note.empty() ? "" : "; ", row.note);
 }

@@ -35,6 +35,8 @@ Json describe(const bench::Row& row) {
   object["flops_per_second"] = row.flops_per_second;
   object["peer"] = row.peer;
   object["peer_flops_per_second"] = row.peer_flops_per_second;
+  object["bytes_per_second"] = row.bytes_per_second;
+  object["peer_bytes_per_second"] = row.peer_bytes_per_second;
   object["ratio"] = row.ratio;
   object["peak_device_bytes"] = row.peak_device_bytes;
   object["extra_host_bytes"] = row.extra_host_bytes;

@@ -4,12 +4,16 @@
 #include <functional>
 #include <memory>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "lapilli/export.hpp"
 #include "lapilli/tensor.hpp"
 
 namespace lapilli {
+
+/// The ranks of a parallel program. <lapilli/mpi.hpp> makes one from an MPI communicator.
+class Communicator;
 
 /// A setting left empty comes from LAPILLI_DEVICES, LAPILLI_MEMORY or LAPILLI_MATH, and failing
 /// that takes its default.
@@ -20,6 +24,9 @@ struct ContextOptions {
   std::string memory{};
   /// `standard` (default) or `fast`.
   std::string math{};
+  /// The ranks over which block matrices spread. Making the context is then collective, and under
+  /// `auto` the ranks of a node share out its cards. Dense routines stay local.
+  std::shared_ptr<Communicator> communicator{};
 };
 
 /// Counts since the context was made.
@@ -65,6 +72,9 @@ class LAPILLI_API Context {
 
  private:
   friend struct ContextAccess;
+
+  /// The tag keeps it apart from a braced list of options.
+  Context(std::shared_ptr<ContextState> state, int /*tag*/) : state_(std::move(state)) {}
 
   std::shared_ptr<ContextState> state_;
 };

@@ -43,6 +43,13 @@ class LAPILLI_API OutOfMemory : public Error {
   std::int64_t bytes_allowed_;
 };
 
+/// Another rank of a collective call failed with an exception that is not one of Lapilli's, or MPI
+/// itself did. Lapilli's own exceptions are thrown as they are on every rank.
+class LAPILLI_API RankError : public Error {
+ public:
+  using Error::Error;
+};
+
 /// The numbers in the input rule out an answer.
 class LAPILLI_API LinAlgError : public Error {
  public:
@@ -78,7 +85,7 @@ class LAPILLI_API NonFinite : public LinAlgError {
   using LinAlgError::LinAlgError;
 };
 
-/// An eigenvalue or singular value iteration ran out of steps.
+/// An iteration ran out of steps, broke down or stagnated.
 class LAPILLI_API NoConvergence : public LinAlgError {
  public:
   using LinAlgError::LinAlgError;

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "comm/collective.hpp"
 #include "core/host.hpp"
 #include "device/context_state.hpp"
 #include "device/gpu.hpp"
@@ -17,8 +18,15 @@ ContextState& idle_state(const Context& context) {
 
 }  // namespace
 
-Context::Context(const ContextOptions& options)
-    : state_(std::make_shared<ContextState>(read_settings(options))) {}
+Context::Context(const ContextOptions& options) {
+  Collective(options.communicator.get(), "making a context").run([&] {
+    state_ = std::make_shared<ContextState>(read_settings(options));
+  });
+  if (!options.communicator) return;
+  state_->communicator = options.communicator;
+  state_->node_rank = options.communicator->seat().node_rank;
+  state_->node_ranks = options.communicator->seat().node_ranks;
+}
 
 Context::Context(Context&& other) noexcept = default;
 Context& Context::operator=(Context&& other) noexcept = default;

@@ -1,11 +1,14 @@
 #include "core/host.hpp"
 
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <charconv>
+#include <cstdlib>
 #include <fstream>
 #include <optional>
+#include <tuple>
 
 #include "core/text.hpp"
 
@@ -69,6 +72,17 @@ HostMemory host_memory(const std::string& root) {
 std::string host_processor() {
   const std::string model = field_of("/proc/cpuinfo", "model name");
   return model.empty() ? "CPU" : model;
+}
+
+void* allocate_aligned(Bytes bytes) {
+  constexpr Bytes kHugePage = 2 * kMiB;
+  const bool large = bytes >= 2 * kHugePage;
+  const Bytes alignment = large ? kHugePage : 64;
+  const Bytes size = round_up(std::max<Bytes>(bytes, 1), alignment);
+  void* const memory = std::aligned_alloc(alignment, size);
+  // Only advice: it makes the first touch several times faster.
+  if (large && memory != nullptr) std::ignore = madvise(memory, size, MADV_HUGEPAGE);
+  return memory;
 }
 
 }  // namespace lapilli

@@ -18,4 +18,8 @@ HostMemory host_memory(const std::string& root = {});
 
 std::string host_processor();
 
+/// For std::free. It starts on a cache line, or if it is large on a huge page. Null if there is no
+/// room.
+void* allocate_aligned(Bytes bytes);
+
 }  // namespace lapilli

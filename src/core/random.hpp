@@ -18,15 +18,15 @@ class RandomTable {
     return static_cast<double>(static_cast<std::int64_t>(bits) >> 11) * 0x1p-52;
   }
 
- private:
-  static constexpr std::uint64_t kGoldenRatio = 0x9e3779b97f4a7c15;
-
   /// The output function of SplitMix64.
   static constexpr std::uint64_t mix(std::uint64_t z) {
     z = (z ^ (z >> 30)) * 0xbf58476d1ce4e5b9;
     z = (z ^ (z >> 27)) * 0x94d049bb133111eb;
     return z ^ (z >> 31);
   }
+
+ private:
+  static constexpr std::uint64_t kGoldenRatio = 0x9e3779b97f4a7c15;
 
   std::uint64_t key_;
 };

@@ -9,6 +9,9 @@
 
 #include "lapilli/view.hpp"
 
+/// Applies a list of explicit instantiations to each scalar type.
+#define LAPILLI_FOR_EACH_SCALAR(list) list(float) list(double) list(Complex64) list(Complex128)
+
 namespace lapilli {
 
 using Complex64 = std::complex<float>;

@@ -55,7 +55,8 @@ Index prepare_staged(const ContextState& context, std::span<Device* const> devic
     edge = tile_for_concurrency(*devices.front(), n, std::ssize(devices));
     for (Device* device : devices) {
       const std::optional<Bytes> cap = device->cap();
-      const Bytes budget = cap ? *cap : device->available() + device->scratch_held();
+      const Bytes budget =
+          (cap ? *cap - device->held() : device->available()) + device->scratch_held();
       while (edge > kSmallTile && needed(*device, edge, kComfortableSlots) > budget) edge /= 2;
       while (edge > kSmallestTile && needed(*device, edge, kLeastSlots) > budget) edge /= 2;
     }

@@ -18,6 +18,25 @@ class Call {
   Call(Context& context, Dtype dtype, std::initializer_list<Place> places, int gpus_worth_using)
       : Call(context, dtype, std::span(places), gpus_worth_using) {}
 
+  /// On devices that were chosen before.
+  Call(Context& context, std::vector<Device*> devices, std::span<const Place> places);
+
+  /// Lets a callback make calls of its own on the context, whose queues must be idle. They report
+  /// no progress, and the settings that they change are put back.
+  class Pause {
+   public:
+    explicit Pause(const Call& call);
+    Pause(const Pause&) = delete;
+    Pause& operator=(const Pause&) = delete;
+    ~Pause();
+
+   private:
+    ContextState& state_;
+    void* stream_;
+    Allocator allocator_;
+    ProgressCallback progress_;
+  };
+
   /// The wait with which a call starts.
   static void wait_for_stream(const ContextState& state, std::span<const Place> places);
 
@@ -28,6 +47,9 @@ class Call {
   struct Release {
     void operator()(ContextState* state) const noexcept;
   };
+
+  void enter(Context& context);
+  void require_own_devices() const;
 
   std::unique_ptr<ContextState, Release> state_;
   std::vector<Device*> devices_;

@@ -25,6 +25,12 @@ void require_gpu(int ordinal) {
 
 }  // namespace
 
+Range cards_of_rank(int rank, int ranks, int cards) {
+  if (cards == 0) return {};
+  if (ranks > cards) return {rank % cards, rank % cards + 1};
+  return {rank * cards / ranks, (rank + 1) * cards / ranks};
+}
+
 ContextState::ContextState(const Settings& settings)
     : automatic_(settings.devices.empty()), cap_(settings.cap) {
   for (const Place place : settings.devices) {
@@ -83,7 +89,9 @@ std::vector<Device*> ContextState::choose_devices(std::span<const Place> places,
     if (!place.on_host()) return {device_at(place)};
   }
   // Small work must not pay for starting CUDA, which even counting the cards does.
-  for (int ordinal = 0; gpus_worth_using > 0 && ordinal < gpu::census().count; ++ordinal) {
+  const Range cards =
+      cards_of_rank(node_rank, node_ranks, gpus_worth_using > 0 ? gpu::census().count : 0);
+  for (auto ordinal = static_cast<int>(cards.begin); ordinal < cards.end; ++ordinal) {
     try {
       chosen.push_back(device_at({Place::Kind::gpu, ordinal}));
     } catch (const Error&) {
@@ -112,6 +120,11 @@ Stats ContextState::stats() const {
 ContextState& ContextAccess::state(const Context& context) {
   if (!context.state_) throw InvalidArgument("the context has been moved from");
   return *context.state_;
+}
+
+Context ContextAccess::share(const Context& context) {
+  std::ignore = state(context);
+  return Context(context.state_, 0);
 }
 
 void ContextAccess::replace_state(Context& context, std::shared_ptr<ContextState> state) {

@@ -23,6 +23,10 @@ struct Tuning {
   Index two_stages_from = 0;
 };
 
+/// The cards of a node that one of its ranks uses. They go round if there are more ranks than
+/// cards.
+Range cards_of_rank(int rank, int ranks, int cards);
+
 /// The inside of a Context: its devices, settings and counters.
 class ContextState {
  public:
@@ -46,6 +50,11 @@ class ContextState {
   [[nodiscard]] bool automatic() const { return automatic_; }
   [[nodiscard]] bool has_cap() const { return cap_.has_value(); }
 
+  /// Null without MPI.
+  std::shared_ptr<Communicator> communicator;
+  /// Among the ranks that share this node's cards.
+  int node_rank = 0;
+  int node_ranks = 1;
   void* stream = nullptr;
   ProgressCallback progress;
   Allocator allocator;
@@ -73,6 +82,8 @@ class ContextState {
 struct ContextAccess {
   /// Throws InvalidArgument if the context has been moved from.
   static ContextState& state(const Context& context);
+  /// Another handle on the same state, which keeps it alive.
+  static Context share(const Context& context);
   static void replace_state(Context& context, std::shared_ptr<ContextState> state);
 };
 

@@ -42,8 +42,17 @@ Buffer Device::allocate(Bytes bytes) {
     held_ -= bytes;
   };
   held_ += bytes;
-  peak_ = std::max(peak_, held_);
+  peak_ = std::max(peak_, held());
   return {raw.release(), std::move(counted)};
+}
+
+Buffer Device::allocate_surely(Bytes bytes) {
+  if (bytes > 64 * kMiB && bytes > available()) refuse(held_ + bytes);
+  return allocate(bytes);
+}
+
+Buffer Device::allocate_mirror(Bytes bytes) {
+  return {new std::byte[bytes], [](const std::byte* data) { delete[] data; }};
 }
 
 void Device::release_scratch() {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <functional>
 #include <memory>
@@ -35,6 +36,14 @@ class Device {
   [[nodiscard]] Bytes available() const;
   /// Throws OutOfMemory.
   Buffer allocate(Bytes bytes);
+  /// The same, but a large request is first held against available(), as the host would promise
+  /// more than it has.
+  Buffer allocate_surely(Bytes bytes);
+  /// Host memory that this device can copy without staging. It does not count against the cap.
+  virtual Buffer allocate_mirror(Bytes bytes);
+  [[nodiscard]] Place mirror_place() const {
+    return place_.on_host() ? Place{} : Place{Place::Kind::pinned, place_.ordinal};
+  }
   /// Throws the OutOfMemory that says that `bytes` in all do not fit on this device.
   [[noreturn]] void refuse(Bytes bytes) const;
 
@@ -94,7 +103,8 @@ class Device {
   Place place_;
   std::optional<Bytes> cap_;
   int process_;
-  Bytes held_ = 0;
+  /// A garbage collector may free a matrix on any thread.
+  std::atomic<Bytes> held_ = 0;
   Bytes peak_ = 0;
   Bytes scratch_bytes_ = 0;
   Buffer scratch_;

@@ -45,6 +45,8 @@ struct Findings {
   Finding doubt;
   /// The sum of the logarithms of the factor's diagonal.
   double log_diagonal = 0;
+  /// A sum of hashes of the entries of vectors, for ranks to compare.
+  std::uint64_t checksum = 0;
 
   /// Keeps the least of each failure that either has.
   void take_failures_from(const Findings& other) {

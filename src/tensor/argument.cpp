@@ -11,9 +11,6 @@
 namespace lapilli::tensor {
 namespace {
 
-/// BLAS and LAPACK count rows and columns in 32 bits, and our own loops may step past the last.
-constexpr Index kMostRows = 2'000'000'000;
-
 [[noreturn]] void refuse_size(const Shape& shape, std::string_view name) {
   throw InvalidArgument(
       fmt::format("{} is larger than any memory: its shape is {}", name, text_of(shape)));

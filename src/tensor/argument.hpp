@@ -13,6 +13,9 @@
 
 namespace lapilli::tensor {
 
+/// BLAS and LAPACK count rows and columns in 32 bits, and our own loops may step past the last.
+inline constexpr Index kMostRows = 2'000'000'000;
+
 /// What the last axes of a tensor must be.
 enum class Form : std::uint8_t {
   matrix,

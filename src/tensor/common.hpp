@@ -9,9 +9,6 @@
 #include "lapilli/linalg.hpp"
 #include "tensor/operands.hpp"
 
-/// Applies a list of explicit instantiations to each scalar type.
-#define LAPILLI_FOR_EACH_SCALAR(list) list(float) list(double) list(Complex64) list(Complex128)
-
 namespace lapilli::tensor {
 
 inline constexpr std::string_view kMatrix = "the matrix";

@@ -1,16 +1,28 @@
 lapilli_test(library_tests
-  SOURCES cholesky_solve_test.cpp cholesky_test.cpp context_test.cpp faults_test.cpp
-          host_copy_test.cpp large_test.cpp scheduler_test.cpp
-          support/checked_device.cpp support/checker.cpp support/machine.cpp
-          support/reference.cpp support/scenario.cpp support/shadow_memory.cpp
-  USES lapilli_api lapilli_dense lapilli_matrices OpenMP::OpenMP_CXX)
+  SOURCES blocks_test.cpp cholesky_solve_test.cpp cholesky_test.cpp context_test.cpp faults_test.cpp
+          hermitian_test.cpp host_copy_test.cpp in_place_test.cpp krylov_test.cpp large_test.cpp
+          linalg_test.cpp partition_test.cpp scheduler_test.cpp team_test.cpp tensor_test.cpp
+          two_stage_kernels_test.cpp support/checked_device.cpp support/checker.cpp
+          support/fibers.cpp support/machine.cpp support/reference.cpp support/scenario.cpp
+          support/shadow_memory.cpp support/wide.cpp
+  USES lapilli_api lapilli_blocks lapilli_hmatrix lapilli_matrices OpenMP::OpenMP_CXX)
 target_include_directories(library_tests PRIVATE .)
-target_sources(library_tests PRIVATE hermitian_test.cpp in_place_test.cpp linalg_test.cpp
-                                     team_test.cpp two_stage_kernels_test.cpp
-                                     tensor_test.cpp support/fibers.cpp support/wide.cpp)
 
 if(LAPILLI_HAS_CUDA)
   target_sources(library_tests PRIVATE cuda_kernels_test.cpp cuda_test.cpp
                                        cuda_two_stage_test.cpp)
   target_link_libraries(library_tests PRIVATE CUDA::cudart_static)
+endif()
+
+# Every rank runs all of it. `make test-gpu` runs it on a card.
+if(LAPILLI_HAS_MPI)
+  add_executable(mpi_tests mpi_test.cpp support/wide.cpp)
+  target_include_directories(mpi_tests PRIVATE .)
+  target_link_libraries(mpi_tests PRIVATE lapilli_api lapilli_device lapilli::mpi GTest::gtest
+                                          lapilli_warnings)
+  target_compile_options(mpi_tests PRIVATE -O1)
+  foreach(ranks 1 2 3 5)
+    add_test(NAME Mpi.On${ranks}Ranks
+             COMMAND "${PROJECT_SOURCE_DIR}/scripts/on-ranks" ${ranks} $<TARGET_FILE:mpi_tests>)
+  endforeach()
 endif()

@@ -1,4 +1,4 @@
-"""Dense linear algebra on NVIDIA GPUs and the CPU, for NumPy, PyTorch, CuPy and JAX arrays.
+"""Dense and block linear algebra on NVIDIA GPUs and the CPU, for NumPy, PyTorch, CuPy and JAX arrays.
 
 The routines follow `numpy.linalg`, and return the kind of array that they are given, on the same
 device. A `Context` says where they run.
@@ -9,10 +9,12 @@ array([1. , 0.5])
 """
 
 from . import _native
+from ._blocks import BlockMatrix
 from ._cholesky import cholesky, cholesky_inverse, cholesky_solve
 from ._context import Context, DeviceInfo, Stats, available_devices
 from ._eigen import EighResult, EigResult, eig, eigh, eigvals, eigvalsh
-from ._errors import DeviceError, LinAlgError, LinAlgWarning, OutOfMemoryError
+from ._errors import DeviceError, LinAlgError, LinAlgWarning, OutOfMemoryError, RankError
+from ._krylov import KrylovResult, krylov_solve
 from ._lu import SlogdetResult, det, inv, lu_factor, lu_solve, slogdet, solve
 from ._qr import LstsqResult, QRResult, lstsq, qr
 from ._svd import SVDResult, pinv, svd, svdvals
@@ -21,17 +23,20 @@ from ._tridiagonal import HetrdResult, eigh_tridiagonal, eigvalsh_tridiagonal, h
 __version__: str = _native.version()
 
 __all__ = [
+    "BlockMatrix",
     "Context",
     "DeviceError",
     "DeviceInfo",
     "EigResult",
     "EighResult",
     "HetrdResult",
+    "KrylovResult",
     "LinAlgError",
     "LinAlgWarning",
     "LstsqResult",
     "OutOfMemoryError",
     "QRResult",
+    "RankError",
     "SVDResult",
     "SlogdetResult",
     "Stats",
@@ -48,6 +53,7 @@ __all__ = [
     "eigvalsh_tridiagonal",
     "hetrd",
     "inv",
+    "krylov_solve",
     "lstsq",
     "lu_factor",
     "lu_solve",

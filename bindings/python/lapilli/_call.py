@@ -1,8 +1,9 @@
 """The way from a routine's Python arguments to the extension module, and back."""
 
+import operator
 from collections.abc import Callable
 from functools import cache
-from typing import Any, TypeAlias
+from typing import Any, SupportsIndex, TypeAlias
 
 import numpy as np
 
@@ -24,6 +25,22 @@ def run(routine: Routine, arrays: tuple[Array, ...], overwrite: bool, *options: 
     return Arguments(arrays).run(routine, overwrite, *options)
 
 
+def wait_for(argument: Argument) -> None:
+    """Finish the work pending on an array that is read outside a call's stream."""
+    if argument.gpu is not None:
+        require_gpu(argument.gpu)
+        argument.wait()
+
+
+def integer(value: SupportsIndex, name: str) -> int:
+    """One that the extension can take."""
+    if not isinstance(value, SupportsIndex):
+        raise TypeError(f"{name} must be an integer, not {value!r}")
+    if abs(number := operator.index(value)) >= 2**62:
+        raise ValueError(f"{name} is out of range: {number}")
+    return number
+
+
 def scalar_if_numpy(result: Array) -> Array:
     """A NumPy array without axes becomes a scalar, as in `numpy.linalg`."""
     return result[()] if type(result) is np.ndarray and result.ndim == 0 else result
@@ -32,39 +49,45 @@ def scalar_if_numpy(result: Array) -> Array:
 class Arguments:
     """The arrays of one call, converted to one type, each by its own library on its own device.
 
-    The array at position `pivots` holds indices, and takes no part in choosing the type.
+    The array at position `pivots` holds indices, and takes no part in choosing the type. A `dtype`
+    that is given is used as it is.
     """
 
     __slots__ = ("_arguments", "_leader", "dtype", "operands")
 
-    def __init__(self, arrays: tuple[Array, ...], pivots: int | None = None) -> None:
+    def __init__(
+        self, arrays: tuple[Array, ...], pivots: int | None = None, dtype: str | None = None
+    ) -> None:
         self._arguments = arguments = [argument_for(array) for array in arrays]
         self._leader = _leader_of(arguments)
         dtypes = [argument.dtype for argument in arguments]
         index_dtype = "" if pivots is None else pivot_dtype(dtypes.pop(pivots))
-        self.dtype = self._leader.nearest_dtype(working_dtype(*dtypes))
+        common = working_dtype(*dtypes)
+        self.dtype = dtype or self._leader.nearest_dtype(common)
         self.operands = [
             argument.operand(index_dtype if position == pivots else self.dtype)
             for position, argument in enumerate(arguments)
         ]
 
     def run(self, routine: Routine, overwrite: bool, *options: object) -> Results:
-        """Call the routine after the work pending on the arrays, with results like the leader."""
+        """Call the routine in this thread's context."""
+        return tuple(map(self.adopt, routine(self.call(current_session(), overwrite), *options)))
+
+    def call(self, session: _native.Session, overwrite: bool = False) -> _native.Call:
+        """A call that starts after the work pending on the arrays, with results like the leader."""
         leader = self._leader
         for argument in self._arguments:
             if argument.gpu is not None:
-                _require_gpu(argument.gpu)
+                require_gpu(argument.gpu)
                 if type(argument) is not type(leader) or argument.gpu != leader.gpu:
                     argument.wait()  # a context follows only one stream
-
-        allocate = leader.allocator()
         if overwrite := bool(overwrite):
             self._arguments[0].note_overwrite()
-        call = _native.Call(current_session(), self.operands, overwrite, allocate, leader.stream())
-        results = routine(call, *options)
-        if allocate is not None:
-            return results
-        return tuple(leader.adopt(r) if type(r) is _native.OwnedResult else r for r in results)
+        return _native.Call(session, self.operands, overwrite, leader.allocator(), leader.stream())
+
+    def adopt(self, result: object) -> Array:
+        """A result of that call, in the leader's library."""
+        return self._leader.adopt(result) if type(result) is _native.OwnedResult else result
 
 
 def _leader_of(arguments: list[Argument]) -> Argument:
@@ -79,6 +102,6 @@ def _leader_of(arguments: list[Argument]) -> Argument:
 
 
 @cache
-def _require_gpu(ordinal: int) -> None:
+def require_gpu(ordinal: int) -> None:
     """Raise DeviceError for a card that Lapilli cannot see, whose memory it would take for RAM."""
     _native.Session(f"cuda:{ordinal}", "", "")

@@ -2,6 +2,7 @@
 
 import operator
 import os
+import sys
 import threading
 from collections.abc import Sequence
 from typing import NamedTuple, SupportsIndex
@@ -49,6 +50,22 @@ def current_session() -> _native.Session:
     return session
 
 
+class SharingFailures:
+    """Guards what a rank does before a collective call: if that raises, so does the others' call."""
+
+    __slots__ = ("_ranks",)
+
+    def __init__(self, ranks: _native.Session | _native.Ranks) -> None:
+        self._ranks = ranks
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if error is not None:
+            self._ranks.share_failure(error)
+
+
 class Context:
     """Where the calls that this thread makes inside a `with` block run.
 
@@ -61,6 +78,8 @@ class Context:
         memory: The cap on each device: "8GiB", "500MB", or bytes. By default, what is free less a
             margin.
         math: "standard" (the default) or "fast".
+        comm: An mpi4py communicator, over whose ranks block matrices spread. All of them then make
+            the context together, and under "auto" those of a node share out its cards.
 
     Raises:
         ValueError: A setting is malformed.
@@ -79,10 +98,14 @@ class Context:
         devices: str | Sequence[str] | None = None,
         memory: str | SupportsIndex | None = None,
         math: str | None = None,
+        comm: object = None,
     ) -> None:
-        if not isinstance(math, str | None):
-            raise TypeError(f"math must be 'standard' or 'fast', not {math!r}")
-        self._session = _native.Session(_devices_text(devices), _memory_text(memory), math or "")
+        if comm is not None:
+            _require_communicator(comm)
+        ranks = _native.Ranks(comm)
+        with SharingFailures(ranks):
+            settings = _devices_text(devices), _memory_text(memory), _math_text(math)
+        self._session = _native.Session(*settings, ranks)
 
     def __enter__(self) -> "Context":
         _thread.entered.append(self._session)
@@ -105,6 +128,20 @@ class Context:
     def stats(self) -> Stats:
         """The counts so far. `device_flops` has an entry for each of `devices`."""
         return Stats(*self._session.stats())
+
+
+def _require_communicator(comm: object) -> None:
+    mpi = sys.modules.get("mpi4py.MPI")
+    if mpi is None or not isinstance(comm, mpi.Intracomm):
+        raise TypeError(f"comm must be an intracommunicator of mpi4py, not {comm!r}")
+    if not comm:
+        raise ValueError("comm is COMM_NULL, or has been freed")
+
+
+def _math_text(math: str | None) -> str:
+    if not isinstance(math, str | None):
+        raise TypeError(f"math must be 'standard' or 'fast', not {math!r}")
+    return math or ""
 
 
 def _devices_text(devices: str | Sequence[str] | None) -> str:

@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-_FLOATING = ("float32", "float64", "complex64", "complex128")
+FLOATING = ("float32", "float64", "complex64", "complex128")
 _INTEGER = re.compile(r"u?int(8|16|32|64)")
 
 
@@ -17,15 +17,24 @@ def dtype_name(dtype: object) -> str:
 def working_dtype(*dtypes: str) -> str:
     """The common type, by the rule of `numpy.linalg`: integers count as float64."""
     for dtype in dtypes:
-        if dtype not in (*_FLOATING, "bool") and not _INTEGER.fullmatch(dtype):
+        if dtype not in (*FLOATING, "bool") and not _INTEGER.fullmatch(dtype):
             raise TypeError(
                 f"arrays of {dtype} are not supported: "
                 "convert to float32, float64, complex64 or complex128"
             )
     single = all(dtype in ("float32", "complex64") for dtype in dtypes)
-    if any(dtype.startswith("complex") for dtype in dtypes):
+    if any(map(is_complex, dtypes)):
         return "complex64" if single else "complex128"
     return "float32" if single else "float64"
+
+
+def is_complex(dtype: str) -> bool:
+    return dtype.startswith("complex")
+
+
+def complex_of(dtype: str) -> str:
+    """The complex type of the same precision."""
+    return working_dtype(dtype, "complex64")
 
 
 def pivot_dtype(dtype: str) -> str:

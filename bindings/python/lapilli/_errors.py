@@ -44,5 +44,9 @@ class DeviceError(RuntimeError):
     """A device that is missing, or that failed."""
 
 
+class RankError(RuntimeError):
+    """Another MPI rank raised something that is not one of Lapilli's errors, as a callback may."""
+
+
 class LinAlgWarning(RuntimeWarning):
     """`lu_factor` met a singular matrix."""

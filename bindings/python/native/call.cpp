@@ -9,7 +9,6 @@
 
 #include "bind.hpp"
 #include "dlpack.hpp"
-#include "lapilli/error.hpp"
 
 namespace lapilli::python {
 namespace {
@@ -57,13 +56,9 @@ Call::Call(nb::object session, std::vector<Operand> operands, bool overwrite, nb
   }
 }
 
-const Operand& Call::checked_operand(std::size_t position, const Element& element) const {
-  const Operand& operand = operands_.at(position);
-  if (operand.element->type != element.type) throw InvalidArgument("the arrays differ in type");
-  return operand;
-}
-
 nb::object Call::to_python(std::optional<Index> number) { return nb::cast(number); }
+
+nb::object Call::to_python(const std::vector<double>& numbers) { return nb::cast(numbers); }
 
 nb::object Call::array_of(const std::shared_ptr<void>& memory, const Element& element,
                           const Shape& shape, const Shape& strides) const {
@@ -79,6 +74,7 @@ nb::object Call::array_of(const std::shared_ptr<void>& memory, const Element& el
 }
 
 void Call::configure(Context& context, GilRelease& release) {
+  release_ = &release;
   context.set_stream(std::bit_cast<void*>(stream_));
   context.set_progress([this, &release](double /*share*/) { check_signals(release); });
   if (allocate_.is_none()) return context.set_allocator({});

@@ -50,6 +50,15 @@ constexpr const Element& element_of() {
   return element_of(ElementType::int64);
 }
 
+/// Calls `f` with a zero of that type. Integers count as float64.
+template <class F>
+auto with_type(ElementType type, const F& f) {
+  if (type == ElementType::float32) return f(float{});
+  if (type == ElementType::complex64) return f(std::complex<float>{});
+  if (type == ElementType::complex128) return f(std::complex<double>{});
+  return f(double{});
+}
+
 /// Null if none matches.
 template <class Predicate>
 const Element* find_element(Predicate matches) {

@@ -3,6 +3,7 @@
 #include <exception>
 
 #include "bind.hpp"
+#include "comm/collective.hpp"
 #include "lapilli/error.hpp"
 
 namespace lapilli::python {
@@ -19,6 +20,10 @@ void set_error(const char* name, const Error& error, const Details&... details) 
 void translate(const std::exception_ptr& thrown, void* /*payload*/) {
   try {
     std::rethrow_exception(thrown);
+  } catch (const WrongType& error) {
+    PyErr_SetString(PyExc_TypeError, error.what());
+  } catch (const RankError& error) {
+    set_error("RankError", error);
   } catch (const InvalidArgument& error) {
     PyErr_SetString(PyExc_ValueError, error.what());
   } catch (const LinAlgError& error) {

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "element.hpp"
+#include "lapilli/error.hpp"
 
 namespace lapilli::python {
 
@@ -21,6 +22,13 @@ struct Operand {
   std::optional<int> gpu{};
   bool writable = false;
 };
+
+template <class T>
+TensorView<T> view_of(const Operand& operand) {
+  if (operand.element->type != element_of<T>().type)
+    throw InvalidArgument("the arrays differ in type");
+  return {static_cast<const T*>(operand.data), operand.shape, operand.strides};
+}
 
 enum class StrideUnit : std::uint8_t { entries, bytes };
 

@@ -9,15 +9,26 @@
 #include "bind.hpp"
 #include "gil.hpp"
 #include "lapilli/error.hpp"
+#include "ranks.hpp"
+#include "tensor/vectors.hpp"
 
 namespace lapilli::python {
 namespace {
 
 namespace nb = nanobind;
 
-void construct(Session* session, std::string devices, std::string memory, std::string math) {
-  const ContextOptions options{std::move(devices), std::move(memory), std::move(math)};
+void construct(Session* session, std::string devices, std::string memory, std::string math,
+               const Ranks* ranks) {
+  const ContextOptions options{std::move(devices), std::move(memory), std::move(math),
+                               ranks == nullptr ? nullptr : ranks->communicator};
   new (session) Session(without_gil([&] { return Context(options); }));
+}
+
+std::vector<Index> gather(Session& session, Index own) {
+  std::vector<Index> all;
+  tensor::collectively(*session.lease(), "making a block matrix",
+                       [&](Collective& ranks) { all = ranks.gather({&own, 1}); });
+  return all;
 }
 
 nb::tuple stats_of(Session& session) {
@@ -38,17 +49,24 @@ nb::list list_devices() {
 }  // namespace
 
 Session::Lease Session::lease() {
-  if (std::exchange(leased_, true)) {
+  if (leases_ > 0 && lent_to_ != std::this_thread::get_id()) {
     throw InvalidArgument(
         "the context is in the middle of a call: another thread or a signal handler needs one of "
         "its own");
   }
-  return {&context_, EndLease{this}};
+  ++leases_;
+  return {&context_, EndLease{this, std::exchange(lent_to_, {})}};
 }
 
 void bind_session(nb::module_& module) {
   nb::class_<Session>(module, "Session")
-      .def("__init__", &construct)
+      .def("__init__", &construct, nb::arg(), nb::arg(), nb::arg(), nb::arg().none() = nb::none())
+      .def("share_failure",
+           [](Session& session, nb::handle error) {
+             const Session::Lease context = session.lease();
+             share_failure({ContextAccess::state(*context).communicator}, error);
+           })
+      .def("gather", &gather)
       .def("devices", [](Session& session) { return session.lease()->devices(); })
       .def("stats", &stats_of);
   module.def("available_devices", &list_devices);

@@ -85,10 +85,8 @@ class CpuDevice final : public Device {
   }
 
   Buffer allocate_uncounted(Bytes bytes) override {
-    constexpr Bytes kAlignment = 64;
-    Buffer buffer(
-        static_cast<std::byte*>(std::aligned_alloc(kAlignment, round_up(bytes, kAlignment))),
-        [](std::byte* data) { std::free(data); });
+    Buffer buffer(static_cast<std::byte*>(allocate_aligned(bytes)),
+                  [](std::byte* data) { std::free(data); });
     if (buffer && poison_allocations) std::memset(buffer.get(), 0xff, bytes);
     return buffer;
   }

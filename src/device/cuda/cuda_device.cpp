@@ -103,6 +103,14 @@ class CudaDevice final : public Device {
     return kComputeQueues * (blas_workspace(cap()) + round_up(solver, kAlignment));
   }
 
+  Buffer allocate_mirror(Bytes bytes) override {
+    const CurrentDevice current(ordinal_);
+    return {allocate_pinned(bytes).release(), [ordinal = ordinal_](std::byte* data) {
+              const CurrentDevice for_freeing(ordinal, std::nothrow);
+              const PinnedMemory freed(data);
+            }};
+  }
+
   void reserve_staging(Bytes block_bytes) override {
     const CurrentDevice current(ordinal_);
     for (const Lane lane : {Lane::upload, Lane::download}) {

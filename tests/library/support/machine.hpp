@@ -11,6 +11,7 @@
 
 #include "device/context_state.hpp"
 #include "support/checker.hpp"
+#include "support/expect_error.hpp"
 
 namespace lapilli::testing {
 
@@ -72,18 +73,5 @@ class OnPlatform : public NeedsGpu, public ::testing::WithParamInterface<Platfor
   INSTANTIATE_TEST_SUITE_P(Gpu, suite, ::testing::Values(Platform::gpu))
 
 void PrintTo(Platform platform, std::ostream* out);
-
-/// Fails the test unless `call` throws an `Expected` whose message contains `words`.
-template <class Expected, class Call>
-std::optional<Expected> expect_error(const Call& call, const std::string& words) {
-  try {
-    call();
-  } catch (const Expected& error) {
-    EXPECT_PRED_FORMAT2(::testing::IsSubstring, words, error.what());
-    return error;
-  }
-  ADD_FAILURE() << "no error that says: " << words;
-  return {};
-}
 
 }  // namespace lapilli::testing

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <vector>
+
+#include "bench/case.hpp"
+
+namespace lapilli::bench {
+
+/// Products with the blocks of an H-matrix of `c.n` points on a sphere.
+std::vector<Row> measure_blocks(const Case& c, Context& context, Rig& rig, const Row& row);
+
+}  // namespace lapilli::bench

@@ -1,0 +1,39 @@
+#include <cstdint>
+
+#include "bench/rig.hpp"
+
+namespace lapilli::bench {
+namespace {
+
+constexpr std::size_t kPiece = 1 << 17;
+
+/// Two streams at once keep more reads in flight than one.
+#ifdef __x86_64__
+[[gnu::target_clones("avx512f", "avx2", "default")]]
+#endif
+std::uint64_t fold(const std::uint64_t* words, std::size_t count) {
+  std::uint64_t folded = 0;
+  for (std::size_t i = 0; i < count / 2; ++i) folded ^= words[i] ^ words[count / 2 + i];
+  return folded;
+}
+
+}  // namespace
+
+double read_bandwidth(std::span<const std::byte> memory) {
+  const std::span words(reinterpret_cast<const std::uint64_t*>(memory.data()),
+                        memory.size() / sizeof(std::uint64_t));
+  std::vector<double> times(9);
+  for (double& time : times) {
+    time = seconds_for([&] {
+      std::uint64_t folded = 0;
+#pragma omp parallel for schedule(dynamic) reduction(^ : folded)
+      for (std::size_t first = 0; first < words.size(); first += kPiece) {
+        folded ^= fold(&words[first], std::min(kPiece, words.size() - first));
+      }
+      [[maybe_unused]] const volatile std::uint64_t kept = folded;
+    });
+  }
+  return static_cast<double>(words.size_bytes()) / median(times);
+}
+
+}  // namespace lapilli::bench

@@ -1,0 +1,203 @@
+"""Matrices that are sums of dense and low-rank blocks."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, SupportsIndex
+
+import numpy as np
+
+from . import _native
+from ._arrays import Argument, Array, argument_for
+from ._call import Arguments, integer, wait_for
+from ._context import SharingFailures, current_session
+from ._dtypes import FLOATING, dtype_name, is_complex, working_dtype
+from ._krylov import Callback, NativeOperator, Operator, krylov_solve
+
+
+class BlockMatrix(NativeOperator):
+    """A sum of blocks, packed once on the devices of the present context, where it then lives.
+
+    Args:
+        shape: The rows and the columns.
+        blocks: `(row, col, D)` for a dense block whose first entry is there, or `(row, col, U, V)`
+            for the product `U @ V`. They may overlap, and lie on the host or on a card. They are
+            not needed afterwards. With a communicator each rank gives its own.
+        dtype: The type to convert the blocks to. By default they must all have the same.
+        balance: With a communicator: deal the blocks out again, so that all ranks hold equal bytes.
+
+    Attributes:
+        shape, dtype: As a NumPy array's.
+        nbytes: All that it keeps, on all ranks.
+        device_nbytes: What it keeps on each of this rank's devices.
+
+    Raises:
+        ValueError, TypeError, LinAlgError: A block lies outside the matrix, has factors that do not
+            match or another type, or holds a NaN or Inf. The message gives its place in the list.
+
+    >>> u, v = np.ones((2, 1)), np.array([[1.0, 2.0]])
+    >>> b = lp.BlockMatrix((3, 3), [(0, 0, 4 * np.eye(3)), (1, 0, u, v)])
+    >>> b @ np.ones(3)
+    array([4., 7., 7.])
+    >>> b.solve([4, 7, 7]).round(6)
+    array([1., 1., 1.])
+    """
+
+    # NumPy would take it for an array that holds one object.
+    __array_ufunc__ = None
+
+    def __init__(
+        self,
+        shape: Sequence[SupportsIndex],
+        blocks: Iterable[Sequence[Any]],
+        *,
+        dtype: object = None,
+        balance: bool = False,
+    ) -> None:
+        self._session = session = current_session()
+        with SharingFailures(session):
+            self.shape = _shape_of(shape)
+            given = _GivenBlocks(blocks, dtype)
+            self._sample = given.sample()
+            balance = bool(balance)
+        name = _agree_on_dtype(session, given.dtype)
+        self.dtype = np.dtype(name)
+        call = _native.Call(session, [], False, None, 0)
+        self._matrix = _native.block_matrix(call, name, *self.shape, given.operands, balance)
+        self.nbytes, self.device_nbytes = self._matrix.sizes()
+
+    def __repr__(self) -> str:
+        rows, cols = self.shape
+        return f"<BlockMatrix {rows} x {cols} of {self.dtype}, in {self.nbytes:,} bytes>"
+
+    def matvec(self, x: Array) -> Array:
+        """The product with a vector or a matrix of them: the same kind of array, on its device.
+
+        It is in the matrix's precision, whatever that of `x`.
+        """
+        return self._multiply(x, adjoint=False)
+
+    def rmatvec(self, x: Array) -> Array:
+        """The same with the conjugate transpose."""
+        return self._multiply(x, adjoint=True)
+
+    __matmul__ = matmat = matvec
+    rmatmat = rmatvec
+
+    def to_dense(self) -> Array:
+        """The sum, as the kind of array that the first block was, on its device."""
+        with SharingFailures(self._session):
+            arguments = Arguments((self._sample,), dtype=self.dtype.name)
+            call = arguments.call(self._session)
+        return arguments.adopt(*_native.to_dense(call, self._matrix))
+
+    def solve(
+        self,
+        b: Array,
+        method: str = "gmres",
+        tol: float | None = None,
+        *,
+        x0: Array = None,
+        preconditioner: Operator = None,
+        maxiter: SupportsIndex | None = None,
+        restart: SupportsIndex = 50,
+        callback: Callback | None = None,
+        full_output: bool = False,
+    ) -> Array:
+        """`krylov_solve` with this matrix."""
+        return krylov_solve(
+            self,
+            b,
+            method,
+            tol,
+            x0=x0,
+            preconditioner=preconditioner,
+            maxiter=maxiter,
+            restart=restart,
+            callback=callback,
+            full_output=full_output,
+        )
+
+    def _multiply(self, x: Array, adjoint: bool) -> Array:
+        dtype = dtype_name(self.dtype)
+        with SharingFailures(self._session):
+            argument = argument_for(x)
+            in_parts = is_complex(argument.dtype) and not is_complex(dtype)
+            if not in_parts:
+                arguments = Arguments((argument.array,), dtype=dtype)
+                call = arguments.call(self._session)
+        if in_parts:
+            x = argument.array
+            return self._multiply(x.real, adjoint) + 1j * self._multiply(x.imag, adjoint)
+        return arguments.adopt(*_native.multiply(call, self._matrix, adjoint))
+
+
+class _GivenBlocks:
+    """A caller's blocks, checked as far as Python's types go, with no work pending on them."""
+
+    def __init__(self, blocks: Iterable[Sequence[Any]], dtype: Any) -> None:
+        self.dtype: str | None = None
+        self.operands: list[tuple[int, int, _native.Operand, _native.Operand | None]] = []
+        self._converts = dtype is not None
+        self._one_of_each_kind: dict[object, Argument] = {}
+        if dtype is not None:
+            known = dtype_name(dtype) in FLOATING
+            self.dtype = working_dtype(dtype_name(dtype if known else np.dtype(dtype)))
+        for number, block in enumerate(blocks):
+            try:
+                self._add(block)
+            except (TypeError, ValueError) as error:
+                kind = TypeError if isinstance(error, TypeError) else ValueError
+                raise kind(f"block {number}: {error}") from None
+        for argument in self._one_of_each_kind.values():
+            wait_for(argument)
+
+    def sample(self) -> Array:
+        """An array like the first block, which keeps no more memory alive than it must."""
+        first = next(iter(self._one_of_each_kind.values()), None)
+        if first is None:
+            return np.zeros(1)
+        if (allocate := first.allocator()) is None:
+            return first.array
+        made = allocate((1,), first.dtype)
+        return made[0] if isinstance(made, tuple) else made
+
+    def _add(self, block: Sequence[Any]) -> None:
+        if not isinstance(block, tuple | list) or len(block) not in (3, 4):
+            raise TypeError("it must be (row, col, D) or (row, col, U, V)")
+        row, col = integer(block[0], "its row"), integer(block[1], "its column")
+        u = self._operand(block[2])
+        self.operands.append((row, col, u, self._operand(block[3]) if len(block) == 4 else None))
+
+    def _operand(self, array: Array) -> _native.Operand:
+        argument = argument_for(array)
+        own = working_dtype(argument.dtype)
+        self.dtype = dtype = self.dtype or own
+        if own != dtype and not self._converts:
+            raise TypeError(
+                f"it has an array of {argument.dtype}, but those before it are {dtype}: "
+                "convert it, or give dtype"
+            )
+        if is_complex(own) and not is_complex(dtype):
+            raise TypeError(f"it has an array of {own}, which {dtype} cannot hold")
+        operand = argument.operand(dtype)
+        if len(operand.shape) != 2:
+            raise ValueError(f"its arrays must be matrices, not of shape {tuple(operand.shape)}")
+        self._one_of_each_kind.setdefault((type(argument), argument.gpu), argument)
+        return operand
+
+
+def _shape_of(shape: Sequence[SupportsIndex]) -> tuple[int, int]:
+    try:
+        rows, cols = shape
+    except (TypeError, ValueError):
+        raise TypeError(f"shape must be (rows, cols), not {shape!r}") from None
+    return integer(rows, "the number of rows"), integer(cols, "the number of columns")
+
+
+def _agree_on_dtype(session: _native.Session, own: str | None) -> str:
+    """A rank that holds nothing takes the type of the others."""
+    codes = session.gather(-1 if own is None else FLOATING.index(own))
+    ranks = {FLOATING[code]: rank for rank, code in enumerate(codes) if code >= 0}
+    if len(ranks) > 1:
+        types = ", ".join(f"rank {rank} has {dtype}" for dtype, rank in ranks.items())
+        raise TypeError(f"the ranks disagree on the type of the blocks: {types}")
+    return next(iter(ranks), "float64")

@@ -1,0 +1,139 @@
+"""Iterative solvers, on any operator."""
+
+import operator
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple, SupportsIndex, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _native
+from ._arrays import Array, argument_for
+from ._call import Arguments, integer, wait_for
+from ._context import SharingFailures, current_session
+from ._dtypes import complex_of, dtype_name, is_complex, working_dtype
+
+# A BlockMatrix, a function of an array, or anything that has `@`.
+Operator: TypeAlias = Any
+Callback: TypeAlias = Callable[[int, float], object]
+
+
+class KrylovResult(NamedTuple):
+    """A solution, and the largest relative residual at the start and after each iteration."""
+
+    x: Array
+    iterations: int
+    residuals: NDArray[np.float64]
+
+
+class NativeOperator:
+    """One that a solver can multiply by without coming back to Python."""
+
+    dtype: np.dtype[Any]
+    _session: _native.Session
+    _matrix: _native.BlockMatrix
+
+
+def krylov_solve(
+    a: Operator,
+    b: Array,
+    method: str = "gmres",
+    tol: float | None = None,
+    *,
+    x0: Array = None,
+    preconditioner: Operator = None,
+    maxiter: SupportsIndex | None = None,
+    restart: SupportsIndex = 50,
+    callback: Callback | None = None,
+    full_output: bool = False,
+) -> Array:
+    """Solve `a @ x = b` by iteration, for a vector or for all the columns of a matrix together.
+
+    It returns only when the true residual of each column is within the tolerance.
+
+    Args:
+        a: A `BlockMatrix`, anything else that has `@`, or a function that gives the product. The
+            last two get arrays of the kind, shape and device of `b`.
+        method: "gmres", "bicgstab", or for a Hermitian positive definite operator "cg".
+        tol: On `norm(b - a @ x) / norm(b)`. By default 1e-8, or in single precision 1e-5.
+        x0: A starting guess.
+        preconditioner: A fixed approximation to the inverse of `a`, in any of its forms.
+        maxiter: The most iterations. By default 10 n, but from 100 to 10000.
+        restart: The iterations between restarts of GMRES, each of which keeps a vector.
+        callback: Gets the number of each iteration, from 1, and its largest relative residual.
+        full_output: Return `(x, iterations, residuals)`.
+
+    Raises:
+        LinAlgError: The method broke down, stagnated or ran out of iterations; or CG met negative
+            curvature.
+        ValueError: The method is CG, and the operator is not Hermitian.
+
+    >>> x, iterations, _ = lp.krylov_solve(lambda x: [2, 4] * x, np.ones(2), "cg", full_output=True)
+    >>> x, iterations
+    (array([0.5 , 0.25]), 2)
+    """
+    session = a._session if isinstance(a, NativeOperator) else current_session()
+    with SharingFailures(session):
+        if method not in (methods := _native.KrylovMethod.__members__):
+            raise ValueError(f"method must be 'gmres', 'bicgstab' or 'cg', not {method!r}")
+        if callback is not None and not callable(callback):
+            raise TypeError(f"callback must be a function, not {callback!r}")
+        arrays = (b,) if x0 is None else (b, x0)
+        arguments = Arguments(arrays, dtype=_dtype_for(a, preconditioner, arrays))
+        prepare = partial(_prepare, session=session, arguments=arguments)
+        multiply = prepare(a, "the operator")
+        precondition = (
+            None if preconditioner is None else prepare(preconditioner, "the preconditioner")
+        )
+        limits = (
+            None if tol is None else float(tol),
+            None if maxiter is None else integer(maxiter, "maxiter"),
+            integer(restart, "restart"),
+        )
+        call = arguments.call(session)
+    x, residuals = _native.krylov_solve(
+        call, multiply, precondition, callback, methods[method], *limits
+    )
+    x = arguments.adopt(x)
+    return KrylovResult(x, len(residuals) - 1, np.array(residuals)) if full_output else x
+
+
+def _dtype_for(a: Operator, preconditioner: Operator, arrays: tuple[Array, ...]) -> str:
+    """A BlockMatrix sets the precision. Anything complex makes the solve complex."""
+    arguments = [argument_for(array) for array in arrays]
+    dtypes = [argument.dtype for argument in arguments]
+    if getattr(a, "dtype", None) is not None:
+        dtypes.append(dtype_name(a.dtype))
+    common = working_dtype(*dtypes)
+    dtype = a.dtype.name if isinstance(a, NativeOperator) else arguments[0].nearest_dtype(common)
+    if is_complex(common) or is_complex(dtype_name(getattr(preconditioner, "dtype", None))):
+        return complex_of(dtype)
+    return dtype
+
+
+def _prepare(
+    a: Operator, name: str, session: _native.Session, arguments: Arguments
+) -> _native.BlockMatrix | Callable[[Array], _native.Operand]:
+    dtype = arguments.dtype
+    shape, order = getattr(a, "shape", None), arguments.operands[0].shape[:1]
+    if shape is not None and order and list(shape) != 2 * order:
+        raise ValueError(
+            f"{name} has the shape {tuple(shape)}, but must be square with as many rows as the "
+            f"right-hand side, which has {order[0]}"
+        )
+    if isinstance(a, NativeOperator) and a._session is session and a.dtype.name == dtype:
+        return a._matrix
+    if not callable(a) and not hasattr(a, "__matmul__"):
+        raise TypeError(f"{name} must be a function or have @, but it is {type(a).__name__}")
+    function = a if callable(a) else partial(operator.matmul, a)
+
+    def apply(x: Array) -> _native.Operand:
+        image = argument_for(function(arguments.adopt(x)))
+        if is_complex(working_dtype(image.dtype)) and not is_complex(dtype):
+            raise TypeError(f"{name} returned {image.dtype}: give a complex right-hand side")
+        operand = image.operand(dtype)
+        wait_for(image)
+        return operand
+
+    return apply

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <variant>
+
+#include "lapilli/block_matrix.hpp"
+
+namespace lapilli::python {
+
+struct AnyBlockMatrix {
+  std::variant<BlockMatrix<float>, BlockMatrix<double>, BlockMatrix<std::complex<float>>,
+               BlockMatrix<std::complex<double>>>
+      typed;
+
+  template <Scalar T>
+  [[nodiscard]] const BlockMatrix<T>& as() const {
+    return std::get<BlockMatrix<T>>(typed);
+  }
+};
+
+}  // namespace lapilli::python

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "lapilli/context.hpp"
+#include "lapilli/export.hpp"
+#include "lapilli/tensor.hpp"
+
+namespace lapilli {
+
+/// A square matrix that is known by its products. A BlockMatrix converts to one.
+template <Scalar T>
+struct LinearOperator {
+  /// Sets y to A x. Both are column-major without gaps, with a column for each right-hand side, and
+  /// lie where the right-hand side does. It may use the context, and may leave work pending on the
+  /// context's stream. An exception from it stops the solve and reaches the caller.
+  std::function<void(MatrixView<const T> x, MatrixView<T> y)> apply{};
+  /// Whether it takes vectors in the memory of the solver's device instead, which saves two copies
+  /// if that is elsewhere.
+  bool takes_any_memory = false;
+  /// If it is given, it is checked against the right-hand side.
+  std::optional<Index> order{};
+};
+
+enum class KrylovMethod : std::uint8_t {
+  gmres,
+  bicgstab,
+  /// For Hermitian positive definite operators and preconditioners.
+  cg,
+};
+
+template <Scalar T>
+struct KrylovOptions {
+  KrylovMethod method = KrylovMethod::gmres;
+  /// On ‖b − A x‖ / ‖b‖ of each right-hand side. Default: 1e-8, or 1e-5 in single precision.
+  std::optional<double> tol{};
+  /// The most iterations. Default: 10 n, but from 100 to 10000.
+  std::optional<Index> maxiter{};
+  /// The iterations between restarts of GMRES, each of which keeps a vector.
+  Index restart = 50;
+  /// A starting guess, in the shape of the right-hand side.
+  std::optional<TensorView<T>> x0{};
+  /// A fixed approximation to the inverse of A.
+  LinearOperator<T> preconditioner{};
+  /// Hears of each iteration, from 1, with the largest estimate of a relative residual. It may do
+  /// what LinearOperator::apply may.
+  std::function<void(Index iteration, double residual)> callback{};
+};
+
+template <Scalar T>
+struct KrylovResult {
+  Tensor<T> x;
+  Index iterations = 0;
+  /// The largest relative residual at the start and after each iteration. The first and the last
+  /// are true residuals, and most of the others are the method's estimates.
+  std::vector<double> residuals{};
+};
+
+/// Solves A x = b for a vector, or for all the columns of a matrix together, on the context's first
+/// device; under `auto`, where b lies. It returns only when the true residual is within the
+/// tolerance. With a communicator it is collective.
+///
+/// Throws NoConvergence for a breakdown, stagnation or too many iterations. CG throws
+/// NotPositiveDefinite on negative curvature, and InvalidArgument if A is not Hermitian.
+template <Scalar T>
+LAPILLI_API KrylovResult<T> krylov_solve(
+    Context& context, const std::type_identity_t<LinearOperator<T>>& a, const TensorView<T>& b,
+    const std::type_identity_t<KrylovOptions<T>>& options = {});
+
+}  // namespace lapilli

@@ -1,0 +1,12 @@
+lapilli_layer(blocks
+  SOURCES balance.cpp block_operator.cpp dealing.cpp filling.cpp leaf.cpp packing.cpp product.cpp
+          route.cpp share.cpp
+  USES lapilli_comm lapilli_dense)
+
+lapilli_back_end(blocks cpu SOURCES cpu/kernels.cpp cpu/walk.cpp USES OpenMP::OpenMP_CXX)
+
+if(LAPILLI_HAS_CUDA)
+  lapilli_back_end(blocks cuda SOURCES cuda/kernels.cu USES CUDA::cudart_static)
+else()
+  target_sources(lapilli_blocks PRIVATE no_gpu.cpp)
+endif()

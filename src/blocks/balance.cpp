@@ -1,0 +1,79 @@
+#include "blocks/dealing.hpp"
+
+namespace lapilli::blocks {
+namespace {
+
+/// The ranks' leaves are put in one order by bin of rows, then by rank, then as each rank has them.
+constexpr Index kBins = 1024;
+/// A message is leaves, each followed by its entries, and all at multiples of this.
+constexpr Bytes kAlignment = 16;
+constexpr Bytes kLeafBytes = round_up(sizeof(Leaf), kAlignment);
+
+Bytes record_bytes(const Leaf& leaf, Bytes element) {
+  return kLeafBytes + round_up(leaf.entries() * element, kAlignment);
+}
+
+std::vector<std::byte> message_of(std::span<const Leaf> leaves, Bytes element) {
+  Bytes bytes = 0;
+  for (const Leaf& leaf : leaves) bytes += record_bytes(leaf, element);
+  std::vector<std::byte> message(bytes);
+  std::byte* next = message.data();
+  for (Leaf leaf : leaves) {
+    std::byte* const entries = next + kLeafBytes;
+    leaf.left = copy_to_host(leaf.left, entries, element);
+    leaf.right = copy_to_host(leaf.right, entries + leaf.left.entries() * element, element);
+    std::memcpy(next, &leaf, sizeof leaf);
+    next += record_bytes(leaf, element);
+  }
+  return message;
+}
+
+void read_message(std::span<std::byte> message, Bytes element, std::vector<Leaf>& leaves) {
+  while (!message.empty()) {
+    Leaf& leaf = leaves.emplace_back();
+    std::memcpy(&leaf, message.data(), sizeof leaf);
+    leaf.left.data = message.data() + kLeafBytes;
+    leaf.right.data = leaf.left.data + leaf.left.entries() * element;
+    message = message.subspan(record_bytes(leaf, element));
+  }
+}
+
+}  // namespace
+
+std::vector<Leaf> balance(Collective& ranks, const Outline& outline, std::vector<Leaf> leaves,
+                          Holdings& holdings) {
+  const int count = ranks.ranks();
+  const Bytes element = outline.element();
+  const Index total = ranks.total(entries_of(leaves));
+  prepare_to_deal(leaves, total, count, element);
+  const auto bin_of = [&](const Leaf& leaf) {
+    return (leaf.rows.begin + leaf.rows.end) * kBins / (2 * outline.rows);
+  };
+  std::vector<Index> bins(kBins);
+  for (const Leaf& leaf : leaves) bins[bin_of(leaf)] += leaf.entries();
+  const std::vector<Index> all_bins = ranks.gather(bins);
+
+  // Each bin becomes the number of entries before this rank's next leaf in it.
+  Index before = 0;
+  for (Index bin = 0; bin < kBins; ++bin) {
+    for (int rank = 0; rank < count; ++rank) {
+      if (rank == ranks.rank()) bins[bin] = before;
+      before += all_bins[rank * kBins + bin];
+    }
+  }
+  std::vector<std::vector<Leaf>> dealt(count);
+  for (const Leaf& leaf : leaves) {
+    Index& ahead = bins[bin_of(leaf)];
+    dealt[owner_of(leaf, ahead, total, count)].push_back(leaf);
+    ahead += leaf.entries();
+  }
+
+  leaves = std::move(dealt[ranks.rank()]);
+  for (int distance = 1; distance < count; ++distance) {
+    const auto message = message_of(dealt[(ranks.rank() + distance) % count], element);
+    read_message(holdings.emplace_back(ranks.pass_on(message, distance)), element, leaves);
+  }
+  return leaves;
+}
+
+}  // namespace lapilli::blocks

@@ -1,0 +1,261 @@
+// The steps of a product in the compiler's own vectors, for each width of register.
+//
+// Loads run past the end of a column into the next. What they find there is finite, and is either
+// multiplied by zero or lands in a lane that is dropped.
+
+#include <array>
+
+#include "blocks/kernels.hpp"
+#include "device/cpu/cpu_engine.hpp"
+
+namespace lapilli::blocks {
+namespace {
+
+#define LAPILLI_INLINE [[gnu::always_inline]] inline
+
+constexpr int kLine = 64;
+
+template <class R, int kLength>
+struct Pack {
+  // NOLINTNEXTLINE(modernize-use-using): GCC drops the attribute from an alias
+  typedef R Lanes __attribute__((vector_size(kLength * sizeof(R))));
+  Lanes lanes;
+
+  LAPILLI_INLINE void load(const R* from) { std::memcpy(&lanes, from, sizeof lanes); }
+  LAPILLI_INLINE void store(R* to) const { std::memcpy(to, &lanes, sizeof lanes); }
+
+  [[nodiscard]] LAPILLI_INLINE R total() const {
+    if constexpr (kLength == 2) {
+      return lanes[0] + lanes[1];
+    } else {
+      Pack<R, kLength / 2> halves[2];
+      std::memcpy(halves, &lanes, sizeof lanes);
+      halves[0].lanes += halves[1].lanes;
+      return halves[0].total();
+    }
+  }
+};
+
+/// Asks for the next tile a little at a time, while this one is used.
+struct Lookahead {
+  const std::byte* next;
+  const std::byte* end;
+  int lines_each_turn;
+
+  LAPILLI_INLINE void advance() {
+    for (int i = 0; i < lines_each_turn && next < end; ++i, next += kLine) {
+      __builtin_prefetch(next, 0, 2);
+    }
+  }
+};
+
+/// A complex entry counts as two real ones, one above the other.
+template <Scalar T, int kWidth, int kRegisterBytes>
+class Walker {
+  using R = Real<T>;
+  static constexpr int kParts = sizeof(T) / sizeof(R);
+  static constexpr int kLength = kRegisterBytes / sizeof(R);
+  static constexpr int kColumn = kPanelWidth * kParts;
+  using Register = Pack<R, kLength>;
+
+ public:
+  explicit Walker(const Walk& walk) : walk_(walk), sign_(walk.conjugate ? -1 : 1) {}
+
+  LAPILLI_INLINE void run(Index number) {
+    T* const workspace = reinterpret_cast<T*>(walk_.workspace);
+    const Step* const end = walk_.steps + walk_.starts[number + 1];
+    for (const Step* next = walk_.steps + walk_.starts[number]; next != end; ++next) {
+      const Step step = *next;
+      ahead_ = {};
+      if (next + 1 != end) {
+        const std::byte* const coming = walk_.entries + next[1].offset * sizeof(T);
+        const Bytes bytes = next[1].entries() * size_of<T>;
+        ahead_ = {coming, coming + bytes + kLine - 1,
+                  static_cast<int>(bytes / kLine / std::max<int>(step.width, 1) + 1)};
+        __builtin_prefetch(workspace + Index{next[1].first_input} * kWidth);
+      }
+      const R* const tile =
+          reinterpret_cast<const R*>(walk_.entries) + static_cast<Index>(step.offset) * kParts;
+      const T* const x = workspace + Index{step.first_input} * kWidth;
+      T* const sums = sums_.data() + step.first_output * kWidth;
+      if constexpr (kWidth > 1) {
+        many_vectors(step, tile, x, sums);
+      } else if (step.transposed) {
+        down_columns(step, tile, x, sums);
+      } else {
+        along_rows(step, tile, x, sums);
+      }
+      if (!step.ends) continue;
+      for (int i = 0; i < step.target_count; ++i) {
+        std::copy_n(&sums_[i * kWidth], kWidth,
+                    workspace + walk_.row_of(step.target(), i) * kWidth);
+      }
+      sums_ = {};
+    }
+  }
+
+ private:
+  LAPILLI_INLINE void along_rows(Step step, const R* tile, const T* x, T* sums) {
+    constexpr int kAtOnce = std::min(kColumn / kLength, 8 / kParts);
+    const int height = static_cast<int>(step.height) * kParts;
+    R products[kParts][kColumn];
+    for (int top = 0; top < height; top += kAtOnce * kLength) {
+      Register of_part[kParts][kAtOnce]{};
+      for (int j = 0; j < step.width; ++j) {
+        ahead_.advance();
+#pragma GCC unroll 8
+        for (int i = 0; i < kAtOnce; ++i) {
+          Register a;
+          a.load(tile + j * height + top + i * kLength);
+          of_part[0][i].lanes += a.lanes * std::real(x[j]);
+          if constexpr (kParts == 2) of_part[1][i].lanes += a.lanes * std::imag(x[j]);
+        }
+      }
+#pragma GCC unroll 8
+      for (int i = 0; i < kAtOnce; ++i) {
+        of_part[0][i].store(&products[0][top + i * kLength]);
+        if constexpr (kParts == 2) of_part[1][i].store(&products[1][top + i * kLength]);
+      }
+    }
+    for (int i = 0; i * kParts < height; ++i) {
+      if constexpr (kParts == 1) {
+        sums[i] += products[0][i];
+      } else {
+        sums[i] += T(products[0][2 * i] - sign_ * products[1][2 * i + 1],
+                     products[1][2 * i] + sign_ * products[0][2 * i + 1]);
+      }
+    }
+  }
+
+  LAPILLI_INLINE void down_columns(Step step, const R* tile, const T* x, T* sums) {
+    const int height = static_cast<int>(step.height) * kParts;
+    R weights[kParts][kColumn]{};
+    for (int i = 0; i * kParts < height; ++i) {
+      weights[0][i * kParts] = std::real(x[i]);
+      if constexpr (kParts == 2) {
+        weights[0][2 * i + 1] = -sign_ * x[i].imag();
+        weights[1][2 * i] = x[i].imag();
+        weights[1][2 * i + 1] = sign_ * x[i].real();
+      }
+    }
+    for (int j = 0; j < step.width; ++j) {
+      ahead_.advance();
+      Register of_part[kParts]{};
+      for (int top = 0; top < height; top += kLength) {
+        Register a;
+        a.load(tile + j * height + top);
+#pragma GCC unroll 2
+        for (int part = 0; part < kParts; ++part) {
+          Register weight;
+          weight.load(&weights[part][top]);
+          of_part[part].lanes += a.lanes * weight.lanes;
+        }
+      }
+      sums[j] += ops::from_parts<T>(of_part[0].total(), of_part[kParts - 1].total());
+    }
+  }
+
+  /// The lanes are the vectors.
+  LAPILLI_INLINE void many_vectors(Step step, const R* tile, const T* x, T* sums) {
+    constexpr int kRow = kWidth * kParts;
+    constexpr int kUsed = std::min(kRow, kLength);
+    constexpr int kPacks = kRow / kUsed;
+    constexpr int kAtOnce = std::max(8 / kPacks, 1);
+    const int height = static_cast<int>(step.height) * kParts;
+    const int next_output = step.transposed ? height : kParts;
+    const int next_input = step.transposed ? kParts : height;
+    const int inputs = step.inputs();
+    const int outputs = step.outputs();
+    // What the real and the imaginary part of an entry multiply.
+    const R* factors[] = {reinterpret_cast<const R*>(x), nullptr};
+    [[maybe_unused]] R turned[kPanelWidth * kRow];
+    if constexpr (kParts == 2) {
+      for (int i = 0; i < inputs * kWidth; ++i) {
+        turned[2 * i] = -sign_ * x[i].imag();
+        turned[2 * i + 1] = sign_ * x[i].real();
+      }
+      factors[1] = turned;
+    }
+    for (int first = 0; first < outputs; first += kAtOnce) {
+      Pack<R, kUsed> part_sums[kAtOnce][kPacks]{};
+      const R* lines[kAtOnce];
+      for (int i = 0; i < kAtOnce; ++i)
+        lines[i] = tile + std::min(first + i, outputs - 1) * next_output;
+      for (int k = 0; k < inputs; ++k) {
+        if (first == 0) ahead_.advance();
+#pragma GCC unroll 16
+        for (int turn = 0; turn < kParts * kPacks; ++turn) {
+          Pack<R, kUsed> factor;
+          factor.load(factors[turn / kPacks] + k * kRow + turn % kPacks * kUsed);
+#pragma GCC unroll 8
+          for (int i = 0; i < kAtOnce; ++i) {
+            part_sums[i][turn % kPacks].lanes +=
+                factor.lanes * lines[i][k * next_input + turn / kPacks];
+          }
+        }
+      }
+      R* const to = reinterpret_cast<R*>(sums + first * kWidth);
+#pragma GCC unroll 8
+      for (int i = 0; i < kAtOnce * kPacks; ++i) {
+        if (first + i / kPacks >= outputs) continue;
+        Pack<R, kUsed> sum;
+        sum.load(to + i * kUsed);
+        sum.lanes += part_sums[i / kPacks][i % kPacks].lanes;
+        sum.store(to + i * kUsed);
+      }
+    }
+  }
+
+  const Walk& walk_;
+  R sign_;
+  Lookahead ahead_{};
+  std::array<T, std::size_t{kPanelWidth} * kWidth> sums_{};
+};
+
+using Runner = void (*)(const Walk&, Index);
+
+template <Scalar T, int kWidth>
+void run_anywhere(const Walk& walk, Index number) {
+  Walker<T, kWidth, 16>(walk).run(number);
+}
+
+#ifdef __x86_64__
+template <Scalar T, int kWidth>
+[[gnu::target("avx2,fma")]] void run_with_avx2(const Walk& walk, Index number) {
+  Walker<T, kWidth, 32>(walk).run(number);
+}
+
+template <Scalar T, int kWidth>
+[[gnu::target("avx512f,avx512vl,fma")]] void run_with_avx512(const Walk& walk, Index number) {
+  Walker<T, kWidth, 64>(walk).run(number);
+}
+#endif
+
+template <Scalar T, int kWidth>
+Runner best_runner([[maybe_unused]] int register_bytes) {
+#ifdef __x86_64__
+  if (register_bytes >= 64 && __builtin_cpu_supports("avx512vl")) return run_with_avx512<T, kWidth>;
+  if (register_bytes >= 32 && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
+    return run_with_avx2<T, kWidth>;
+  }
+#endif
+  return run_anywhere<T, kWidth>;
+}
+
+}  // namespace
+
+void walk_on_cpu(Dtype dtype, const Walk& walk) {
+  const Index runs = walk.runs();
+  if (runs == 0) return;
+  Runner runner = nullptr;
+  with_scalar(dtype, [&]<Scalar T>(T) {
+    with_width(walk.width, [&](auto width) {
+      runner = best_runner<T, decltype(width)::value>(widest_cpu_register);
+    });
+  });
+  const Index entries = (walk.starts[runs] - walk.starts[0]) * kStrip * kPanelWidth;
+#pragma omp parallel for schedule(dynamic, 4) if (cpu::use_threads(entries))
+  for (Index number = 0; number < runs; ++number) runner(walk, number);
+}
+
+}  // namespace lapilli::blocks

@@ -1,0 +1,221 @@
+#include <cuda_pipeline_primitives.h>
+
+#include "blocks/kernels.hpp"
+#include "device/cuda/cuda_queue.hpp"
+
+namespace lapilli::blocks {
+namespace {
+
+using gpu::check;
+
+constexpr int kLanes = 32;
+constexpr int kThreads = 256;
+/// The most that one asynchronous copy moves, and its alignment.
+constexpr int kGrain = 16;
+/// Two fill a multiprocessor's shared memory before they reach its limit on blocks.
+constexpr int kWalkers = 2;
+
+/// Starts a copy of entries that are read once, and so should not push vectors out of the cache.
+__device__ void stream_in(std::byte* to, const std::byte* from) {
+#if __CUDA_ARCH__ >= 800
+  std::uint64_t policy = 0;
+  asm("createpolicy.fractional.L2::evict_first.b64 %0, 1.0;" : "=l"(policy));
+  asm volatile("cp.async.cg.shared.global.L2::cache_hint [%0], [%1], 16, %2;"
+               :
+               : "r"(static_cast<unsigned>(__cvta_generic_to_shared(to))), "l"(from), "l"(policy)
+               : "memory");
+#else
+  __pipeline_memcpy_async(to, from, kGrain);
+#endif
+}
+
+template <class N>
+__device__ void add_product(N& sum, N a, N x) {
+  if constexpr (ops::has_imaginary_part<N>) {
+    sum = {fma(a.real(), x.real(), fma(-a.imag(), x.imag(), sum.real())),
+           fma(a.real(), x.imag(), fma(a.imag(), x.real(), sum.imag()))};
+  } else {
+    sum = fma(a, x, sum);
+  }
+}
+
+template <class N, int kWidth>
+struct alignas(std::min<int>(kGrain, sizeof(N) * kWidth)) Row {
+  N of[kWidth];
+};
+
+/// A warp for each run, with a lane for each output. It waits for every tile, as there are enough
+/// warps to keep the memory busy meanwhile.
+template <class N, int kWidth>
+__global__ void __launch_bounds__(kWalkers* kLanes) walk_kernel(const Walk walk) {
+  using Vectors = Row<N, kWidth>;
+  constexpr int kTileBytes = kStrip * kPanelWidth * sizeof(N) + kGrain;
+  __shared__ alignas(kGrain) std::byte all_tiles[kWalkers][kTileBytes];
+  __shared__ alignas(kGrain) std::byte all_inputs[kWalkers][kPanelWidth * sizeof(Vectors)];
+  const int lane = static_cast<int>(threadIdx.x) % kLanes;
+  const int warp = static_cast<int>(threadIdx.x) / kLanes;
+  const Index run = Index{blockIdx.x} * kWalkers + warp;
+  if (run >= walk.runs()) return;
+  std::byte* const tile = all_tiles[warp];
+  std::byte* const inputs = all_inputs[warp];
+  auto* const workspace = reinterpret_cast<Vectors*>(walk.workspace);
+
+  const Step* next = walk.steps + walk.starts[run];
+  const Step* const end = walk.steps + walk.starts[run + 1];
+  Step coming = *next;
+  Vectors sum{};
+  while (next != end) {
+    const Step step = coming;
+    const Index first_byte = static_cast<Index>(step.offset) * sizeof(N);
+    const int skew = static_cast<int>(first_byte % kGrain);
+    const std::byte* const from = walk.entries + first_byte - skew;
+    const int bytes = skew + step.entries() * static_cast<int>(sizeof(N));
+#pragma unroll 4
+    for (int at = lane * kGrain; at < bytes; at += kLanes * kGrain) stream_in(tile + at, from + at);
+    const auto* const source = reinterpret_cast<const std::byte*>(workspace + step.first_input);
+    constexpr int kPart = alignof(Vectors);
+    const int count = step.inputs();
+    for (int at = lane * kPart; at < count * static_cast<int>(sizeof(Vectors));
+         at += kLanes * kPart) {
+      __pipeline_memcpy_async(inputs + at, source + at, kPart);
+    }
+    __pipeline_commit();
+    if (++next != end) coming = *next;
+    const bool stores = step.ends && lane < step.target_count;
+    const Index target = stores ? walk.row_of(step.target(), lane) : 0;
+    __pipeline_wait_prior(0);
+    __syncwarp();
+
+    const int output = lane - static_cast<int>(step.first_output);
+    if (output >= 0 && output < step.outputs()) {
+      const int height = static_cast<int>(step.height);
+      const int stride = step.transposed ? 1 : height;
+      const N* const a =
+          reinterpret_cast<const N*>(tile + skew) + output * (step.transposed ? height : 1);
+      // A sum for each tile keeps the rounding errors of a long run small.
+      Vectors part{};
+#pragma unroll 4
+      for (int k = 0; k < count; ++k) {
+        const N entry = ops::bar_if(walk.conjugate, a[k * stride]);
+        const Vectors x = reinterpret_cast<const Vectors*>(inputs)[k];
+#pragma unroll
+        for (int v = 0; v < kWidth; ++v) add_product(part.of[v], entry, x.of[v]);
+      }
+#pragma unroll
+      for (int v = 0; v < kWidth; ++v) sum.of[v] += part.of[v];
+    }
+    if (stores) workspace[target] = sum;
+    if (step.ends) sum = {};
+    __syncwarp();
+  }
+}
+
+template <class N>
+__global__ void __launch_bounds__(kPanelWidth* kWidest) carry_kernel(const Walk walk) {
+  const Carry carry = walk.carries[blockIdx.x];
+  const int thread = static_cast<int>(threadIdx.x);
+  if (thread / walk.width < carry.target.count) {
+    walk.add_up<N>(carry, thread / walk.width, thread % walk.width);
+  }
+}
+
+template <class N, class Op>
+__global__ void __launch_bounds__(kThreads) entries_kernel(const Op op) {
+  const int width = op.vectors.width;
+  const int v = static_cast<int>(threadIdx.x) % width;
+  const int rows_each = kThreads / width;
+  [[maybe_unused]] unsigned long long hashes = 0;
+  for (Index row = Index{blockIdx.x} * rows_each + threadIdx.x / width; row < op.vectors.rows;
+       row += Index{gridDim.x} * rows_each) {
+    op.template apply<N>(row, v);
+    if constexpr (std::is_same_v<Op, Load>) {
+      if (op.checksum != nullptr) hashes += op.template hash<N>(row, v);
+    }
+  }
+  if constexpr (std::is_same_v<Op, Load>) {
+    if (op.checksum == nullptr) return;
+    __shared__ unsigned long long of_block;
+    if (threadIdx.x == 0) of_block = 0;
+    __syncthreads();
+    atomicAdd(&of_block, hashes);
+    __syncthreads();
+    if (threadIdx.x == 0) atomicAdd(reinterpret_cast<unsigned long long*>(op.checksum), of_block);
+  }
+}
+
+template <class N>
+__global__ void __launch_bounds__(kThreads)
+    pack_kernel(const Piece* pieces, N* entries, Finding* non_finite) {
+  __shared__ alignas(Piece) std::byte copy[sizeof(Piece)];
+  // The list is across the bus.
+  if (threadIdx.x < sizeof(Piece) / sizeof(Index)) {
+    reinterpret_cast<Index*>(copy)[threadIdx.x] =
+        reinterpret_cast<const Index*>(pieces + blockIdx.x)[threadIdx.x];
+  }
+  __syncthreads();
+  const Piece& piece = *reinterpret_cast<const Piece*>(copy);
+  const int rows = static_cast<int>(piece.source.rows);
+  bool bounded = true;
+  for (int index = static_cast<int>(threadIdx.x); index < piece.source.entries();
+       index += kThreads) {
+    const N x = piece.source.at<N>(index % rows, index / rows);
+    const Index row = piece.row + index % rows;
+    const Range tile = part_in_strip(piece.panel.rows, row / kStrip);
+    entries[piece.panel.offset_of(tile) + (piece.col + index / rows) * tile.size() + row -
+            tile.begin] = x;
+    bounded = bounded && ops::is_bounded(x);
+  }
+  if (__syncthreads_and(static_cast<int>(bounded)) == 0 && threadIdx.x == 0) {
+    ops::report(non_finite, piece.number);
+  }
+}
+
+cudaStream_t stream_of(Engine& engine) {
+  return static_cast<gpu::CudaEngine&>(engine).workbench().stream();
+}
+
+template <class N>
+void launch(cudaStream_t stream, const Walk& walk) {
+  if (walk.runs() == 0) return;
+  with_width(walk.width, [&](auto width) {
+    walk_kernel<N, decltype(width)::value>
+        <<<static_cast<unsigned>(ceil_div(walk.runs(), kWalkers)), kWalkers * kLanes, 0, stream>>>(
+            walk);
+  });
+  check(cudaGetLastError(), "multiply by blocks");
+  if (walk.carries.empty()) return;
+  carry_kernel<N>
+      <<<static_cast<unsigned>(walk.carries.size()), kPanelWidth * walk.width, 0, stream>>>(walk);
+  check(cudaGetLastError(), "add up the parts of a product");
+}
+
+template <class N, class Op>
+void launch(cudaStream_t stream, const Op& op) {
+  Index most_blocks = 4096;
+  // Each block then makes an atomic sum across the bus.
+  if constexpr (std::is_same_v<Op, Load>) most_blocks = op.checksum ? 64 : most_blocks;
+  const Index blocks =
+      std::min(ceil_div(op.vectors.rows * op.vectors.width, kThreads), most_blocks);
+  if (blocks == 0) return;
+  entries_kernel<N><<<static_cast<unsigned>(blocks), kThreads, 0, stream>>>(op);
+  check(cudaGetLastError(), "copy vectors");
+}
+
+}  // namespace
+
+void run_on_gpu(Engine& engine, Dtype dtype, const Kernel& kernel) {
+  with_scalar(dtype, [&]<Scalar T>(T) {
+    std::visit([&](const auto& op) { launch<ops::Number<T>>(stream_of(engine), op); }, kernel);
+  });
+}
+
+void pack_on_gpu(Engine& engine, Dtype dtype, std::span<const Piece> pieces, std::byte* entries,
+                 Finding& non_finite) {
+  with_scalar(dtype, [&]<Scalar T>(T) {
+    pack_kernel<<<static_cast<unsigned>(pieces.size()), kThreads, 0, stream_of(engine)>>>(
+        pieces.data(), reinterpret_cast<ops::Number<T>*>(entries), &non_finite);
+  });
+  check(cudaGetLastError(), "pack blocks");
+}
+
+}  // namespace lapilli::blocks

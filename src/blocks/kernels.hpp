@@ -1,0 +1,183 @@
+#pragma once
+
+// What a back end supplies for block matrices. cpu/ and cuda/ implement it.
+//
+// A product keeps its vectors in a workspace, whose every row has `width` entries: one for each
+// vector.
+
+#include <cstring>
+#include <span>
+#include <variant>
+
+#include "blocks/format.hpp"
+#include "core/random.hpp"
+#include "dense/ops/number.hpp"
+#include "device/device.hpp"
+
+namespace lapilli::blocks {
+
+inline constexpr int kWidest = 8;
+
+/// The least width that has kernels and holds that many vectors.
+constexpr int width_for(Index vectors) { return vectors <= 1 ? 1 : vectors <= 4 ? 4 : kWidest; }
+
+/// Calls `f(std::integral_constant<int, width>)`.
+template <class F>
+void with_width(int width, const F& f) {
+  if (width == 1) return f(std::integral_constant<int, 1>{});
+  if (width == 4) return f(std::integral_constant<int, 4>{});
+  f(std::integral_constant<int, kWidest>{});
+}
+
+/// A caller's matrix of any type and strides.
+struct Strided {
+  std::byte* data = nullptr;
+  Index rows = 0;
+  Index cols = 0;
+  /// In entries.
+  Index down = 0;
+  Index across = 0;
+  Place place{};
+
+  [[nodiscard]] constexpr Index entries() const { return rows * cols; }
+  [[nodiscard]] constexpr Strided transposed() const {
+    return {data, cols, rows, across, down, place};
+  }
+  [[nodiscard]] Strided block(Range of_rows, Range of_cols, Bytes element) const {
+    std::byte* const first = data == nullptr
+                                 ? nullptr
+                                 : data + (of_rows.begin * down + of_cols.begin * across) * element;
+    return {first, of_rows.size(), of_cols.size(), down, across, place};
+  }
+  template <class N>
+  [[nodiscard]] constexpr N& at(Index row, Index col) const {
+    return reinterpret_cast<N*>(data)[row * down + col * across];
+  }
+};
+
+/// Takes the steps of each run in order, and then adds up the carries. Runs are independent.
+struct Walk {
+  const std::byte* entries;
+  const Step* steps;
+  /// The first step of each run, and the end of the last.
+  std::span<const Index> starts;
+  std::span<const Carry> carries;
+  /// The lists of the targets that scatter.
+  const std::uint32_t* scattered_rows;
+  std::byte* workspace;
+  int width;
+  bool conjugate;
+
+  [[nodiscard]] constexpr Index runs() const { return std::ssize(starts) - 1; }
+  [[nodiscard]] constexpr Index row_of(Target target, int i) const {
+    return target.scatters ? scattered_rows[target.first + i] : target.first + i;
+  }
+
+  /// For vector `v` of output `i`.
+  template <class N>
+  LAPILLI_PORTABLE void add_up(Carry carry, int i, int v) const {
+    N* const rows = reinterpret_cast<N*>(workspace) + v;
+    N sum{};
+    LAPILLI_UNROLL
+    for (Index part = 0; part < carry.parts; ++part) {
+      sum += rows[(carry.first_row + part * kPanelWidth + i) * width];
+    }
+    rows[row_of(carry.target, i) * width] += sum;
+  }
+};
+
+/// Rows of a workspace.
+struct Interleaved {
+  std::byte* data;
+  Index rows;
+  int width;
+
+  template <class N>
+  [[nodiscard]] constexpr N& at(Index row, int v) const {
+    return reinterpret_cast<N*>(data)[row * width + v];
+  }
+};
+
+// A back end calls `apply<N>(row, v)` of the next three for each entry of `vectors`.
+
+/// Fills the vectors that the source lacks with zeros.
+struct Load {
+  Interleaved vectors;
+  /// With null data it stands for columns of the identity.
+  Strided source;
+  /// Its first column's number among all of a call's.
+  Index first_col;
+  Finding* non_finite;
+  /// Unless it is null, this gains the sum of hash().
+  std::uint64_t* checksum;
+
+  template <class N>
+  LAPILLI_PORTABLE void apply(Index row, int v) const {
+    N x{};
+    if (v < source.cols) x = source.data ? source.at<N>(row, v) : N(row == first_col + v ? 1 : 0);
+    if (!ops::is_bounded(x)) ops::report(non_finite, row + (first_col + v) * vectors.rows);
+    vectors.at<N>(row, v) = x;
+  }
+
+  /// Of an entry that apply() has loaded.
+  template <class N>
+  [[nodiscard]] LAPILLI_PORTABLE std::uint64_t hash(Index row, int v) const {
+    const N x = vectors.at<N>(row, v);
+    const double parts[] = {ops::re(x), ops::im(x)};
+    std::uint64_t bits[2];
+    std::memcpy(bits, parts, sizeof bits);
+    return RandomTable::mix(RandomTable::mix(RandomTable::mix(row * kWidest + v) + bits[0]) +
+                            bits[1]);
+  }
+};
+
+struct Store {
+  Interleaved vectors;
+  Strided target;
+  bool conjugate;
+  Finding* non_finite;
+
+  template <class N>
+  LAPILLI_PORTABLE void apply(Index row, int v) const {
+    if (v >= target.cols) return;
+    const N x = vectors.at<N>(row, v);
+    if (!ops::is_bounded(x)) ops::report(non_finite, row);
+    target.at<N>(row, v) = ops::bar_if(conjugate, x);
+  }
+};
+
+struct Add {
+  Interleaved vectors;
+  Interleaved terms;
+
+  template <class N>
+  LAPILLI_PORTABLE void apply(Index row, int v) const {
+    vectors.at<N>(row, v) += terms.at<N>(row, v);
+  }
+};
+
+using Kernel = std::variant<Walk, Load, Store, Add>;
+
+/// In bytes. Tests lower it to reach the code for older processors.
+inline int widest_cpu_register = 64;
+
+void run_on_cpu(Dtype dtype, const Kernel& kernel);
+void walk_on_cpu(Dtype dtype, const Walk& walk);
+void run_on_gpu(Engine& engine, Dtype dtype, const Kernel& kernel);
+
+/// Entries in a card's memory, and their place in a panel.
+struct Piece {
+  Strided source;
+  Panel panel;
+  /// Of the source's first entry: a row of the matrix, and a column of the panel.
+  Index row;
+  int col;
+  /// What is reported if it has a NaN or Inf.
+  Index number;
+};
+
+/// The list lies in pinned memory.
+void pack_on_gpu(Engine& engine, Dtype dtype, std::span<const Piece> pieces, std::byte* entries,
+                 Finding& non_finite);
+
+}  // namespace lapilli::blocks

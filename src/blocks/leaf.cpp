@@ -1,0 +1,87 @@
+#include "blocks/leaf.hpp"
+
+#include <fmt/core.h>
+
+#include "dense/arguments.hpp"
+#include "device/host_copy.hpp"
+#include "lapilli/error.hpp"
+
+namespace lapilli::blocks {
+namespace {
+
+template <Scalar T>
+Strided checked_factor(MatrixView<const T> given, std::string_view name) {
+  const auto [a, place] = checked(given, name);
+  return {reinterpret_cast<std::byte*>(const_cast<T*>(a.data)),
+          a.rows,
+          a.cols,
+          a.row_stride(),
+          a.col_stride(),
+          place};
+}
+
+}  // namespace
+
+template <Scalar T>
+std::optional<Leaf> checked_leaf(const Outline& outline, Index number, Index row, Index col,
+                                 MatrixView<const T> u,
+                                 const std::optional<MatrixView<const T>>& v) {
+  Leaf leaf{{}, {}, {}, {}, number};
+  try {
+    leaf.left = checked_factor(u, v ? "U" : "its matrix");
+    if (v) leaf.right = checked_factor(*v, "V").transposed();
+  } catch (const InvalidArgument& error) {
+    throw InvalidArgument(fmt::format("block {}: {}", number, error.what()));
+  }
+  if (v && u.cols != v->rows) {
+    throw InvalidArgument(
+        fmt::format("block {} has factors that do not match: U is {} x {} and V is {} x {}", number,
+                    u.rows, u.cols, v->rows, v->cols));
+  }
+  const Index cols = v ? v->cols : u.cols;
+  if (row < 0 || col < 0 || row > outline.rows - u.rows || col > outline.cols - cols) {
+    throw InvalidArgument(fmt::format(
+        "block {} lies outside the {} x {} matrix: it is {} x {}, and starts at row {}, column {}",
+        number, outline.rows, outline.cols, u.rows, cols, row, col));
+  }
+  if (u.rows == 0 || u.cols == 0 || cols == 0) return {};
+  leaf.rows = {row, row + u.rows};
+  leaf.cols = {col, col + cols};
+  return leaf;
+}
+
+Index entries_of(std::span<const Leaf> leaves) {
+  Index entries = 0;
+  for (const Leaf& leaf : leaves) entries += leaf.entries();
+  return entries;
+}
+
+Strided copy_to_host(const Strided& factor, std::byte* to, Bytes element) {
+  if (factor.entries() == 0) return factor;
+  const bool by_columns = factor.down == 1 && factor.across >= factor.rows;
+  if (!by_columns) return copy_to_host(factor.transposed(), to, element).transposed();
+  const Region from{factor.data, factor.rows, factor.cols, factor.across * element,
+                    element,     factor.place};
+  const Region copy{to, factor.rows, factor.cols, from.column_bytes(), element, {}};
+  if (factor.place.on_host()) {
+    copy_on_host(copy, from, Part::all);
+  } else {
+    gpu::copy_blocking(copy, from);
+  }
+  return {to, factor.rows, factor.cols, 1, factor.rows};
+}
+
+void refuse_non_finite(const Leaf& leaf, int rank) {
+  throw NonFinite(fmt::format("block {}{} has a NaN or Inf", leaf.number,
+                              leaf.origin == rank ? "" : fmt::format(" of rank {}", leaf.origin)));
+}
+
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define LAPILLI_CHECKED_LEAF(T)                                                  \
+  template std::optional<Leaf> checked_leaf(const Outline&, Index, Index, Index, \
+                                            MatrixView<const T>,                 \
+                                            const std::optional<MatrixView<const T>>&);
+// NOLINTEND(bugprone-macro-parentheses)
+LAPILLI_FOR_EACH_SCALAR(LAPILLI_CHECKED_LEAF)
+
+}  // namespace lapilli::blocks

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "blocks/kernels.hpp"
+
+namespace lapilli::blocks {
+
+/// What all the blocks of a matrix have in common.
+struct Outline {
+  Dtype dtype;
+  Index rows;
+  Index cols;
+
+  [[nodiscard]] Bytes element() const {
+    return with_scalar(dtype, []<Scalar T>(T) { return size_of<T>; });
+  }
+};
+
+/// A caller's block, or part of one. Each factor has a stride of 1 one way or the other.
+struct Leaf {
+  Range rows;
+  Range cols;
+  /// U, or the dense block.
+  Strided left;
+  /// Vᵀ, which has no columns if the block is dense.
+  Strided right;
+  /// Its place in the caller's list, and the rank that gave it.
+  Index number = 0;
+  int origin = 0;
+
+  [[nodiscard]] bool is_dense() const { return right.cols == 0; }
+  [[nodiscard]] Index entries() const { return left.entries() + right.entries(); }
+};
+
+/// Host memory that leaves point into.
+using Holdings = std::vector<std::vector<std::byte>>;
+
+/// Throws InvalidArgument, naming the block. Empty if it has no entries. Without `v`, `u` is dense.
+template <Scalar T>
+std::optional<Leaf> checked_leaf(const Outline& outline, Index number, Index row, Index col,
+                                 MatrixView<const T> u,
+                                 const std::optional<MatrixView<const T>>& v);
+
+Index entries_of(std::span<const Leaf> leaves);
+
+/// Whether the device's kernels can work on `a` where it lies.
+inline bool reaches(const Device& device, const Strided& a, Bytes element) {
+  return device.can_address({a.data, 1, 1, element, element, a.place});
+}
+
+/// Copies a factor to `to` on the host, without gaps, and returns the copy.
+Strided copy_to_host(const Strided& factor, std::byte* to, Bytes element);
+
+/// Throws the NonFinite that names it. `rank` is the rank that found it.
+[[noreturn]] void refuse_non_finite(const Leaf& leaf, int rank);
+
+}  // namespace lapilli::blocks

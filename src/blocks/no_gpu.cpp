@@ -1,0 +1,16 @@
+#include "blocks/kernels.hpp"
+#include "device/gpu.hpp"
+#include "lapilli/error.hpp"
+
+namespace lapilli::blocks {
+
+void run_on_gpu(Engine& /*engine*/, Dtype /*dtype*/, const Kernel& /*kernel*/) {
+  throw DeviceError(gpu::census().why_none);
+}
+
+void pack_on_gpu(Engine& /*engine*/, Dtype /*dtype*/, std::span<const Piece> /*pieces*/,
+                 std::byte* /*entries*/, Finding& /*non_finite*/) {
+  throw DeviceError(gpu::census().why_none);
+}
+
+}  // namespace lapilli::blocks

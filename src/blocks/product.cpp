@@ -1,0 +1,248 @@
+#include <fmt/core.h>
+
+#include "blocks/agenda.hpp"
+#include "blocks/block_operator.hpp"
+#include "blocks/dealing.hpp"
+#include "dense/arguments.hpp"
+
+namespace lapilli::blocks {
+namespace {
+
+/// Rows of a workspace, with where they lie and who last used each segment of them.
+struct Held {
+  Interleaved vectors{};
+  Place place{};
+  std::array<Hazard, kSegments> hazards{};
+};
+
+/// What a job uses.
+struct Use {
+  Held& held;
+  Range rows;
+  /// Those that the rows lie in.
+  Range segments;
+  bool writes;
+};
+
+}  // namespace
+
+/// The product with as many vectors as the workspace holds.
+class BlockOperator::Pass {
+ public:
+  Pass(BlockOperator& matrix, ContextState& state, Collective& ranks, const Product& product,
+       Index first_col)
+      : matrix_(matrix),
+        state_(state),
+        ranks_(ranks),
+        product_(product),
+        first_col_(first_col),
+        element_(matrix.outline_.element()),
+        width_(width_for(product.x.cols)),
+        findings_(matrix.devices_.front()->findings()),
+        agenda_(matrix.devices_, matrix.segments_ > 1) {
+    const bool adjoint = product.adjoint;
+    for (const Share& share : matrix.shares_) {
+      const Place place = share.device().place();
+      inputs_.push_back({share.input(adjoint, width_), place});
+      outputs_.push_back({share.output(adjoint, width_), place});
+      scratches_.push_back({share.scratch(width_), place});
+    }
+    const Device& leader = *matrix.devices_.front();
+    inbox_ = {matrix.shares_.front().inbox(width_), leader.place()};
+    if (std::byte* const mirror = matrix.mirror_.get()) {
+      host_input_ = {{mirror, product.x.rows, width_}, leader.mirror_place()};
+      host_output_ = {{mirror + product.x.rows * width_ * element_, product.y.rows, width_},
+                      leader.mirror_place()};
+    }
+    findings_ = {};
+  }
+
+  void run() {
+    send_input();
+    for (int s = 0; s < segments(); ++s) {
+      for (int d = 0; d < devices(); ++d) gather(d, s);
+    }
+    const bool direct = is_direct(product_.y);
+    std::array<Stamp, kSegments> arrivals;
+    for (int s = 0; s < segments(); ++s) {
+      for (int d = 0; d < devices(); ++d) spread(d, s);
+      if (ranks_.ranks() > 1 || !direct) arrivals.at(s) = copy(0, host_output_, outputs_[0], s);
+    }
+    for (int s = 0; ranks_.ranks() > 1 && s < segments(); ++s) {
+      agenda_.wait_for(arrivals.at(s));
+      add_across_ranks(s);
+      if (direct) copy(0, outputs_[0], host_output_, s);
+    }
+
+    Store store{outputs_[0].vectors, product_.y, product_.conjugate_result,
+                &findings_.non_finite[1]};
+    if (direct) launch(0, Lane::bulk, store, {all_of(outputs_[0], false)});
+    agenda_.wait_for_all();
+    require_finite_input();
+    if (!direct) {
+      store.vectors = host_output_.vectors;
+      run_on_cpu(matrix_.outline_.dtype, store);
+    }
+    if (const auto row = findings_.non_finite[1].get()) {
+      throw NonFinite(fmt::format("the product overflows {} in row {} (counting from 1)",
+                                  name_of(matrix_.outline_.dtype), *row + 1));
+    }
+  }
+
+ private:
+  [[nodiscard]] int devices() const { return static_cast<int>(matrix_.devices_.size()); }
+  [[nodiscard]] int segments() const { return matrix_.segments_; }
+  [[nodiscard]] Range segment(const Held& held, int s) const {
+    return segment_of(held.vectors.rows, s, segments());
+  }
+  [[nodiscard]] Use all_of(Held& held, bool writes) const {
+    return {held, {0, held.vectors.rows}, {0, segments()}, writes};
+  }
+  [[nodiscard]] bool is_direct(const Strided& a) const {
+    return a.data == nullptr || a.rows == 0 || reaches(*matrix_.devices_.front(), a, element_);
+  }
+  [[nodiscard]] Interleaved part_of(const Held& held, Range rows) const {
+    return {held.vectors.data + rows.begin * width_ * element_, rows.size(), width_};
+  }
+  [[nodiscard]] Region region_of(const Use& use) const {
+    const Index entries = use.rows.size() * width_;
+    return {
+        part_of(use.held, use.rows).data, entries, 1, entries * element_, element_, use.held.place};
+  }
+
+  Stamp start(int device, Lane lane, std::initializer_list<Use> uses, Job job) {
+    accesses_.clear();
+    for (const Use& use : uses) {
+      for (Index s = use.segments.begin; s < use.segments.end; ++s) {
+        accesses_.push_back({&use.held.hazards.at(s), use.writes});
+      }
+    }
+    return agenda_.start(device, lane, accesses_, std::move(job));
+  }
+
+  void launch(int device, Lane lane, const Kernel& kernel, std::initializer_list<Use> uses) {
+    std::vector<std::pair<Region, bool>> touched;
+    for (const Use& use : uses) {
+      if (use.rows.size() > 0) touched.emplace_back(region_of(use), use.writes);
+    }
+    const bool on_host = matrix_.devices_[device]->place().on_host();
+    start(device, lane, uses, [=, dtype = matrix_.outline_.dtype](Engine& engine) {
+      for (const auto& [region, writes] : touched) engine.declare(region, writes);
+      on_host ? run_on_cpu(dtype, kernel) : run_on_gpu(engine, dtype, kernel);
+    });
+  }
+
+  /// Nothing here is staged, so copies go on the urgent lane, which the caller's thread feeds.
+  Stamp copy(int device, Held& to, Held& from, int s, std::optional<Range> part = {}) {
+    const Range rows = part.value_or(segment(to, s));
+    const Use target{to, rows, {s, s + 1}, true};
+    const Use source{from, rows, {s, s + 1}, false};
+    if (!matrix_.devices_[device]->is_plain_cpu()) {
+      const Bytes bytes = rows.size() * product_.x.cols * element_;
+      if (&to == &host_output_) state_.bytes_to_host += bytes;
+      if (&from == &host_input_ || &from == &host_output_) state_.bytes_to_device += bytes;
+    }
+    return start(device, Lane::urgent, {target, source},
+                 [into = region_of(target), out_of = region_of(source)](Engine& engine) {
+                   if (into.rows > 0) engine.copy(into, out_of, Part::all);
+                 });
+  }
+
+  void send_input() {
+    const bool direct = is_direct(product_.x);
+    Held& whole = direct ? inputs_[0] : host_input_;
+    const Load load{whole.vectors, product_.x, first_col_, findings_.non_finite.data(),
+                    ranks_.ranks() > 1 ? &findings_.checksum : nullptr};
+    if (direct) {
+      launch(0, Lane::bulk, load, {all_of(whole, true)});
+    } else {
+      run_on_cpu(matrix_.outline_.dtype, load);
+      require_finite_input();
+    }
+    for (int s = 0; s < segments(); ++s) {
+      for (int d = direct ? 1 : 0; d < devices(); ++d) copy(d, inputs_[d], whole, s);
+    }
+  }
+
+  void gather(int d, int s) {
+    const Share& share = matrix_.shares_[d];
+    const Leg::Stage stage = share.leg(product_.adjoint, s).gather;
+    if (stage.runs.size() == 0) return;
+    launch(d, Lane::bulk, share.walk(product_.adjoint, stage, width_),
+           {{inputs_[d], {0, segment(inputs_[d], s).end}, {0, s + 1}, false},
+            all_of(scratches_[d], true)});
+  }
+
+  /// The first device adds the others' outputs to its own, always in the same order.
+  void spread(int d, int s) {
+    const Share& share = matrix_.shares_[d];
+    const auto [gather, spread, covered] = share.leg(product_.adjoint, s);
+    if (d > 0 && covered.size() == 0) return;
+    const Range only{s, s + 1};
+    launch(d, Lane::bulk, share.walk(product_.adjoint, spread, width_),
+           {all_of(inputs_[d], false),
+            all_of(scratches_[d], true),
+            {outputs_[d], segment(outputs_[d], s), only, true}});
+    if (d == 0) return;
+    copy(0, inbox_, outputs_[d], s, covered);
+    launch(0, Lane::urgent, Add{part_of(outputs_[0], covered), part_of(inbox_, covered)},
+           {{outputs_[0], covered, only, true}, {inbox_, covered, only, false}});
+  }
+
+  void add_across_ranks(int s) {
+    if (s == 0) {
+      require_finite_input();
+      ranks_.agree({{"the vectors, which must be whole and the same on every rank",
+                     static_cast<Index>(findings_.checksum), true}});
+    }
+    const Interleaved part = part_of(host_output_, segment(host_output_, s));
+    ranks_.sum(matrix_.outline_.dtype, part.data, part.rows * width_);
+  }
+
+  void require_finite_input() const {
+    if (const auto found = findings_.non_finite[0].get()) {
+      throw NonFinite(
+          non_finite_message("the vector", *found % product_.x.rows, *found / product_.x.rows));
+    }
+  }
+
+  BlockOperator& matrix_;
+  ContextState& state_;
+  Collective& ranks_;
+  Product product_;
+  Index first_col_;
+  Bytes element_;
+  int width_;
+  Findings& findings_;
+  /// One for each device.
+  std::vector<Held> inputs_;
+  std::vector<Held> outputs_;
+  std::vector<Held> scratches_;
+  Held inbox_;
+  Held host_input_;
+  Held host_output_;
+  std::vector<Access> accesses_;
+  Agenda agenda_;
+};
+
+void BlockOperator::multiply(const Call& call, Collective& ranks, const Product& product) {
+  const Index cols = product.x.cols;
+  ranks.agree({{"which matrix to multiply by", serial_, true},
+               {"whether to take the adjoint", product.adjoint ? 1 : 0, true},
+               {"the number of vectors", cols}});
+  ContextState& state = call.state();
+  const double flops = with_scalar(outline_.dtype, []<Scalar T>(T) { return flops_per_fma<T>; });
+  for (Index first = 0; first < cols; first += width_) {
+    const Range taken{first, std::min(cols, first + width_)};
+    Product part = product;
+    for (Strided* a : {&part.x, &part.y}) *a = a->block({0, a->rows}, taken, outline_.element());
+    Pass(*this, state, ranks, part, first).run();
+    for (const Share& share : shares_) {
+      state.count_flops(share.device(),
+                        flops * static_cast<double>(share.entries() * taken.size()));
+    }
+    if (state.progress) state.progress(static_cast<double>(taken.end) / static_cast<double>(cols));
+  }
+}
+
+}  // namespace lapilli::blocks

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <array>
+
+#include "blocks/packing.hpp"
+
+namespace lapilli::blocks {
+
+/// The first row of each part of a product's workspace. The parts are in this order.
+struct Rooms {
+  Rooms(const Outline& outline, const Packing& packing);
+
+  /// The vector with an entry for each column, and the one with an entry for each row.
+  Index of_cols = 0;
+  Index of_rows;
+  /// V x, or Uᴴ x.
+  Index inner;
+  Index carries;
+
+  [[nodiscard]] Index input(bool adjoint) const { return adjoint ? of_rows : of_cols; }
+  [[nodiscard]] Index output(bool adjoint) const { return input(!adjoint); }
+};
+
+/// One of `count` parts of a vector, in whole strips.
+Range segment_of(Index length, int segment, int count);
+
+/// The work of one segment of the vectors.
+struct Leg {
+  /// The runs and carries of one Walk.
+  struct Stage {
+    Range runs;
+    Range carries;
+  };
+
+  /// Forms the inner sums of the panels that end in this segment of the input.
+  Stage gather;
+  /// Forms this segment of the output. It needs all the inner sums.
+  Stage spread;
+  /// The output is zero in the rest of the segment.
+  Range covered;
+};
+
+/// The steps of a product with a packed matrix, or with its adjoint. Every sum has one owner and a
+/// fixed order, and the runs are of equal bytes.
+struct Route {
+  Route(const Outline& outline, const Packing& packing, bool adjoint, int segments);
+
+  std::vector<Step> steps;
+  std::vector<Index> starts{0};
+  std::vector<Carry> carries;
+  std::vector<std::uint32_t> scattered_rows;
+  std::vector<Leg> legs;
+  Index workspace_rows = 0;
+};
+
+}  // namespace lapilli::blocks

@@ -1,0 +1,17 @@
+lapilli_layer(comm SOURCES collective.cpp USES lapilli_core)
+
+# MPI is in a library of its own, so that everything else loads without it.
+if(LAPILLI_HAS_MPI)
+  add_library(lapilli_mpi SHARED mpi/mpi_communicator.cpp)
+  add_library(lapilli::mpi ALIAS lapilli_mpi)
+  target_include_directories(lapilli_mpi
+    PRIVATE $<TARGET_PROPERTY:lapilli_comm,INTERFACE_INCLUDE_DIRECTORIES>
+    PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+  target_link_libraries(lapilli_mpi PUBLIC MPI::MPI_CXX PRIVATE lapilli_warnings)
+  target_link_options(lapilli_mpi PRIVATE LINKER:--no-undefined)
+  set_target_properties(lapilli_mpi PROPERTIES
+    EXPORT_NAME mpi
+    VERSION ${PROJECT_VERSION}
+    SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
+    LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
+endif()

@@ -1,0 +1,206 @@
+#include "comm/collective.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <numeric>
+#include <string>
+
+namespace lapilli {
+namespace {
+
+constexpr std::size_t kMostTerms = 4;
+
+/// An exception as it travels between ranks.
+struct Report {
+  /// Its place among the Kinds.
+  int kind = 0;
+  std::array<Index, 2> details{-1, -1};
+  std::array<char, 1000> message{};
+};
+
+/// A class comes after its base, and the first is for all that are not Lapilli's.
+using Kinds = std::tuple<RankError, InvalidArgument, WrongType, DeviceError, OutOfMemory,
+                         LinAlgError, NotPositiveDefinite, Singular, NonFinite, NoConvergence>;
+
+/// Calls `visit(number, null pointer to that kind)`.
+template <std::size_t kNumber = 0, class Visit>
+void each_kind(const Visit& visit) {
+  if constexpr (kNumber < std::tuple_size_v<Kinds>) {
+    visit(static_cast<int>(kNumber), static_cast<std::tuple_element_t<kNumber, Kinds>*>(nullptr));
+    each_kind<kNumber + 1>(visit);
+  }
+}
+
+/// It allocates nothing, as memory may be what has run out.
+Report report_of(const std::exception_ptr& failure) {
+  Report report;
+  std::string_view message = "an unknown exception";
+  try {
+    std::rethrow_exception(failure);
+  } catch (const std::exception& error) {
+    message = error.what();
+    each_kind([&]<class Kind>(int number, Kind* /*tag*/) {
+      if (dynamic_cast<const Kind*>(&error) != nullptr) report.kind = number;
+    });
+    if (const auto* memory = dynamic_cast<const OutOfMemory*>(&error)) {
+      report.details = {memory->bytes_needed(), memory->bytes_allowed()};
+    } else if (const auto* numerical = dynamic_cast<const LinAlgError*>(&error)) {
+      report.details = {numerical->info().value_or(-1), numerical->batch_index().value_or(-1)};
+    }
+  } catch (...) {  // NOLINT(bugprone-empty-catch): it keeps the message above
+  }
+  // A traceback ends in what matters. The cut must not fall inside a character.
+  message.remove_prefix(message.size() - std::min(message.size(), report.message.size() - 1));
+  while (!message.empty() && (message.front() & 0xc0) == 0x80) message.remove_prefix(1);
+  std::ranges::copy(message, report.message.begin());
+  return report;
+}
+
+void throw_reported(const Report& report, int rank) {
+  const std::string message = fmt::format("on rank {}: {}", rank, report.message.data());
+  const auto detail = [&](int i) {
+    return report.details.at(i) < 0 ? std::nullopt : std::optional(report.details.at(i));
+  };
+  each_kind([&]<class Kind>(int number, Kind* /*tag*/) {
+    if (number != report.kind) return;
+    if constexpr (std::is_same_v<Kind, OutOfMemory>) {
+      throw Kind(message, report.details[0], report.details[1]);
+    } else if constexpr (std::is_base_of_v<LinAlgError, Kind>) {
+      throw Kind(message, detail(0), detail(1));
+    } else {
+      throw Kind(message);
+    }
+  });
+}
+
+/// The part of `all` for one of MPI's calls, which may be empty.
+template <class X>
+std::span<X> piece(std::span<X> all, std::size_t number) {
+  constexpr std::size_t kLength = Communicator::kMostBytes / sizeof(X);
+  all = all.subspan(std::min(number * kLength, all.size()));
+  return all.first(std::min(kLength, all.size()));
+}
+
+Index hash_of(std::string_view text, Index hash = 0) {
+  for (const char letter : text) hash = (hash * 131 + letter) % 1'000'000'007;
+  return hash;
+}
+
+}  // namespace
+
+Collective::Collective(Communicator* communicator, std::string_view activity)
+    : communicator_(communicator && communicator->seat().ranks > 1 ? communicator : nullptr),
+      activity_(activity),
+      earlier_failures_(communicator_ ? communicator_->failures : 0) {}
+
+void Collective::run(const std::function<void()>& body) {
+  try {
+    body();
+  } catch (...) {
+    fail(std::current_exception());
+    throw;
+  }
+  agree({{"the end", 0}});
+}
+
+void Collective::fail(const std::exception_ptr& failure) {
+  if (communicator_ && communicator_->failures == earlier_failures_) call_roll({}, failure);
+}
+
+void Collective::agree(std::initializer_list<Term> terms) {
+  if (!communicator_) return;
+  // The rank that failed may have left this call too.
+  if (communicator_->failures != earlier_failures_) {
+    throw RankError(
+        fmt::format("{} cannot go on after a collective call inside it has failed", activity_));
+  }
+  call_roll(terms, nullptr);
+}
+
+void Collective::call_roll(std::initializer_list<Term> terms, const std::exception_ptr& failure) {
+  // The largest of x and of its complement give the range of x.
+  std::array<std::int64_t, 3 + 2 * kMostTerms> roll{failure ? ranks() - rank() : 0};
+  std::size_t next = 3;
+  roll[1] = hash_of(activity_);
+  for (const Term& term : terms) {
+    roll[1] = hash_of(term.name, roll[1]);
+    roll.at(next++) = term.value;
+    roll.at(next++) = ~term.value;
+  }
+  roll[2] = ~roll[1];
+  // It counts as a failure unless it gets to the end.
+  ++communicator_->failures;
+  communicator_->maximize(roll);
+
+  if (roll[0] > 0) {
+    const int first = ranks() - static_cast<int>(roll[0]);
+    Report report = rank() == first ? report_of(failure) : Report{};
+    communicator_->broadcast(std::as_writable_bytes(std::span(&report, 1)), first);
+    return failure ? void() : throw_reported(report, first);
+  }
+  if (roll[1] != ~roll[2]) {
+    throw InvalidArgument(fmt::format(
+        "the ranks are not making the same calls in the same order: this one is {}", activity_));
+  }
+  next = 3;
+  for (const Term& term : terms) {
+    const Index most = roll.at(next++);
+    const Index least = ~roll.at(next++);
+    if (least == most) continue;
+    throw InvalidArgument(
+        fmt::format("the ranks disagree on {}{}", term.name,
+                    term.opaque ? ""
+                                : fmt::format(": they have from {} to {}, and rank {} has {}",
+                                              least, most, rank(), term.value)));
+  }
+  --communicator_->failures;
+}
+
+Index Collective::new_serial() {
+  // No rank may count unless all do.
+  agree({{"a new serial", 0}});
+  return communicator_ ? ++communicator_->things_made : 0;
+}
+
+std::vector<Index> Collective::gather(std::span<const Index> own) {
+  std::vector<Index> all(own.size() * ranks(), std::numeric_limits<Index>::min());
+  std::ranges::copy(own, all.begin() + std::ssize(own) * rank());
+  agree({{"the length of a list", std::ssize(own)}});
+  for (std::size_t i = 0; communicator_ && !piece(std::span(all), i).empty(); ++i) {
+    communicator_->maximize(piece(std::span(all), i));
+  }
+  return all;
+}
+
+Index Collective::total(Index own) {
+  const std::vector<Index> all = gather({&own, 1});
+  return std::accumulate(all.begin(), all.end(), Index{0});
+}
+
+void Collective::sum(Dtype dtype, std::byte* entries, Index count) {
+  agree({{"the length of a sum", count}});
+  with_scalar(dtype, [&]<Scalar T>(T) {
+    const std::span all(reinterpret_cast<Real<T>*>(entries), count * (is_complex<T> ? 2 : 1));
+    for (std::size_t i = 0; communicator_ && !piece(all, i).empty(); ++i) {
+      communicator_->sum(piece(all, i));
+    }
+  });
+}
+
+std::vector<std::byte> Collective::pass_on(std::span<const std::byte> sent, int distance) {
+  if (!communicator_) return {sent.begin(), sent.end()};
+  const int to = (rank() + distance) % ranks();
+  const int from = (rank() + ranks() - distance) % ranks();
+  const std::vector<Index> sizes = gather(std::array{std::ssize(sent)});
+  std::vector<std::byte> received(sizes[from]);
+  agree({{"the distance to send", distance}});
+  const auto longest = static_cast<std::size_t>(std::ranges::max(sizes));
+  for (std::size_t i = 0; i * Communicator::kMostBytes < longest; ++i) {
+    communicator_->exchange(piece(sent, i), to, piece(std::span(received), i), from);
+  }
+  return received;
+}
+
+}  // namespace lapilli

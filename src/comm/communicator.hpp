@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+namespace lapilli {
+
+/// All that Lapilli asks of MPI. Buffers are in host memory, and of at most kMostBytes. Algorithms
+/// use it through Collective, which keeps a failure on one rank from hanging the others.
+class Communicator {
+ public:
+  /// MPI counts in ints.
+  static constexpr std::size_t kMostBytes = std::size_t{1} << 30;
+
+  struct Seat {
+    int rank = 0;
+    int ranks = 1;
+    /// The same among the ranks that share this one's memory.
+    int node_rank = 0;
+    int node_ranks = 1;
+  };
+
+  Communicator(const Communicator&) = delete;
+  Communicator& operator=(const Communicator&) = delete;
+  virtual ~Communicator() = default;
+
+  [[nodiscard]] const Seat& seat() const { return seat_; }
+
+  // Each entry becomes the largest, or the sum, of all ranks'.
+  virtual void maximize(std::span<std::int64_t> values) = 0;
+  virtual void sum(std::span<float> values) = 0;
+  virtual void sum(std::span<double> values) = 0;
+  virtual void broadcast(std::span<std::byte> bytes, int root) = 0;
+  virtual void exchange(std::span<const std::byte> sent, int to, std::span<std::byte> received,
+                        int from) = 0;
+
+  /// How many failures the ranks have all heard of, and how many things they have made together.
+  std::int64_t failures = 0;
+  std::int64_t things_made = 0;
+
+ protected:
+  Communicator() = default;
+
+  Seat seat_;
+};
+
+}  // namespace lapilli

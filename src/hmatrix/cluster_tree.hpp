@@ -1,0 +1,50 @@
+#pragma once
+
+#include <array>
+#include <span>
+#include <vector>
+
+#include "core/part.hpp"
+
+namespace lapilli::hmatrix {
+
+/// The coordinates that it does not have are zero.
+using Point = std::array<double, 3>;
+
+/// The least box along the axes that holds some points.
+struct Box {
+  Point low{};
+  Point high{};
+
+  [[nodiscard]] double diameter() const;
+  [[nodiscard]] double distance_to(const Box& other) const;
+};
+
+struct Cluster {
+  /// Of ClusterTree::order().
+  Range points;
+  Box box;
+  /// The first of its two, which follow each other. Zero for a leaf.
+  Index children = 0;
+
+  [[nodiscard]] bool is_leaf() const { return children == 0; }
+};
+
+/// Halves the points along the longest side of their box, until `leaf_size` or fewer are left. The
+/// halves are equal in number, so the depth is logarithmic however many points coincide.
+class ClusterTree {
+ public:
+  /// The points are finite, and `leaf_size` is positive.
+  ClusterTree(std::span<const Point> points, Index leaf_size);
+
+  /// The root is the first.
+  [[nodiscard]] const std::vector<Cluster>& clusters() const { return clusters_; }
+  /// The caller's index of each point, in an order that keeps every cluster together.
+  [[nodiscard]] const std::vector<Index>& order() const { return order_; }
+
+ private:
+  std::vector<Cluster> clusters_;
+  std::vector<Index> order_;
+};
+
+}  // namespace lapilli::hmatrix

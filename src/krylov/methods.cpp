@@ -1,0 +1,124 @@
+#include "krylov/methods.hpp"
+
+namespace lapilli::krylov {
+namespace {
+
+using Kind = Rule::Kind;
+
+// CG has the first two, and BiCGStab all four.
+constexpr Index kDirection = kCommonSlots;
+constexpr Index kImage = kCommonSlots + 1;
+constexpr Index kShadow = kCommonSlots + 2;
+constexpr Index kSecondImage = kCommonSlots + 3;
+constexpr Index kBasis = kCommonSlots;
+
+}  // namespace
+
+Index Cycle::slots_for(KrylovMethod method, Index restart) {
+  if (method == KrylovMethod::gmres) return kBasis + restart + 1;
+  return (method == KrylovMethod::cg ? kImage : kSecondImage) + 1;
+}
+
+void Cycle::follow(Kind kind) {
+  const double roundoff = with_scalar(
+      space_.size().dtype, []<Scalar T>(T) -> double { return ops::Limits<Real<T>>::kRoundoff; });
+  space_.run(Rule{kind, step_, problem_.tolerance, roundoff, {space_.size().restart}});
+}
+
+Index Cycle::preconditioned(Index slot) {
+  if (!problem_.precondition) return slot;
+  problem_.precondition(slot, kPreconditioned);
+  return kPreconditioned;
+}
+
+void Cycle::test_symmetry() {
+  const Index u = kResidual;
+  const Index v = kDirection;
+  space_.run(Randomize{u});
+  space_.run(Randomize{v});
+  problem_.multiply(v, kImage);
+  space_.dot(u, kImage, kDot);
+  problem_.multiply(u, kImage);
+  space_.dot(kImage, v, kOtherDot);
+  space_.norm(kImage, kNorm);
+  follow(Kind::test_symmetry);
+}
+
+void Cycle::begin() {
+  step_ = 0;
+  space_.norm(kResidual, kNorm);
+  follow(Kind::begin_cycle);
+}
+
+void Cycle::iterate() {
+  if (problem_.method == KrylovMethod::cg) iterate_cg();
+  if (problem_.method == KrylovMethod::bicgstab) iterate_bicgstab();
+  if (problem_.method == KrylovMethod::gmres) iterate_gmres();
+  ++step_;
+}
+
+bool Cycle::is_full() const {
+  return problem_.method == KrylovMethod::gmres && step_ == space_.size().restart;
+}
+
+void Cycle::end() {
+  if (problem_.method != KrylovMethod::gmres) return;
+  follow(Kind::gmres_weights);
+  space_.run(Combine{kResidual, kZero, kBasis, step_, Arnoldi{space_.size().restart}.weights()});
+  space_.add(kSolution, preconditioned(kResidual), kOne);
+}
+
+void Cycle::iterate_cg() {
+  const Index z = preconditioned(kResidual);
+  space_.dot(kResidual, z, kDot);
+  follow(Kind::cg_direction);
+  space_.run(Combine{kDirection, step_ == 0 ? kZero : kBeta, z, 1});
+  problem_.multiply(kDirection, kImage);
+  space_.dot(kDirection, kImage, kDot);
+  follow(Kind::cg_step);
+  space_.add(kSolution, kDirection, kAlpha);
+  space_.add(kResidual, kImage, kAlpha, -1);
+  space_.norm(kResidual, kNorm);
+  follow(Kind::estimate);
+}
+
+/// Preconditioned from the right, as GMRES is, so that the estimates are of the true residual.
+void Cycle::iterate_bicgstab() {
+  if (step_ == 0) space_.copy(kShadow, kResidual);
+  space_.dot(kShadow, kResidual, kDot);
+  follow(Kind::bicgstab_direction);
+  if (step_ > 0) space_.add(kDirection, kImage, kOmega, -1);
+  space_.run(Combine{kDirection, step_ == 0 ? kZero : kBeta, kResidual, 1});
+
+  const auto advance = [&](Index from, Index image, Index with, Kind rule, Index weight) {
+    const Index z = preconditioned(from);
+    problem_.multiply(z, image);
+    with == kShadow ? space_.dot(with, image, kDot) : space_.dot(image, with, kDot);
+    space_.norm(image, kOtherNorm);
+    follow(rule);
+    space_.add(kSolution, z, weight);
+    space_.add(kResidual, image, weight, -1);
+  };
+  advance(kDirection, kImage, kShadow, Kind::bicgstab_step, kAlpha);
+  advance(kResidual, kSecondImage, kResidual, Kind::bicgstab_smoothing, kOmega);
+  space_.norm(kResidual, kNorm);
+  follow(Kind::estimate);
+}
+
+/// Classical Gram-Schmidt, twice: as stable as the modified form, in a few large steps.
+void Cycle::iterate_gmres() {
+  const Arnoldi names{space_.size().restart};
+  const Index known = step_ + 1;
+  const Index next = kBasis + known;
+  if (step_ == 0) space_.run(Combine{kBasis, kZero, kResidual, 1, kBeta});
+  problem_.multiply(preconditioned(next - 1), next);
+  for (const Index overlaps : {names.column(step_), names.corrections()}) {
+    space_.run(Reduce{kBasis, known, next, overlaps});
+    space_.run(Combine{next, kOne, kBasis, known, overlaps, -1});
+  }
+  space_.norm(next, kNorm);
+  follow(Kind::gmres_rotation);
+  space_.run(Combine{next, kBeta});
+}
+
+}  // namespace lapilli::krylov

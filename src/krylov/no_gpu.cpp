@@ -1,0 +1,12 @@
+#include "device/gpu.hpp"
+#include "krylov/kernels.hpp"
+#include "lapilli/error.hpp"
+
+namespace lapilli::krylov {
+
+void run_on_gpu(Engine& /*engine*/, Dtype /*dtype*/, const Memory& /*memory*/,
+                const Kernel& /*kernel*/) {
+  throw DeviceError(gpu::census().why_none);
+}
+
+}  // namespace lapilli::krylov

@@ -1,0 +1,222 @@
+#pragma once
+
+// The steps of each method that concern only scalars. One thread takes each right-hand side.
+
+#include "krylov/scalars.hpp"
+
+namespace lapilli::krylov {
+
+struct Rule {
+  enum class Kind : std::uint8_t {
+    /// From the right-hand side's norm in kNorm.
+    choose_scale,
+    /// From uᴴ A v, (A u)ᴴ v and the norm of A u, for random u and v.
+    test_symmetry,
+    /// These two take the residual's norm in kNorm.
+    begin_cycle,
+    estimate,
+    cg_direction,
+    cg_step,
+    bicgstab_direction,
+    bicgstab_step,
+    bicgstab_smoothing,
+    gmres_rotation,
+    gmres_weights,
+  };
+
+  Kind kind;
+  /// The iteration within the cycle, from 0.
+  Index step;
+  double tolerance;
+  /// Of the vectors' type.
+  double roundoff;
+  Arnoldi arnoldi;
+};
+
+class RuleFollower {
+ public:
+  LAPILLI_PORTABLE RuleFollower(const Rule& rule, Scalars scalars, Index column)
+      : rule_(rule), scalars_(scalars), column_(column) {}
+
+  LAPILLI_PORTABLE void follow() const {
+    switch (rule_.kind) {
+      case Rule::Kind::choose_scale:
+        return choose_scale();
+      case Rule::Kind::test_symmetry:
+        return test_symmetry();
+      case Rule::Kind::begin_cycle:
+        return begin_cycle();
+      case Rule::Kind::estimate:
+        return estimate(at(kNorm).re);
+      case Rule::Kind::cg_direction:
+        return cg_direction();
+      case Rule::Kind::cg_step:
+        return cg_step();
+      case Rule::Kind::bicgstab_direction:
+        return bicgstab_direction();
+      case Rule::Kind::bicgstab_step:
+        return bicgstab_step();
+      case Rule::Kind::bicgstab_smoothing:
+        return bicgstab_smoothing();
+      case Rule::Kind::gmres_rotation:
+        return gmres_rotation();
+      case Rule::Kind::gmres_weights:
+        return gmres_weights();
+    }
+  }
+
+ private:
+  /// A product that is less than this share of its factors' norms is all rounding error.
+  static constexpr double kOrthogonal = ops::Limits<double>::kRoundoff;
+
+  [[nodiscard]] LAPILLI_PORTABLE Number& at(Index name) const { return scalars_(name, column_); }
+  [[nodiscard]] LAPILLI_PORTABLE bool running() const { return at(kStatus).im == 0; }
+
+  /// Returns whether it is still running.
+  LAPILLI_PORTABLE bool unless(bool condition, State state) const {
+    if (running() && condition) at(kStatus).im = static_cast<double>(state);
+    return running();
+  }
+  [[nodiscard]] LAPILLI_PORTABLE bool is_sound(Number x) const {
+    return unless(!std::isfinite(x.re) || !std::isfinite(x.im), State::not_finite);
+  }
+
+  LAPILLI_PORTABLE void choose_scale() const {
+    const double norm = at(kNorm).re;
+    const int exponent =
+        std::isfinite(norm) ? ops::larger(-1000, ops::smaller(ops::exponent_of(norm), 1000)) : 0;
+    at(kZero) = {};
+    at(kOne) = {1};
+    at(kStatus) = {};
+    // That also drops the guess for a right-hand side of zeros.
+    at(kScale) = {norm == 0 ? 0 : std::ldexp(1.0, -exponent)};
+    at(kUnscale) = {std::ldexp(1.0, exponent)};
+  }
+
+  /// The ratio is about ‖A − Aᴴ‖ / ‖A‖. Compression makes a symmetric kernel a little asymmetric.
+  LAPILLI_PORTABLE void test_symmetry() const {
+    constexpr double kAllowed = 1e-4;
+    constexpr double kProbeSize = 0.577;
+    if (!is_sound(at(kDot) + at(kOtherDot))) return;
+    unless((at(kDot) - at(kOtherDot)).modulus() > kAllowed * kProbeSize * at(kNorm).re,
+           State::not_hermitian);
+  }
+
+  LAPILLI_PORTABLE void begin_cycle() const {
+    const double norm = at(kNorm).re;
+    at(kStatus) = {norm == 0 ? 0 : norm / at(kRhsNorm).re};
+    at(kFirstNorm) = {norm};
+    const bool runs =
+        is_sound({norm}) && unless(at(kStatus).re <= rule_.tolerance, State::finished);
+    at(kBeta) = {runs ? 1 / norm : 0};
+    at(kLength) = at(kLongest) = {};
+  }
+
+  /// The true residual cannot follow an estimate much below the roundoff.
+  [[nodiscard]] LAPILLI_PORTABLE bool is_small(double norm) const {
+    return norm / at(kRhsNorm).re <= ops::larger(rule_.tolerance, rule_.roundoff / 2);
+  }
+
+  LAPILLI_PORTABLE void estimate(double norm) const {
+    if (!is_sound({norm})) return;
+    at(kStatus).re = norm / at(kRhsNorm).re;
+    unless(is_small(norm), State::finished);
+    unless(norm * rule_.roundoff > at(kFirstNorm).re, State::broken);
+  }
+
+  /// From rᴴ M r.
+  LAPILLI_PORTABLE void cg_direction() const {
+    const double rho = at(kDot).re;
+    const bool runs = is_sound(at(kDot)) && unless(rho <= 0, State::indefinite_preconditioner);
+    at(kBeta) = {runs && rule_.step > 0 ? rho / at(kRho).re : 0};
+    at(kRho) = {rho};
+  }
+
+  /// From pᴴ A p.
+  LAPILLI_PORTABLE void cg_step() const {
+    const bool runs = is_sound(at(kDot)) && unless(at(kDot).re <= 0, State::indefinite);
+    at(kAlpha) = {runs ? at(kRho).re / at(kDot).re : 0};
+  }
+
+  /// From r̂ᴴ r, and the norm of r.
+  LAPILLI_PORTABLE void bicgstab_direction() const {
+    const Number rho = at(kDot);
+    const bool stalled = rho.modulus() <= kOrthogonal * at(kFirstNorm).re * at(kNorm).re ||
+                         (rule_.step > 0 && at(kOmega).modulus() == 0);
+    const bool runs = is_sound(rho) && unless(stalled, State::broken);
+    at(kBeta) =
+        runs && rule_.step > 0 ? rho.over(at(kRho)) * at(kAlpha).over(at(kOmega)) : Number{};
+    at(kRho) = rho;
+  }
+
+  /// From r̂ᴴ v, and the norm of v.
+  LAPILLI_PORTABLE void bicgstab_step() const {
+    const bool stalled = at(kDot).modulus() <= kOrthogonal * at(kFirstNorm).re * at(kOtherNorm).re;
+    const bool runs = is_sound(at(kDot)) && unless(stalled, State::broken);
+    at(kAlpha) = runs ? at(kRho).over(at(kDot)) : Number{};
+  }
+
+  /// From tᴴ s, and the norm of t.
+  LAPILLI_PORTABLE void bicgstab_smoothing() const {
+    const double norm = at(kOtherNorm).re;
+    at(kOmega) = is_sound(at(kDot)) && norm > 0 ? at(kDot) / norm / norm : Number{};
+  }
+
+  /// Adds a column to the QR factorisation of the Hessenberg matrix. Its last entry is kNorm.
+  LAPILLI_PORTABLE void gmres_rotation() const {
+    const Arnoldi& names = rule_.arnoldi;
+    const Index j = rule_.step;
+    const double below = at(kNorm).re;
+    at(kBeta) = {};
+    if (!is_sound({below})) return;
+    const auto entry = [&](Index i) {
+      return at(names.column(j) + i) + at(names.corrections() + i);
+    };
+    Number last = entry(0);
+    double longest = ops::larger(at(kLongest).re, below);
+    for (Index i = 0; i < j; ++i) {
+      const Number c = at(names.cosines() + i);
+      const double s = at(names.sines() + i).re;
+      const Number next = entry(i + 1);
+      const Number rotated = c.bar() * last + next * s;
+      longest = ops::larger(longest, ops::larger(std::abs(rotated.re), std::abs(rotated.im)));
+      at(names.column(j) + i) = rotated;
+      last = c * next - last * s;
+    }
+    const double diagonal = Number{last.modulus(), below}.modulus();
+    at(kLongest).re = longest = ops::larger(longest, diagonal);
+    if (!unless(diagonal <= 4 * rule_.roundoff * longest, State::broken)) return;
+
+    const Number c = last / diagonal;
+    const double s = below / diagonal;
+    const Number rest = j == 0 ? at(kFirstNorm) : at(names.weights() + j);
+    at(names.column(j) + j) = {diagonal};
+    at(names.cosines() + j) = c;
+    at(names.sines() + j) = {s};
+    at(names.weights() + j) = c.bar() * rest;
+    at(names.weights() + j + 1) = rest * -s;
+    at(kLength).re = static_cast<double>(j + 1);
+    estimate(rest.modulus() * s);
+    // What is left of an image inside the basis is rounding error, which no step can use.
+    if (unless(below <= rule_.roundoff * longest, State::finished)) at(kBeta) = {1 / below};
+  }
+
+  /// For the first `step` basis vectors.
+  LAPILLI_PORTABLE void gmres_weights() const {
+    const Arnoldi& names = rule_.arnoldi;
+    const auto length = static_cast<Index>(at(kLength).re);
+    for (Index j = length; j < rule_.step; ++j) at(names.weights() + j) = {};
+    for (Index i = length - 1; i >= 0; --i) {
+      Number rest = at(names.weights() + i);
+      for (Index j = i + 1; j < length; ++j)
+        rest = rest - at(names.column(j) + i) * at(names.weights() + j);
+      at(names.weights() + i) = rest / at(names.column(i) + i).re;
+    }
+  }
+
+  const Rule& rule_;
+  Scalars scalars_;
+  Index column_;
+};
+
+}  // namespace lapilli::krylov

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <span>
+
+#include "device/device.hpp"
+#include "krylov/kernels.hpp"
+
+namespace lapilli::krylov {
+
+/// The vectors and scalars of a solve, on one device. Operations run in order, apart from the
+/// caller.
+class Space {
+ public:
+  struct Size {
+    Dtype dtype;
+    Index rows;
+    Index columns;
+    Index slots;
+    /// Of GMRES, or else 0.
+    Index restart;
+  };
+
+  /// Throws OutOfMemory.
+  Space(Device& device, const Size& size);
+
+  [[nodiscard]] const Size& size() const { return size_; }
+  [[nodiscard]] Place place() const { return device_.place(); }
+  [[nodiscard]] std::byte* slot(Index number) const { return memory_.slots + number * slot_bytes_; }
+
+  void run(const Kernel& kernel);
+  void norm(Index slot, Index result) { run(Reduce{slot, 1, Reduce::kNone, result}); }
+  void dot(Index conjugated, Index other, Index result) {
+    run(Reduce{conjugated, 1, other, result});
+  }
+  void copy(Index target, Index source) { run(Combine{target, kZero, source, 1}); }
+  /// target += sign weight source
+  void add(Index target, Index source, Index weight, double sign = 1) {
+    run(Combine{target, kOne, source, 1, weight, sign});
+  }
+
+  void wait();
+  /// Waits, and returns that scalar of each right-hand side. It lasts until the next call of this.
+  std::span<const Number> fetch(Index name);
+
+ private:
+  Device& device_;
+  Size size_;
+  Bytes slot_bytes_ = 0;
+  Buffer allocation_;
+  Memory memory_{};
+  Buffer fetched_;
+};
+
+}  // namespace lapilli::krylov

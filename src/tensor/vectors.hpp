@@ -1,0 +1,41 @@
+#pragma once
+
+// What block products and Krylov methods ask of the tensor level.
+
+#include "blocks/kernels.hpp"
+#include "comm/collective.hpp"
+#include "lapilli/krylov.hpp"
+#include "tensor/routine.hpp"
+
+namespace lapilli::tensor {
+
+/// A caller's vector, or matrix of vectors. Throws InvalidArgument for a batch.
+template <Scalar T>
+Argument vectors_of(const TensorView<T>& x, std::string_view name);
+
+blocks::Strided strided(const Argument& a);
+
+template <Scalar T>
+blocks::Strided strided(MatrixView<T> a, Place place) {
+  return {
+      reinterpret_cast<std::byte*>(a.data), a.rows, a.cols, a.row_stride(), a.col_stride(), place};
+}
+
+/// Between any two places, while the queues are idle. `to` has a stride of 1 one way or the other.
+template <Scalar T>
+void copy_vectors(ContextState& state, const blocks::Strided& to, const blocks::Strided& from);
+
+/// A result with `rows` rows, which is like `x` in its place and its columns.
+template <Scalar T>
+std::pair<Tensor<T>, blocks::Strided> result_like(Context& context, const Argument& x, Index rows);
+
+/// Runs `body` as a collective call of the context.
+void collectively(Context& context, std::string_view activity,
+                  const std::function<void(Collective&)>& body);
+
+/// krylov_solve on `device`, or if that is null on the one that the context chooses.
+template <Scalar T>
+KrylovResult<T> solve_on(Context& context, Device* device, const LinearOperator<T>& a,
+                         const TensorView<T>& b, const KrylovOptions<T>& options);
+
+}  // namespace lapilli::tensor

@@ -1,0 +1,87 @@
+"""What test_mpi.py runs on every rank, with the devices as its argument."""
+
+import sys
+import warnings
+
+import numpy as np
+import pytest
+from mpi4py import MPI
+
+import lapilli as lp
+from block_sets import assert_product, dense_sum, random_blocks
+
+comm = MPI.COMM_WORLD
+is_last = comm.rank == comm.size - 1
+rng = np.random.default_rng(1)
+
+
+def check_products():
+    shape = (300, 340)
+    for dtype, balance in [(np.float32, False), (np.complex128, True)]:
+        blocks = random_blocks(rng, shape, 60, dtype)
+        # The first of several ranks holds nothing, and so does not know the type.
+        own = blocks[comm.rank - 1 :: comm.size - 1] if comm.size > 1 else blocks
+        matrix = lp.BlockMatrix(shape, own if comm.rank or is_last else [], balance=balance)
+        assert_product(matrix.to_dense(), dense_sum(shape, blocks), dtype)
+        assert matrix.nbytes >= comm.allreduce(sum(matrix.device_nbytes))
+
+
+def check_failures():
+    good = [(0, 0, np.eye(4))]
+    for block, error, words in [
+        ((1, 0, np.eye(4)), ValueError, "block 1 lies outside"),
+        ((0, 0, np.eye(4, dtype="f4")), TypeError, "block 1: it has an array of float32"),
+        ((0, 0, np.full((1, 1), np.nan)), lp.LinAlgError, "block 1 has a NaN"),
+    ]:
+        with pytest.raises(error, match=words if is_last else f"on rank {comm.size - 1}: {words}"):
+            lp.BlockMatrix((4, 4), good + [block] * is_last)
+    for settings, error in [({"memory": 1.5}, TypeError), ({"devices": "cuda:31"}, lp.DeviceError)]:
+        with pytest.raises(error, match=r"memory must be|is missing"):
+            lp.Context(**settings if is_last else {}, comm=comm)
+
+    matrix = lp.BlockMatrix((4, 4), good)
+    with pytest.raises(TypeError, match="not supported"):
+        matrix @ (["a"] * 4 if is_last else np.ones(4))
+    with pytest.raises(ValueError, match="method must be"):
+        matrix.solve(np.ones(4), "none" if is_last else "cg")
+    with pytest.raises(ZeroDivisionError if is_last else lp.RankError, match="division by zero"):
+        lp.krylov_solve(lambda x: matrix @ (x * (1 / (not is_last))), np.ones(4))
+    if comm.size > 1:
+        with pytest.raises(ValueError, match="disagree on the number of rows"):
+            lp.BlockMatrix((4 + is_last, 4), good)
+        with pytest.raises(TypeError, match="disagree on the type"):
+            lp.BlockMatrix((4, 4), good, dtype="f4" if is_last else None)
+    for method in ("gmres", "bicgstab", "cg"):
+        np.testing.assert_allclose(matrix.solve(np.ones(4), method), 1 / comm.size)
+
+
+def check_that_dense_routines_stay_local():
+    if is_last:
+        assert lp.det(2 * np.eye(3)) == pytest.approx(8)
+
+
+def check_a_part_of_the_ranks():
+    half = comm.Split(comm.rank % 2)
+    with lp.Context(sys.argv[1], comm=half):
+        assert lp.BlockMatrix((1, 1), [(0, 0, [[1]])]) @ [1] == half.size
+
+
+def check_tensors_on_the_shared_card():
+    import torch
+
+    with lp.Context(comm=comm) as context:
+        matrix = lp.BlockMatrix((3000, 3000), [(0, 0, np.eye(3000))])
+    assert context.devices == ["cuda:0"]
+    b = torch.arange(3000.0, dtype=torch.float64, device="cuda")
+    torch.testing.assert_close(matrix.solve(b) * comm.size, b)
+
+
+warnings.simplefilter("error")
+with lp.Context(sys.argv[1], comm=comm):
+    check_products()
+    check_failures()
+    check_that_dense_routines_stay_local()
+check_a_part_of_the_ranks()
+if "cuda" in sys.argv[1]:
+    check_tensors_on_the_shared_card()
+print("done")

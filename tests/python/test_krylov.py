@@ -1,0 +1,160 @@
+"""The Krylov solvers against SciPy's."""
+
+import signal
+
+import numpy as np
+import pytest
+import scipy.sparse
+import scipy.sparse.linalg
+
+import lapilli as lp
+from inputs import adjoint, gaussian
+from libraries import each, library_named
+
+METHODS = ["gmres", "bicgstab", "cg"]
+DEVICES = ["cpu", pytest.param("cuda:0", marks=pytest.mark.gpu)]
+
+
+def well_posed(rng, n, dtype, hermitian=True):
+    g = gaussian(rng, (n, n), dtype) / n**0.5
+    return (g @ adjoint(g) + np.eye(n) / 2 + (not hermitian) * g / 4).astype(dtype)
+
+
+def whole(a):
+    return lp.BlockMatrix(a.shape, [(0, 0, a)])
+
+
+@pytest.mark.parametrize("devices", DEVICES)
+@pytest.mark.parametrize("method", METHODS)
+def test_answers_and_iterations_are_scipys(devices, method, dtype, rng):
+    a = well_posed(rng, 300, dtype, hermitian=method == "cg")
+    b = gaussian(rng, 300, dtype)
+    tol = 1e-5 if np.finfo(dtype).bits == 32 else 1e-10
+    steps = []
+    options = {"restart": 10, "callback_type": "pr_norm"} if method == "gmres" else {}
+    solver = getattr(scipy.sparse.linalg, method)
+    expected, info = solver(a, b, rtol=tol, callback=steps.append, **options)
+    assert info == 0
+    with lp.Context(devices):
+        x, iterations, residuals = whole(a).solve(b, method, tol, restart=10, full_output=True)
+    assert x.dtype == dtype
+    assert np.linalg.norm(x - expected) < 40 * tol * np.linalg.norm(expected)
+    assert abs(iterations - len(steps)) <= 3
+    assert residuals.shape == (iterations + 1,)
+    true = np.linalg.norm(b - a.astype(complex) @ x) / np.linalg.norm(b)
+    assert residuals[-1] == pytest.approx(true, rel=0.1)
+    assert residuals[-1] <= tol
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_zeros_and_empty_systems(method, rng):
+    matrix = whole(well_posed(rng, 20, np.float64))
+    x, iterations, residuals = matrix.solve(np.zeros(20), method, x0=np.ones(20), full_output=True)
+    assert (x.tolist(), iterations, residuals.tolist()) == ([0] * 20, 0, [0])
+    assert matrix.solve(np.ones((20, 0)), method).shape == (20, 0)
+    assert lp.BlockMatrix((0, 0), []).solve([], method).shape == (0,)
+    assert whole(np.array([[4.0]])).solve([2], method) == pytest.approx(0.5)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_singular_operator(method, dtype, rng):
+    g = gaussian(rng, (60, 30), dtype)
+    matrix = lp.BlockMatrix((60, 60), [(0, 0, g, adjoint(g))])
+    b = gaussian(rng, 60, dtype)
+    with pytest.raises(lp.LinAlgError, match=r"singular|not positive definite"):
+        matrix.solve(b, method)
+    reachable = matrix @ b
+    x = matrix.solve(reachable, method, 1e-4)
+    assert np.linalg.norm(matrix @ x - reachable) <= 1e-4 * np.linalg.norm(reachable)
+
+
+def test_a_long_plateau_is_not_stagnation():
+    n = 2000
+    a = scipy.sparse.diags([-1.0, 2.0, -1.0], [-1, 0, 1], (n, n)).tocsr()
+    x = lp.krylov_solve(a, np.ones(n), "cg")
+    np.testing.assert_allclose(x, scipy.sparse.linalg.spsolve(a, np.ones(n)), rtol=1e-7)
+
+
+@pytest.mark.parametrize("devices", DEVICES)
+@pytest.mark.parametrize("method", METHODS)
+def test_every_form_of_operator_and_preconditioner(devices, method, rng):
+    scales = np.geomspace(1, 1e3, 90)
+    a = scales[:, None] * well_posed(rng, 90, np.float64) * scales
+    b = gaussian(rng, (90, 2), np.float64)
+    jacobi = np.diag(1 / np.diag(a))
+    elsewhere = whole(jacobi)
+    with lp.Context(devices):
+        matrix, factor = whole(a), lp.cholesky(a)
+        for operator, preconditioner, most in [
+            (matrix, whole(jacobi), 40),
+            (matrix, elsewhere, 40),
+            (matrix, lambda r: lp.cholesky_solve(factor, r), 1),
+            (lambda x: matrix @ x, scipy.sparse.linalg.aslinearoperator(jacobi), 40),
+            (a, whole(jacobi.astype(np.float32)), 60),
+        ]:
+            result = lp.krylov_solve(
+                operator, b, method, preconditioner=preconditioner, full_output=True
+            )
+            assert np.linalg.norm(a @ result.x - b) <= 1e-8 * np.linalg.norm(b)
+            assert result.iterations <= most
+
+
+@pytest.mark.parametrize("name", each("torch-cpu", "jax-cpu", "torch-gpu", "cupy-gpu", "jax-gpu"))
+def test_callbacks_get_arrays_like_the_right_hand_side(name, rng):
+    a, b = well_posed(rng, 50, np.float64), gaussian(rng, 50, np.float64)
+    with library_named(name) as library:
+        placed, rhs = library.put(a), library.put(b)
+        seen = []
+
+        def keep(r):
+            seen.append((r, library.get(r, rhs).copy()))
+            return r
+
+        for operator in (placed, whole(placed), whole(a)):
+            x = lp.krylov_solve(operator, rhs, x0=np.ones(50), preconditioner=keep)
+            np.testing.assert_allclose(library.get(x, rhs), np.linalg.solve(a, b), atol=1e-6)
+        assert all((library.get(r, rhs) == then).all() for r, then in seen)
+
+
+def test_a_complex_right_hand_side_for_a_real_matrix(rng):
+    a, b = well_posed(rng, 40, np.float64), gaussian(rng, 40, np.complex128)
+    np.testing.assert_allclose(whole(a).solve(b, "cg"), np.linalg.solve(a, b), atol=1e-6)
+    with pytest.raises(TypeError, match="give a complex right-hand side"):
+        lp.krylov_solve(lambda x: 1j * x, b.real)
+
+
+@pytest.mark.parametrize(
+    ("options", "error", "words"),
+    [
+        ({"method": "minres"}, ValueError, "method must be"),
+        ({"method": "cg"}, ValueError, "cg needs a Hermitian operator"),
+        ({"tol": float("nan")}, ValueError, "tol must be positive"),
+        ({"maxiter": 1.5}, TypeError, "maxiter must be an integer"),
+        ({"maxiter": 2}, lp.LinAlgError, "had not converged after 2 iterations"),
+        ({"x0": np.ones(3)}, ValueError, "the starting guess has the shape"),
+        ({"x0": np.full(30, np.inf)}, lp.LinAlgError, "the starting guess has a NaN or Inf"),
+        ({"callback": 1}, TypeError, "callback must be a function"),
+        ({"callback": lambda step, residual: 1 / 0}, ZeroDivisionError, "division"),
+        ({"preconditioner": "jacobi"}, TypeError, "must be a function or have @"),
+        ({"preconditioner": np.ones(30)}, ValueError, "the preconditioner has the shape"),
+        ({"preconditioner": lambda r: r[1:]}, ValueError, r"returned the shape \(29\)"),
+        ({"preconditioner": lambda r: r * np.nan}, lp.LinAlgError, "the preconditioner gave one"),
+    ],
+)
+def test_errors_leave_the_matrix_usable(options, error, words, rng):
+    matrix = whole(well_posed(rng, 30, np.float64, hermitian=False))
+    with pytest.raises(error, match=words):
+        matrix.solve(np.ones(30), **options)
+    np.testing.assert_allclose(matrix @ matrix.solve(np.ones(30)), 1, rtol=1e-6)
+
+
+def test_a_signal_stops_a_solve_that_would_not_end(rng):
+    matrix = whole(np.diag(np.geomspace(1e-14, 1, 1500)))
+    previous = signal.signal(signal.SIGALRM, signal.default_int_handler)
+    signal.setitimer(signal.ITIMER_REAL, 0.2)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            matrix.solve(np.ones(1500), "cg", maxiter=10**9)
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, previous)
