@@ -13,21 +13,40 @@ namespace {
 
 constexpr Index kMany = 8;
 
-double median_seconds(const std::function<void()>& work) {
-  const double once = seconds_for(work);
-  std::vector<double> times(static_cast<std::size_t>(std::clamp(0.3 / once, 5.0, 51.0)));
-  for (double& time : times) time = seconds_for(work);
-  return median(times);
+/// Something that moves that many bytes.
+struct Work {
+  const char* name;
+  double bytes;
+  std::function<void()> run;
+};
+
+struct Rate {
+  const char* name;
+  double bytes_per_second;
+};
+
+/// The median seconds of `ours`, and the peer's rate. They take turns, so a busy machine slows
+/// both.
+std::pair<double, Rate> time_in_turn(const Work& ours, const Work& peer) {
+  const double once = seconds_for(ours.run) + seconds_for(peer.run);
+  std::vector<double> own(static_cast<std::size_t>(std::clamp(1 / once, 5.0, 51.0)));
+  std::vector<double> theirs;
+  for (double& time : own) {
+    theirs.push_back(seconds_for(peer.run));
+    time = seconds_for(ours.run);
+  }
+  return {median(own), {peer.name, peer.bytes / median(theirs)}};
 }
 
-/// Counts both the read and the write.
-double copy_bandwidth(Rig& rig, std::span<const std::byte> data) {
+/// On a card, a copy, of which both the read and the write count.
+Work ceiling_of(Rig& rig, std::span<const std::byte> data) {
+  if (rig.place().on_host())
+    return {"read", static_cast<double>(data.size()), [data] { read_all(data); }};
   const Bytes bytes = std::min(std::ssize(data), 2 * kGiB);
-  const Buffer from = rig.allocate(bytes);
-  const Buffer to = rig.allocate(bytes);
+  const std::shared_ptr<std::byte> from = rig.allocate(bytes);
+  const std::shared_ptr<std::byte> to = rig.allocate(bytes);
   Rig::copy(from.get(), data.data(), bytes);
-  return 2 * static_cast<double>(bytes) /
-         median_seconds([&] { Rig::copy(to.get(), from.get(), bytes); });
+  return {"copy", 2 * static_cast<double>(bytes), [=] { Rig::copy(to.get(), from.get(), bytes); }};
 }
 
 template <Scalar T>
@@ -43,35 +62,34 @@ class BlockBench {
   }
 
   std::vector<Row> run() {
-    const bool on_host = rig_.place().on_host();
-    const Rate ceiling = on_host ? Rate{"read", read_bandwidth(source_.bytes())}
-                                 : Rate{"copy", copy_bandwidth(rig_, source_.bytes())};
     // This one loads the kernels.
     const BlockMatrix<T> small(context_, n_, n_, {source_.blocks().back()});
     std::optional<BlockMatrix<T>> made;
     const double planning = seconds_for([&] { made.emplace(context_, n_, n_, source_.blocks()); });
     const BlockMatrix<T>& matrix = made.value();
 
-    const Row one = add_product("product", matrix, false, 1, ceiling);
-    const Rate single{"product", one.bytes_per_second};
-    add_product("8 vectors", matrix, false, kMany, single);
-    add_product("adjoint", matrix, true, 1, single);
+    const Work ceiling = ceiling_of(rig_, source_.bytes());
+    const Product plain = product_of(matrix, false, 1);
+    const Row one = add_product("product", plain, ceiling);
+    add_product("8 vectors", product_of(matrix, false, kMany), plain.work);
+    add_product("adjoint", product_of(matrix, true, 1), plain.work);
     const std::vector<Bytes>& held = matrix.device_nbytes();
     const auto total = static_cast<double>(std::accumulate(held.begin(), held.end(), Bytes{0}));
-    Row& row = add("plan and upload", planning, 1, ceiling);
+    Row& row = add("plan and upload", planning, 1, {ceiling.name, one.peer_bytes_per_second});
     judge<T>(row, one.residual);
     row.note = fmt::format(
         "{} blocks of {}, held in {:.3f} times that; the fullest device has {:.3f} of the mean",
         source_.blocks().size(), format_bytes(std::ssize(source_.bytes())), total / bytes(),
         static_cast<double>(std::ranges::max(held) * std::ssize(held)) / total);
-    add_iteration(matrix, single);
+    add_iteration(matrix, {"product", one.bytes_per_second});
     return std::move(rows_);
   }
 
  private:
-  struct Rate {
-    const char* name;
-    double bytes_per_second;
+  struct Product {
+    Work work;
+    bool adjoint;
+    MatrixView<T> result;
   };
 
   [[nodiscard]] double bytes() const { return static_cast<double>(source_.bytes().size()); }
@@ -98,16 +116,24 @@ class BlockBench {
     return buffer;
   }
 
-  Row& add_product(std::string_view name, const BlockMatrix<T>& matrix, bool adjoint, Index columns,
-                   Rate peer) {
-    const Buffer input = upload(adjoint ? w_ : x_, columns);
-    const Buffer output = rig_.allocate(n_ * columns * size_of<T>);
-    const auto x = col_major(reinterpret_cast<const T*>(input.get()), n_, columns);
-    const auto y = col_major(reinterpret_cast<T*>(output.get()), n_, columns);
-    Row& row =
-        add(name, median_seconds([&] { adjoint ? matrix.rmatvec(x, y) : matrix.matvec(x, y); }), 1,
-            peer);
+  Product product_of(const BlockMatrix<T>& matrix, bool adjoint, Index columns) {
+    const std::shared_ptr<std::byte> input = upload(adjoint ? w_ : x_, columns);
+    const std::shared_ptr<std::byte> output = rig_.allocate(n_ * columns * size_of<T>);
+    const auto view = [n = n_, columns](const auto& memory) {
+      return col_major(reinterpret_cast<T*>(memory.get()), n, columns);
+    };
+    const auto multiply = [=, &matrix] {
+      adjoint ? matrix.rmatvec(view(input), view(output))
+              : matrix.matvec(view(input), view(output));
+    };
+    return {{"product", bytes(), multiply}, adjoint, view(output)};
+  }
 
+  Row& add_product(std::string_view name, const Product& product, const Work& peer) {
+    const auto [seconds, rate] = time_in_turn(product.work, peer);
+    Row& row = add(name, seconds, 1, rate);
+    const auto& [work, adjoint, y] = product;
+    const Index columns = y.cols;
     double residual = 0;
     std::vector<T> image(n_);
     for (Index k = 0; k < columns; ++k) {

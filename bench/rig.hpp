@@ -39,8 +39,8 @@ class Rig {
 /// Pageable and untouched. Throws OutOfMemory rather than make the machine swap.
 Buffer allocate_on_host(Bytes bytes, bool in_huge_pages = false);
 
-/// Bytes a second, when all cores read this memory and do nothing else.
-double read_bandwidth(std::span<const std::byte> memory);
+/// Reads it on all cores, and does nothing else.
+void read_all(std::span<const std::byte> memory);
 
 double seconds_for(const std::function<void()>& work);
 double median(std::vector<double> values);

@@ -11,40 +11,14 @@ constexpr Bytes kLargestTile = kStrip * kPanelWidth * size_of<Complex128>;
 /// The most that goes to the device at once, and that one thread packs at once.
 constexpr Bytes kChunk = 32 * kMiB;
 constexpr Bytes kThreadChunk = 256 * kKiB;
-/// The rows that one block of a card packs.
-constexpr Index kPieceRows = 1024;
 
-/// A tile of the packed form, or the end.
-class Cursor {
- public:
-  /// The first that starts at `offset` or later.
-  Cursor(const Packing& packing, Index offset)
-      : panels_(packing.panels()), end_(packing.entries()) {
-    index_ = panels_.size();
-    if (offset >= end_) return;
-    index_ = std::ranges::upper_bound(panels_, offset, {}, &Panel::offset) - panels_.begin() - 1;
-    strip_ = (panel().rows.begin + (offset - panel().offset) / panel().width) / kStrip;
-    if (this->offset() < offset) advance();
-  }
-
-  [[nodiscard]] std::size_t index() const { return index_; }
-  [[nodiscard]] const Panel& panel() const { return panels_[index_]; }
-  [[nodiscard]] Range rows() const { return part_in_strip(panel().rows, strip_); }
-  [[nodiscard]] Index offset() const {
-    return index_ == panels_.size() ? end_ : panel().offset_of(rows());
-  }
-
-  void advance() {
-    if (++strip_ < strips_of(panel().rows).end) return;
-    if (++index_ < panels_.size()) strip_ = strips_of(panel().rows).begin;
-  }
-
- private:
-  std::span<const Panel> panels_;
-  Index end_;
-  std::size_t index_;
-  Index strip_ = 0;
-};
+/// Those that start in that range of offsets.
+std::span<const Packing::Tile> tiles_in(const Packing& packing, Range range) {
+  const auto from = [&](Index offset) {
+    return std::ranges::lower_bound(packing.tiles(), offset, {}, &Packing::Tile::offset);
+  };
+  return {from(range.begin), from(range.end)};
+}
 
 /// It has no early exit, so that it vectorises.
 template <Scalar T>
@@ -62,12 +36,13 @@ bool all_finite(const T* entries, Index count) {
 template <Scalar T>
 void pack_tiles(const Packing& packing, std::span<const Leaf> leaves, Range range, Index origin,
                 T* to, Finding& non_finite) {
-  for (Cursor tile(packing, range.begin); tile.offset() < range.end; tile.advance()) {
-    const Index height = tile.rows().size();
-    const Index top = tile.rows().begin - tile.panel().rows.begin;
-    T* next = to + (tile.offset() - origin);
-    for (const auto [leaf, first_col, width] : packing.members_of(tile.index())) {
-      const Strided& factor = packing.factor_in(tile.index(), leaves[leaf]);
+  for (const auto [panel, strip, offset] : tiles_in(packing, range)) {
+    const Range rows = packing.panels()[panel].rows;
+    const Index height = part_in_strip(rows, strip).size();
+    const Index top = part_in_strip(rows, strip).begin - rows.begin;
+    T* next = to + (offset - origin);
+    for (const auto [leaf, first_col, width] : packing.members_of(panel)) {
+      const Strided& factor = packing.factor_in(panel, leaves[leaf]);
       T* const part = std::exchange(next, next + height * width);
       if (!factor.place.on_host()) continue;
       for (int j = 0; j < width; ++j) {
@@ -138,7 +113,9 @@ std::optional<Index> Filler::pack(const Outline& outline, const Packing& packing
   }
 
   for (Index begin = 0; on_host > 0 && begin < packing.entries();) {
-    const Index end = Cursor(packing, begin + (buffer_bytes_ - kLargestTile) / element).offset();
+    const auto rest =
+        tiles_in(packing, {begin + (buffer_bytes_ - kLargestTile) / element, kMostEntries});
+    const Index end = rest.empty() ? packing.entries() : rest.front().offset;
     write(entries + begin * element, (end - begin) * element, [&](std::byte* buffer) {
       const Index each = kThreadChunk / element;
       run_on_copy_team(ceil_div(end - begin, each), [&](Index piece) {
@@ -179,11 +156,19 @@ void Filler::pack_from_card(Dtype dtype, const Packing& packing, std::span<const
     int col = 0;
     for (const auto [leaf, first_col, width] : packing.members_of(index)) {
       const Strided& factor = packing.factor_in(index, leaves[leaf]);
-      for (Index top = 0; !factor.place.on_host() && top < factor.rows; top += kPieceRows) {
+      const Range strips = factor.place.on_host() ? Range{} : strips_of(panel.rows);
+      for (Index first = strips.begin; first < strips.end; first += Piece::kStrips) {
         if (std::ssize(pieces) == buffer_bytes_ / size_of<Piece>) flush();
-        const Range rows{top, std::min(factor.rows, top + kPieceRows)};
-        pieces.push_back({factor.block(rows, {first_col, first_col + width}, element), panel,
-                          panel.rows.begin + top, col, leaf});
+        const Index end = std::min(strips.end, first + Piece::kStrips);
+        const Range rows{part_in_strip(panel.rows, first).begin,
+                         part_in_strip(panel.rows, end - 1).end};
+        const Range own{rows.begin - panel.rows.begin, rows.end - panel.rows.begin};
+        Piece piece{factor.block(own, {first_col, first_col + width}, element), rows, {}, leaf};
+        for (Index strip = first; strip < end; ++strip) {
+          piece.offsets[strip - first] =
+              packing.offset_of(panel, strip) + col * part_in_strip(rows, strip).size();
+        }
+        pieces.push_back(piece);
       }
       col += width;
     }

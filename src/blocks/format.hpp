@@ -24,22 +24,16 @@ constexpr Range part_in_strip(Range rows, Index strip) {
 }
 
 /// Up to kPanelWidth columns side by side: of the Us that share their rows, of the Vᵀs that share
-/// their columns, or of a dense block. Its part in each strip is a column-major tile, and the tiles
-/// follow each other without a gap.
+/// their columns, or of a dense block. Its part in each strip is a column-major tile.
 struct Panel {
   /// Of the matrix; for Vᵀ they are its columns.
   Range rows;
   int width = 0;
-  /// In entries.
-  Index offset = 0;
+  /// The number of its top tile. The others' follow.
+  Index first_tile = 0;
   /// The number of its first column among all the Us' or all the Vᵀs', or if it is dense the
   /// matrix's.
   Index first_col = 0;
-
-  /// Where the tile with those rows starts.
-  [[nodiscard]] constexpr Index offset_of(Range tile) const {
-    return offset + (tile.begin - rows.begin) * width;
-  }
 };
 
 /// Where a finished sum goes.

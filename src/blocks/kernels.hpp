@@ -165,13 +165,15 @@ void run_on_cpu(Dtype dtype, const Kernel& kernel);
 void walk_on_cpu(Dtype dtype, const Walk& walk);
 void run_on_gpu(Engine& engine, Dtype dtype, const Kernel& kernel);
 
-/// Entries in a card's memory, and their place in a panel.
+/// Part of a factor in a card's memory: as many rows as a panel has in some strips.
 struct Piece {
+  static constexpr int kStrips = 8;
+
   Strided source;
-  Panel panel;
-  /// Of the source's first entry: a row of the matrix, and a column of the panel.
-  Index row;
-  int col;
+  /// Of the matrix.
+  Range rows;
+  /// Where its first entry in each strip goes.
+  Index offsets[kStrips];
   /// What is reported if it has a NaN or Inf.
   Index number;
 };

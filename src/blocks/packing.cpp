@@ -31,6 +31,7 @@ Packing::Packing(std::span<const Leaf> leaves) {
   if (!lefts().empty()) partners_.resize(lefts().back().first_col + lefts().back().width);
   add_dense(leaves);
   first_members_.push_back(members_.size());
+  place_tiles();
   for (std::size_t i = 0; i < leaves.size(); ++i) {
     std::iota(partners_.begin() + right_starts[i],
               partners_.begin() + right_starts[i] + leaves[i].right.cols, left_starts[i]);
@@ -74,14 +75,34 @@ void Packing::add_dense(std::span<const Leaf> leaves) {
 }
 
 void Packing::open_panel(Range rows, Index first_col) {
-  panels_.push_back({rows, 0, entries_, first_col});
+  const Index first_tile =
+      panels_.empty() ? 0 : panels_.back().first_tile + strips_of(panels_.back().rows).size();
+  panels_.push_back({rows, 0, first_tile, first_col});
   first_members_.push_back(members_.size());
 }
 
 void Packing::add_member(Member member) {
   members_.push_back(member);
   panels_.back().width += member.width;
-  entries_ += panels_.back().rows.size() * member.width;
+}
+
+void Packing::place_tiles() {
+  if (panels_.empty()) return;
+  offsets_.resize(panels_.back().first_tile + strips_of(panels_.back().rows).size());
+  tiles_.reserve(offsets_.size());
+  std::ptrdiff_t of_rights = 0;
+  for (std::size_t panel = 0; panel < panels_.size(); ++panel) {
+    const Range strips = strips_of(panels_[panel].rows);
+    for (Index strip = strips.begin; strip < strips.end; ++strip)
+      tiles_.push_back({panel, strip, 0});
+    if (panel < first_left_) of_rights = std::ssize(tiles_);
+  }
+  std::ranges::stable_sort(tiles_.begin() + of_rights, tiles_.end(), {}, &Tile::strip);
+  for (Tile& tile : tiles_) {
+    const Panel& panel = panels_[tile.panel];
+    offsets_[panel.first_tile + tile.strip - strips_of(panel.rows).begin] = tile.offset = entries_;
+    entries_ += part_in_strip(panel.rows, tile.strip).size() * panel.width;
+  }
 }
 
 }  // namespace lapilli::blocks

@@ -4,7 +4,9 @@
 
 namespace lapilli::blocks {
 
-/// Where one device's leaves go in the packed form. It needs only their shapes.
+/// Where one device's leaves go in the packed form. It needs only their shapes. The tiles follow
+/// each other without a gap, in the order in which a product reads them: Vᵀ by panels, and the rest
+/// by strips.
 class Packing {
  public:
   /// Some columns of a factor, which lie side by side in a panel.
@@ -14,15 +16,28 @@ class Packing {
     int width;
   };
 
+  struct Tile {
+    std::size_t panel;
+    Index strip;
+    /// In entries.
+    Index offset;
+  };
+
   explicit Packing(std::span<const Leaf> leaves);
 
-  /// In the order of their offsets: those of Vᵀ, of U, and the dense ones.
+  /// Those of Vᵀ, of U, and the dense ones.
   [[nodiscard]] std::span<const Panel> panels() const { return panels_; }
   [[nodiscard]] std::span<const Panel> rights() const { return panels().first(first_left_); }
   [[nodiscard]] std::span<const Panel> lefts() const {
     return panels().first(first_dense_).subspan(first_left_);
   }
   [[nodiscard]] std::span<const Panel> dense() const { return panels().subspan(first_dense_); }
+
+  /// In the order of their offsets.
+  [[nodiscard]] std::span<const Tile> tiles() const { return tiles_; }
+  [[nodiscard]] Index offset_of(const Panel& panel, Index strip) const {
+    return offsets_[panel.first_tile + strip - strips_of(panel.rows).begin];
+  }
 
   /// From left to right.
   [[nodiscard]] std::span<const Member> members_of(std::size_t panel) const {
@@ -43,8 +58,12 @@ class Packing {
   void add_dense(std::span<const Leaf> leaves);
   void open_panel(Range rows, Index first_col);
   void add_member(Member member);
+  void place_tiles();
 
   std::vector<Panel> panels_;
+  std::vector<Tile> tiles_;
+  /// By the tiles' numbers.
+  std::vector<Index> offsets_;
   std::vector<Member> members_;
   std::vector<std::size_t> first_members_;
   std::size_t first_left_ = 0;

@@ -9,25 +9,15 @@
 namespace lapilli::blocks {
 namespace {
 
-/// A step takes as long as this many more bytes would.
-constexpr Bytes kStepCost = 512;
-/// There are a few runs for each warp of a large card, unless they would be too short for their
-/// carries to be negligible, or so long that the last keeps the card waiting.
-constexpr Index kRuns = 8192;
-constexpr Bytes kShortestRun = 64 * kKiB;
-constexpr Bytes kLongestRun = 512 * kKiB;
+/// A step takes as long as this many more entries would.
+constexpr Index kStepCost = 1000;
+/// A run takes this share of the work that is left, so all of a large card's warps end together.
+/// Shorter runs than the least would need too many carries.
+constexpr Index kShares = 6000;
+constexpr Index kShortestRun = 9000;
+constexpr Index kLongestRun = 200'000;
 
 std::uint32_t workspace_row(Index row) { return static_cast<std::uint32_t>(row); }
-
-Step step_on(const Panel& panel, Range tile, Range cols, bool transposed, Index first_input) {
-  Step step{};
-  step.offset = panel.offset_of(tile) + cols.begin * tile.size();
-  step.height = tile.size();
-  step.width = cols.size();
-  step.transposed = transposed;
-  step.first_input = workspace_row(first_input);
-  return step;
-}
 
 template <class Visit>
 void each_part(Range rows, const Visit& visit) {
@@ -39,11 +29,7 @@ void each_part(Range rows, const Visit& visit) {
 class Planner {
  public:
   Planner(Route& route, const Outline& outline, const Packing& packing, bool adjoint)
-      : route_(route),
-        packing_(packing),
-        rooms_(outline, packing),
-        adjoint_(adjoint),
-        element_(outline.element()) {}
+      : route_(route), packing_(packing), rooms_(outline, packing), adjoint_(adjoint) {}
 
   void list_scattered_rows() {
     const std::vector<Index>& partners = packing_.partners();
@@ -98,6 +84,17 @@ class Planner {
   }
 
  private:
+  [[nodiscard]] Step step_on(const Panel& panel, Range tile, Range cols, bool transposed,
+                             Index first_input) const {
+    Step step{};
+    step.offset = packing_.offset_of(panel, tile.begin / kStrip) + cols.begin * tile.size();
+    step.height = tile.size();
+    step.width = cols.size();
+    step.transposed = transposed;
+    step.first_input = workspace_row(first_input);
+    return step;
+  }
+
   template <class Visit>
   void each_spreading_step(Range strips, const Visit& visit) const {
     const auto offer = [&](Index strip, Range outputs, Step step) {
@@ -125,26 +122,26 @@ class Planner {
     }
   }
 
-  [[nodiscard]] Bytes cost_of(Step step) const { return step.entries() * element_ + kStepCost; }
+  static Index cost_of(Step step) { return step.entries() + kStepCost; }
 
   /// Takes the steps since the last call. A run ends with a sum if one ends soon enough.
   Leg::Stage cut_in_runs() {
     const Index first_step = route_.starts.back();
     const std::span steps = std::span(route_.steps).subspan(first_step);
-    Bytes total = 0;
-    for (const Step step : steps) total += cost_of(step);
-    const Bytes aim = std::clamp(total / kRuns, kShortestRun, kLongestRun);
+    Index left = 0;
+    for (const Step step : steps) left += cost_of(step);
 
     const Index first_run = std::ssize(route_.starts) - 1;
     const Index first_carry = std::ssize(route_.carries);
     Index free_row = rooms_.carries;
     bool carrying = false;
-    Bytes cost = 0;
+    Index cost = 0;
     for (Index i = 0; i < std::ssize(steps); ++i) {
       Step& step = steps[i];
       const Target target = step.target();
       if (carrying) step.aim_at({workspace_row(free_row - kPanelWidth), target.count, false});
       cost += cost_of(step);
+      const Index aim = std::clamp(left / kShares, kShortestRun, kLongestRun);
       const bool cut =
           cost >= (step.ends ? aim - aim / 8 : aim + aim / 8) || i + 1 == std::ssize(steps);
       if (step.ends) {
@@ -157,7 +154,7 @@ class Planner {
       }
       if (!cut) continue;
       route_.starts.push_back(first_step + i + 1);
-      cost = 0;
+      left -= std::exchange(cost, 0);
     }
     route_.workspace_rows = std::max(route_.workspace_rows, free_row);
     return {{first_run, std::ssize(route_.starts) - 1}, {first_carry, std::ssize(route_.carries)}};
@@ -167,7 +164,6 @@ class Planner {
   const Packing& packing_;
   Rooms rooms_;
   bool adjoint_;
-  Bytes element_;
 };
 
 }  // namespace

@@ -41,7 +41,7 @@ struct Leg {
 };
 
 /// The steps of a product with a packed matrix, or with its adjoint. Every sum has one owner and a
-/// fixed order, and the runs are of equal bytes.
+/// fixed order.
 struct Route {
   Route(const Outline& outline, const Packing& packing, bool adjoint, int segments);
 

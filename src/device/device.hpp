@@ -39,7 +39,8 @@ class Device {
   /// The same, but a large request is first held against available(), as the host would promise
   /// more than it has.
   Buffer allocate_surely(Bytes bytes);
-  /// Host memory that this device can copy without staging. It does not count against the cap.
+  /// Host memory that this device can copy without staging, and its kernels can address. It does
+  /// not count against the cap.
   virtual Buffer allocate_mirror(Bytes bytes);
   [[nodiscard]] Place mirror_place() const {
     return place_.on_host() ? Place{} : Place{Place::Kind::pinned, place_.ordinal};

@@ -3,6 +3,8 @@
 // What a back end supplies for Krylov methods. cpu/ and cuda/ implement it, with the same order of
 // every sum. All arithmetic is in double precision.
 
+#include <array>
+#include <utility>
 #include <variant>
 
 #include "core/random.hpp"
@@ -11,11 +13,12 @@
 
 namespace lapilli::krylov {
 
-/// A sum goes in chunks. Lane i of a chunk adds its terms i, i + kSumLanes and so on; then the
+/// A sum goes in chunks. Lane i of a chunk adds its terms i, i + kChunkLanes and so on; then the
 /// upper half of the lanes is added to the lower until one is left. The chunks' sums are added in
 /// the same way.
-inline constexpr int kSumLanes = 256;
-inline constexpr Index kChunk = Index{8} * kSumLanes;
+inline constexpr int kChunkLanes = 256;
+inline constexpr int kTotalLanes = 32;
+inline constexpr Index kChunk = Index{4} * kChunkLanes;
 
 /// A dot product's two parts; or squares that are moderate, large and scaled down, small and scaled
 /// up.
@@ -32,7 +35,7 @@ struct Memory {
   std::byte* slots;
   Index rows;
   Scalars scalars;
-  /// For each chunk of each sum in a Reduce.
+  /// For each chunk of each sum in a Round.
   Sum* partial_sums;
 
   [[nodiscard]] constexpr Index columns() const { return scalars.columns; }
@@ -141,7 +144,38 @@ struct Randomize {
   }
 };
 
-using Kernel = std::variant<Reduce, Combine, Randomize, Rule>;
+/// Operations that run in this order. A card takes each of the three parts in one launch, which
+/// is most of what they cost.
+struct Round {
+  static constexpr int kMost = 2;
+
+  std::array<Combine, kMost> combines{};
+  int combine_count = 0;
+  std::array<Reduce, kMost> reduces{};
+  int reduce_count = 0;
+  Rule rule{};
+  bool has_rule = false;
+  /// Unless it is null, this host memory gets scalar `reported` of each right-hand side.
+  Number* report = nullptr;
+  Index reported = 0;
+
+  /// For each right-hand side.
+  [[nodiscard]] constexpr Index sums() const {
+    return (reduce_count > 0 ? reduces[0].count : 0) + (reduce_count > 1 ? reduces[1].count : 0);
+  }
+  /// The Reduce that has that sum, and its j there.
+  [[nodiscard]] constexpr std::pair<Reduce, Index> sum(Index number) const {
+    if (number < reduces[0].count) return {reduces[0], number};
+    return {reduces[1], number - reduces[0].count};
+  }
+
+  LAPILLI_PORTABLE void conclude(Scalars scalars, Index column) const {
+    if (has_rule) RuleFollower(rule, scalars, column).follow();
+    if (report != nullptr) report[column] = scalars(reported, column);
+  }
+};
+
+using Kernel = std::variant<Round, Randomize>;
 
 void run_on_cpu(Dtype dtype, const Memory& memory, const Kernel& kernel);
 void run_on_gpu(Engine& engine, Dtype dtype, const Memory& memory, const Kernel& kernel);

@@ -84,8 +84,10 @@ void Cycle::iterate_cg() {
 
 /// Preconditioned from the right, as GMRES is, so that the estimates are of the true residual.
 void Cycle::iterate_bicgstab() {
-  if (step_ == 0) space_.copy(kShadow, kResidual);
-  space_.dot(kShadow, kResidual, kDot);
+  if (step_ == 0) {
+    space_.copy(kShadow, kResidual);
+    space_.dot(kShadow, kResidual, kDot);
+  }
   follow(Kind::bicgstab_direction);
   if (step_ > 0) space_.add(kDirection, kImage, kOmega, -1);
   space_.run(Combine{kDirection, step_ == 0 ? kZero : kBeta, kResidual, 1});
@@ -101,6 +103,7 @@ void Cycle::iterate_bicgstab() {
   };
   advance(kDirection, kImage, kShadow, Kind::bicgstab_step, kAlpha);
   advance(kResidual, kSecondImage, kResidual, Kind::bicgstab_smoothing, kOmega);
+  space_.dot(kShadow, kResidual, kDot);
   space_.norm(kResidual, kNorm);
   follow(Kind::estimate);
 }

@@ -14,8 +14,8 @@ Space::Space(Device& device, const Size& size) : device_(device), size_(size) {
   slot_bytes_ = size.rows * size.columns * element;
   const Bytes vectors = round_up(slot_bytes_ * size.slots, size_of<Number>);
   const Bytes scalars = Arnoldi{size.restart}.end() * size.columns * size_of<Number>;
-  const Bytes sums =
-      std::max<Index>(size.restart, 1) * size.columns * ceil_div(size.rows, kChunk) * size_of<Sum>;
+  const Bytes sums = std::max<Index>(size.restart, Round::kMost) * size.columns *
+                     ceil_div(size.rows, kChunk) * size_of<Sum>;
   const Bytes needed = vectors + scalars + sums;
   allocation_ = device.allocate_surely(needed);
   fetched_ = device.allocate_mirror(size.columns * size_of<Number>);
@@ -26,28 +26,49 @@ Space::Space(Device& device, const Size& size) : device_(device), size_(size) {
              reinterpret_cast<Sum*>(start + vectors + scalars)};
 }
 
-void Space::run(const Kernel& kernel) {
+void Space::launch(const Kernel& kernel) {
   device_.run_now([&](Engine& engine) {
     place().on_host() ? run_on_cpu(size_.dtype, memory_, kernel)
                       : run_on_gpu(engine, size_.dtype, memory_, kernel);
   });
 }
 
+void Space::start_round() { launch(std::exchange(pending_, {})); }
+
+void Space::run(const Combine& op) {
+  if (pending_.combine_count == Round::kMost || pending_.reduce_count > 0 || pending_.has_rule)
+    start_round();
+  pending_.combines.at(pending_.combine_count++) = op;
+}
+
+void Space::run(const Reduce& op) {
+  const bool fits = pending_.sums() == 0 || pending_.sums() + op.count <= Round::kMost;
+  if (!fits || pending_.has_rule) start_round();
+  pending_.reduces.at(pending_.reduce_count++) = op;
+}
+
+void Space::run(const Rule& rule) {
+  if (pending_.has_rule) start_round();
+  pending_.rule = rule;
+  pending_.has_rule = true;
+}
+
+void Space::run(const Randomize& op) {
+  start_round();
+  launch(op);
+}
+
 void Space::wait() {
+  start_round();
   device_.run_now([](Engine& engine) { engine.finish(); });
 }
 
 std::span<const Number> Space::fetch(Index name) {
-  const std::span fetched(reinterpret_cast<Number*>(fetched_.get()), size_.columns);
-  const auto list = [&](Number* data, Place where) {
-    return region_of(col_major(data, size_.columns, 1), where);
-  };
-  device_.run_now([&](Engine& engine) {
-    engine.copy(list(fetched.data(), device_.mirror_place()),
-                list(&memory_.scalars(name, 0), place()), Part::all);
-    engine.finish();
-  });
-  return fetched;
+  auto* const fetched = reinterpret_cast<Number*>(fetched_.get());
+  pending_.report = fetched;
+  pending_.reported = name;
+  wait();
+  return {fetched, fetched + size_.columns};
 }
 
 }  // namespace lapilli::krylov

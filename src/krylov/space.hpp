@@ -7,8 +7,8 @@
 
 namespace lapilli::krylov {
 
-/// The vectors and scalars of a solve, on one device. Operations run in order, apart from the
-/// caller.
+/// The vectors and scalars of a solve, on one device. Operations run in order, and only a wait is
+/// sure to start them.
 class Space {
  public:
   struct Size {
@@ -27,7 +27,10 @@ class Space {
   [[nodiscard]] Place place() const { return device_.place(); }
   [[nodiscard]] std::byte* slot(Index number) const { return memory_.slots + number * slot_bytes_; }
 
-  void run(const Kernel& kernel);
+  void run(const Combine& op);
+  void run(const Reduce& op);
+  void run(const Rule& rule);
+  void run(const Randomize& op);
   void norm(Index slot, Index result) { run(Reduce{slot, 1, Reduce::kNone, result}); }
   void dot(Index conjugated, Index other, Index result) {
     run(Reduce{conjugated, 1, other, result});
@@ -43,12 +46,16 @@ class Space {
   std::span<const Number> fetch(Index name);
 
  private:
+  void launch(const Kernel& kernel);
+  void start_round();
+
   Device& device_;
   Size size_;
   Bytes slot_bytes_ = 0;
   Buffer allocation_;
   Memory memory_{};
   Buffer fetched_;
+  Round pending_;
 };
 
 }  // namespace lapilli::krylov

@@ -13,7 +13,7 @@ namespace {
 
 #define LAPILLI_INLINE [[gnu::always_inline]] inline
 
-constexpr int kLine = 64;
+constexpr Bytes kLine = 64;
 
 template <class R, int kLength>
 struct Pack {
@@ -36,16 +36,20 @@ struct Pack {
   }
 };
 
-/// Asks for the next tile a little at a time, while this one is used.
+/// Asks for the next tile bit by bit, while this one is used. It has no branch to mispredict.
 struct Lookahead {
-  const std::byte* next;
-  const std::byte* end;
-  int lines_each_turn;
+  const std::byte* next = nullptr;
+  const std::byte* end = nullptr;
 
+  template <Bytes kBytes>
   LAPILLI_INLINE void advance() {
-    for (int i = 0; i < lines_each_turn && next < end; ++i, next += kLine) {
-      __builtin_prefetch(next, 0, 2);
-    }
+#pragma GCC unroll 8
+    for (Bytes at = 0; at < kBytes; at += kLine) __builtin_prefetch(next + at, 0, 2);
+    next = std::min(next + kBytes, end);
+  }
+
+  LAPILLI_INLINE void finish() {
+    while (next < end) advance<2 * kLine>();
   }
 };
 
@@ -59,32 +63,33 @@ class Walker {
   using Register = Pack<R, kLength>;
 
  public:
-  explicit Walker(const Walk& walk) : walk_(walk), sign_(walk.conjugate ? -1 : 1) {}
+  LAPILLI_INLINE Walker(const Walk& walk, std::span<const Step> steps)
+      : walk_(walk), steps_(steps), sign_(walk.conjugate ? -1 : 1) {}
 
-  LAPILLI_INLINE void run(Index number) {
+  LAPILLI_INLINE void run() {
     T* const workspace = reinterpret_cast<T*>(walk_.workspace);
-    const Step* const end = walk_.steps + walk_.starts[number + 1];
-    for (const Step* next = walk_.steps + walk_.starts[number]; next != end; ++next) {
-      const Step step = *next;
-      ahead_ = {};
-      if (next + 1 != end) {
-        const std::byte* const coming = walk_.entries + next[1].offset * sizeof(T);
-        const Bytes bytes = next[1].entries() * size_of<T>;
-        ahead_ = {coming, coming + bytes + kLine - 1,
-                  static_cast<int>(bytes / kLine / std::max<int>(step.width, 1) + 1)};
-        __builtin_prefetch(workspace + Index{next[1].first_input} * kWidth);
-      }
+    for (std::size_t number = 0; number < steps_.size(); ++number) {
+      const Step step = steps_[number];
+      const Step later = steps_[std::min(number + 1, steps_.size() - 1)];
+      const std::byte* const coming = walk_.entries + later.offset * sizeof(T);
+      // The hardware does better by itself where the tiles follow each other.
+      const bool follows = later.offset == step.offset + static_cast<std::uint64_t>(step.entries());
+      Lookahead ahead{coming, coming + (follows && kWidth == 1 ? 0 : later.entries() * size_of<T>)};
+      const auto* const inputs =
+          reinterpret_cast<const std::byte*>(workspace + Index{later.first_input} * kWidth);
+      Lookahead{inputs, inputs + later.inputs() * kWidth * size_of<T>}.finish();
       const R* const tile =
           reinterpret_cast<const R*>(walk_.entries) + static_cast<Index>(step.offset) * kParts;
       const T* const x = workspace + Index{step.first_input} * kWidth;
       T* const sums = sums_.data() + step.first_output * kWidth;
       if constexpr (kWidth > 1) {
-        many_vectors(step, tile, x, sums);
+        many_vectors(step, tile, x, sums, ahead);
       } else if (step.transposed) {
-        down_columns(step, tile, x, sums);
+        down_columns(step, tile, x, sums, ahead);
       } else {
-        along_rows(step, tile, x, sums);
+        along_rows(step, tile, x, sums, ahead);
       }
+      ahead.finish();
       if (!step.ends) continue;
       for (int i = 0; i < step.target_count; ++i) {
         std::copy_n(&sums_[i * kWidth], kWidth,
@@ -95,14 +100,14 @@ class Walker {
   }
 
  private:
-  LAPILLI_INLINE void along_rows(Step step, const R* tile, const T* x, T* sums) {
+  LAPILLI_INLINE void along_rows(Step step, const R* tile, const T* x, T* sums, Lookahead& ahead) {
     constexpr int kAtOnce = std::min(kColumn / kLength, 8 / kParts);
     const int height = static_cast<int>(step.height) * kParts;
     R products[kParts][kColumn];
     for (int top = 0; top < height; top += kAtOnce * kLength) {
       Register of_part[kParts][kAtOnce]{};
       for (int j = 0; j < step.width; ++j) {
-        ahead_.advance();
+        ahead.advance<kAtOnce * kRegisterBytes>();
 #pragma GCC unroll 8
         for (int i = 0; i < kAtOnce; ++i) {
           Register a;
@@ -127,7 +132,8 @@ class Walker {
     }
   }
 
-  LAPILLI_INLINE void down_columns(Step step, const R* tile, const T* x, T* sums) {
+  LAPILLI_INLINE void down_columns(Step step, const R* tile, const T* x, T* sums,
+                                   Lookahead& ahead) {
     const int height = static_cast<int>(step.height) * kParts;
     R weights[kParts][kColumn]{};
     for (int i = 0; i * kParts < height; ++i) {
@@ -139,7 +145,7 @@ class Walker {
       }
     }
     for (int j = 0; j < step.width; ++j) {
-      ahead_.advance();
+      ahead.advance<kPanelWidth * size_of<T>>();
       Register of_part[kParts]{};
       for (int top = 0; top < height; top += kLength) {
         Register a;
@@ -156,7 +162,8 @@ class Walker {
   }
 
   /// The lanes are the vectors.
-  LAPILLI_INLINE void many_vectors(Step step, const R* tile, const T* x, T* sums) {
+  LAPILLI_INLINE void many_vectors(Step step, const R* tile, const T* x, T* sums,
+                                   Lookahead& ahead) {
     constexpr int kRow = kWidth * kParts;
     constexpr int kUsed = std::min(kRow, kLength);
     constexpr int kPacks = kRow / kUsed;
@@ -182,7 +189,7 @@ class Walker {
       for (int i = 0; i < kAtOnce; ++i)
         lines[i] = tile + std::min(first + i, outputs - 1) * next_output;
       for (int k = 0; k < inputs; ++k) {
-        if (first == 0) ahead_.advance();
+        ahead.advance<kAtOnce * size_of<T>>();
 #pragma GCC unroll 16
         for (int turn = 0; turn < kParts * kPacks; ++turn) {
           Pack<R, kUsed> factor;
@@ -207,27 +214,28 @@ class Walker {
   }
 
   const Walk& walk_;
+  std::span<const Step> steps_;
   R sign_;
-  Lookahead ahead_{};
   std::array<T, std::size_t{kPanelWidth} * kWidth> sums_{};
 };
 
-using Runner = void (*)(const Walk&, Index);
+using Runner = void (*)(const Walk&, std::span<const Step>);
 
 template <Scalar T, int kWidth>
-void run_anywhere(const Walk& walk, Index number) {
-  Walker<T, kWidth, 16>(walk).run(number);
+void run_anywhere(const Walk& walk, std::span<const Step> steps) {
+  Walker<T, kWidth, 16>(walk, steps).run();
 }
 
 #ifdef __x86_64__
 template <Scalar T, int kWidth>
-[[gnu::target("avx2,fma")]] void run_with_avx2(const Walk& walk, Index number) {
-  Walker<T, kWidth, 32>(walk).run(number);
+[[gnu::target("avx2,fma")]] void run_with_avx2(const Walk& walk, std::span<const Step> steps) {
+  Walker<T, kWidth, 32>(walk, steps).run();
 }
 
 template <Scalar T, int kWidth>
-[[gnu::target("avx512f,avx512vl,fma")]] void run_with_avx512(const Walk& walk, Index number) {
-  Walker<T, kWidth, 64>(walk).run(number);
+[[gnu::target("avx512f,avx512vl,fma")]] void run_with_avx512(const Walk& walk,
+                                                             std::span<const Step> steps) {
+  Walker<T, kWidth, 64>(walk, steps).run();
 }
 #endif
 
@@ -254,8 +262,12 @@ void walk_on_cpu(Dtype dtype, const Walk& walk) {
     });
   });
   const Index entries = (walk.starts[runs] - walk.starts[0]) * kStrip * kPanelWidth;
-#pragma omp parallel for schedule(dynamic, 4) if (cpu::use_threads(entries))
-  for (Index number = 0; number < runs; ++number) runner(walk, number);
+  constexpr Index kRunsAtOnce = 8;
+#pragma omp parallel for schedule(dynamic) if (cpu::use_threads(entries))
+  for (Index first = 0; first < runs; first += kRunsAtOnce) {
+    runner(walk, {walk.steps + walk.starts[first],
+                  walk.steps + walk.starts[std::min(runs, first + kRunsAtOnce)]});
+  }
 }
 
 }  // namespace lapilli::blocks

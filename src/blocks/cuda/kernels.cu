@@ -1,5 +1,4 @@
-#include <cuda_pipeline_primitives.h>
-
+#include "blocks/cuda/tile_fetcher.cuh"
 #include "blocks/kernels.hpp"
 #include "device/cuda/cuda_queue.hpp"
 
@@ -8,24 +7,15 @@ namespace {
 
 using gpu::check;
 
-constexpr int kLanes = 32;
 constexpr int kThreads = 256;
-/// The most that one asynchronous copy moves, and its alignment.
-constexpr int kGrain = 16;
 /// Two fill a multiprocessor's shared memory before they reach its limit on blocks.
 constexpr int kWalkers = 2;
 
-/// Starts a copy of entries that are read once, and so should not push vectors out of the cache.
-__device__ void stream_in(std::byte* to, const std::byte* from) {
-#if __CUDA_ARCH__ >= 800
-  std::uint64_t policy = 0;
-  asm("createpolicy.fractional.L2::evict_first.b64 %0, 1.0;" : "=l"(policy));
-  asm volatile("cp.async.cg.shared.global.L2::cache_hint [%0], [%1], 16, %2;"
-               :
-               : "r"(static_cast<unsigned>(__cvta_generic_to_shared(to))), "l"(from), "l"(policy)
-               : "memory");
-#else
-  __pipeline_memcpy_async(to, from, kGrain);
+/// A kernel may start while the one before it ends, but must call this before it touches vectors.
+__device__ void await_earlier_kernels() {
+#if __CUDA_ARCH__ >= 900
+  cudaTriggerProgrammaticLaunchCompletion();
+  cudaGridDependencySynchronize();
 #endif
 }
 
@@ -52,6 +42,7 @@ __global__ void __launch_bounds__(kWalkers* kLanes) walk_kernel(const Walk walk)
   constexpr int kTileBytes = kStrip * kPanelWidth * sizeof(N) + kGrain;
   __shared__ alignas(kGrain) std::byte all_tiles[kWalkers][kTileBytes];
   __shared__ alignas(kGrain) std::byte all_inputs[kWalkers][kPanelWidth * sizeof(Vectors)];
+  __shared__ std::uint64_t barriers[kWalkers];
   const int lane = static_cast<int>(threadIdx.x) % kLanes;
   const int warp = static_cast<int>(threadIdx.x) / kLanes;
   const Index run = Index{blockIdx.x} * kWalkers + warp;
@@ -62,16 +53,16 @@ __global__ void __launch_bounds__(kWalkers* kLanes) walk_kernel(const Walk walk)
 
   const Step* next = walk.steps + walk.starts[run];
   const Step* const end = walk.steps + walk.starts[run + 1];
+  TileFetcher fetcher(tile, barriers + warp, lane);
   Step coming = *next;
+  await_earlier_kernels();
   Vectors sum{};
   while (next != end) {
     const Step step = coming;
     const Index first_byte = static_cast<Index>(step.offset) * sizeof(N);
     const int skew = static_cast<int>(first_byte % kGrain);
-    const std::byte* const from = walk.entries + first_byte - skew;
-    const int bytes = skew + step.entries() * static_cast<int>(sizeof(N));
-#pragma unroll 4
-    for (int at = lane * kGrain; at < bytes; at += kLanes * kGrain) stream_in(tile + at, from + at);
+    const int bytes = skew + std::max(step.entries(), 1) * static_cast<int>(sizeof(N));
+    fetcher.start(walk.entries + first_byte - skew, (bytes + kGrain - 1) & -kGrain);
     const auto* const source = reinterpret_cast<const std::byte*>(workspace + step.first_input);
     constexpr int kPart = alignof(Vectors);
     const int count = step.inputs();
@@ -79,12 +70,10 @@ __global__ void __launch_bounds__(kWalkers* kLanes) walk_kernel(const Walk walk)
          at += kLanes * kPart) {
       __pipeline_memcpy_async(inputs + at, source + at, kPart);
     }
-    __pipeline_commit();
     if (++next != end) coming = *next;
     const bool stores = step.ends && lane < step.target_count;
     const Index target = stores ? walk.row_of(step.target(), lane) : 0;
-    __pipeline_wait_prior(0);
-    __syncwarp();
+    fetcher.await();
 
     const int output = lane - static_cast<int>(step.first_output);
     if (output >= 0 && output < step.outputs()) {
@@ -113,6 +102,7 @@ __global__ void __launch_bounds__(kWalkers* kLanes) walk_kernel(const Walk walk)
 template <class N>
 __global__ void __launch_bounds__(kPanelWidth* kWidest) carry_kernel(const Walk walk) {
   const Carry carry = walk.carries[blockIdx.x];
+  await_earlier_kernels();
   const int thread = static_cast<int>(threadIdx.x);
   if (thread / walk.width < carry.target.count) {
     walk.add_up<N>(carry, thread / walk.width, thread % walk.width);
@@ -125,6 +115,7 @@ __global__ void __launch_bounds__(kThreads) entries_kernel(const Op op) {
   const int v = static_cast<int>(threadIdx.x) % width;
   const int rows_each = kThreads / width;
   [[maybe_unused]] unsigned long long hashes = 0;
+  await_earlier_kernels();
   for (Index row = Index{blockIdx.x} * rows_each + threadIdx.x / width; row < op.vectors.rows;
        row += Index{gridDim.x} * rows_each) {
     op.template apply<N>(row, v);
@@ -159,10 +150,10 @@ __global__ void __launch_bounds__(kThreads)
   for (int index = static_cast<int>(threadIdx.x); index < piece.source.entries();
        index += kThreads) {
     const N x = piece.source.at<N>(index % rows, index / rows);
-    const Index row = piece.row + index % rows;
-    const Range tile = part_in_strip(piece.panel.rows, row / kStrip);
-    entries[piece.panel.offset_of(tile) + (piece.col + index / rows) * tile.size() + row -
-            tile.begin] = x;
+    const Index row = piece.rows.begin + index % rows;
+    const Range tile = part_in_strip(piece.rows, row / kStrip);
+    entries[piece.offsets[row / kStrip - strips_of(piece.rows).begin] + index / rows * tile.size() +
+            row - tile.begin] = x;
     bounded = bounded && ops::is_bounded(x);
   }
   if (__syncthreads_and(static_cast<int>(bounded)) == 0 && threadIdx.x == 0) {
@@ -174,19 +165,30 @@ cudaStream_t stream_of(Engine& engine) {
   return static_cast<gpu::CudaEngine&>(engine).workbench().stream();
 }
 
+/// The kernel must call await_earlier_kernels(). Only code that was compiled to wait may start
+/// early.
+template <class... Arguments>
+void launch_early(cudaStream_t stream, void (*kernel)(Arguments...), Index blocks, int threads,
+                  std::type_identity_t<Arguments>... arguments) {
+  if (blocks == 0) return;
+  cudaFuncAttributes compiled{};
+  check(cudaFuncGetAttributes(&compiled, kernel), "describe a kernel");
+  cudaLaunchAttribute early{};
+  early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+  early.val.programmaticStreamSerializationAllowed = 1;
+  const cudaLaunchConfig_t config{
+      static_cast<unsigned>(blocks),      static_cast<unsigned>(threads), 0, stream, &early,
+      compiled.ptxVersion >= 90 ? 1U : 0U};
+  check(cudaLaunchKernelEx(&config, kernel, arguments...), "multiply by blocks");
+}
+
 template <class N>
 void launch(cudaStream_t stream, const Walk& walk) {
-  if (walk.runs() == 0) return;
   with_width(walk.width, [&](auto width) {
-    walk_kernel<N, decltype(width)::value>
-        <<<static_cast<unsigned>(ceil_div(walk.runs(), kWalkers)), kWalkers * kLanes, 0, stream>>>(
-            walk);
+    launch_early(stream, walk_kernel<N, decltype(width)::value>, ceil_div(walk.runs(), kWalkers),
+                 kWalkers * kLanes, walk);
   });
-  check(cudaGetLastError(), "multiply by blocks");
-  if (walk.carries.empty()) return;
-  carry_kernel<N>
-      <<<static_cast<unsigned>(walk.carries.size()), kPanelWidth * walk.width, 0, stream>>>(walk);
-  check(cudaGetLastError(), "add up the parts of a product");
+  launch_early(stream, carry_kernel<N>, std::ssize(walk.carries), kPanelWidth * walk.width, walk);
 }
 
 template <class N, class Op>
@@ -194,11 +196,8 @@ void launch(cudaStream_t stream, const Op& op) {
   Index most_blocks = 4096;
   // Each block then makes an atomic sum across the bus.
   if constexpr (std::is_same_v<Op, Load>) most_blocks = op.checksum ? 64 : most_blocks;
-  const Index blocks =
-      std::min(ceil_div(op.vectors.rows * op.vectors.width, kThreads), most_blocks);
-  if (blocks == 0) return;
-  entries_kernel<N><<<static_cast<unsigned>(blocks), kThreads, 0, stream>>>(op);
-  check(cudaGetLastError(), "copy vectors");
+  const Index blocks = ceil_div(op.vectors.rows * op.vectors.width, kThreads);
+  launch_early(stream, entries_kernel<N, Op>, std::min(blocks, most_blocks), kThreads, op);
 }
 
 }  // namespace

@@ -1,18 +1,16 @@
 #include "krylov/kernels.hpp"
 
-#include <array>
-
 #include "device/cpu/cpu_engine.hpp"
 
 namespace lapilli::krylov {
 namespace {
 
 /// Calls `add(sum, i)` for each i below `count`.
-template <class Add>
+template <int kLanes, class Add>
 Sum sum_in_lanes(Index count, const Add& add) {
-  std::array<Sum, kSumLanes> lanes{};
-  for (Index i = 0; i < count; ++i) add(lanes[i % kSumLanes], i);
-  for (int half = kSumLanes / 2; half > 0; half /= 2) {
+  std::array<Sum, kLanes> lanes{};
+  for (Index i = 0; i < count; ++i) add(lanes[i % kLanes], i);
+  for (int half = kLanes / 2; half > 0; half /= 2) {
     for (int lane = 0; lane < half && lane + half < count; ++lane)
       lanes[lane] += lanes[lane + half];
   }
@@ -25,7 +23,7 @@ bool worth_threads(const Memory& memory, Index slots) {
 }
 
 template <Scalar T>
-void run(const Memory& memory, const Reduce& op) {
+void reduce(const Memory& memory, const Reduce& op) {
   const Index chunks = memory.chunks();
   const Index sums = op.count * memory.columns();
 #pragma omp parallel for if (worth_threads(memory, op.count))
@@ -33,19 +31,19 @@ void run(const Memory& memory, const Reduce& op) {
     const Index top = item % chunks * kChunk;
     const Index j = item / chunks % op.count;
     const Index column = item / chunks / op.count;
-    memory.partial_sums[item] =
-        sum_in_lanes(std::min(kChunk, memory.rows - top),
-                     [&](Sum& sum, Index i) { op.add_term<T>(sum, memory, j, top + i, column); });
+    memory.partial_sums[item] = sum_in_lanes<kChunkLanes>(
+        std::min(kChunk, memory.rows - top),
+        [&](Sum& sum, Index i) { op.add_term<T>(sum, memory, j, top + i, column); });
   }
   for (Index item = 0; item < sums; ++item) {
-    const Sum total = sum_in_lanes(
+    const Sum total = sum_in_lanes<kTotalLanes>(
         chunks, [&](Sum& sum, Index i) { sum += memory.partial_sums[item * chunks + i]; });
     op.finish(total, memory, item % op.count, item / op.count);
   }
 }
 
 template <Scalar T>
-void run(const Memory& memory, const Combine& op) {
+void combine(const Memory& memory, const Combine& op) {
   constexpr Index kRows = 512;
   const Index pieces = ceil_div(memory.rows, kRows);
 #pragma omp parallel for if (worth_threads(memory, op.count + 1))
@@ -75,9 +73,11 @@ void run(const Memory& memory, const Randomize& op) {
 }
 
 template <Scalar T>
-void run(const Memory& memory, const Rule& rule) {
+void run(const Memory& memory, const Round& round) {
+  for (int i = 0; i < round.combine_count; ++i) combine<T>(memory, round.combines.at(i));
+  for (int i = 0; i < round.reduce_count; ++i) reduce<T>(memory, round.reduces.at(i));
   for (Index column = 0; column < memory.columns(); ++column)
-    RuleFollower(rule, memory.scalars, column).follow();
+    round.conclude(memory.scalars, column);
 }
 
 }  // namespace

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cstdint>
 
 #include "bench/rig.hpp"
@@ -19,21 +20,15 @@ std::uint64_t fold(const std::uint64_t* words, std::size_t count) {
 
 }  // namespace
 
-double read_bandwidth(std::span<const std::byte> memory) {
+void read_all(std::span<const std::byte> memory) {
   const std::span words(reinterpret_cast<const std::uint64_t*>(memory.data()),
                         memory.size() / sizeof(std::uint64_t));
-  std::vector<double> times(9);
-  for (double& time : times) {
-    time = seconds_for([&] {
-      std::uint64_t folded = 0;
+  std::uint64_t folded = 0;
 #pragma omp parallel for schedule(dynamic) reduction(^ : folded)
-      for (std::size_t first = 0; first < words.size(); first += kPiece) {
-        folded ^= fold(&words[first], std::min(kPiece, words.size() - first));
-      }
-      [[maybe_unused]] const volatile std::uint64_t kept = folded;
-    });
+  for (std::size_t first = 0; first < words.size(); first += kPiece) {
+    folded ^= fold(&words[first], std::min(kPiece, words.size() - first));
   }
-  return static_cast<double>(words.size_bytes()) / median(times);
+  [[maybe_unused]] const volatile std::uint64_t kept = folded;
 }
 
 }  // namespace lapilli::bench
