@@ -36,6 +36,16 @@ struct Pack {
   }
 };
 
+/// For tiles that follow each other. Asking for them as well gains a tenth on a Xeon, but loses up
+/// to a third on an EPYC.
+bool hardware_prefetch_suffices() {
+#ifdef __x86_64__
+  return __builtin_cpu_is("amd") != 0;
+#else
+  return false;
+#endif
+}
+
 /// Asks for the next tile bit by bit, while this one is used. It has no branch to mispredict.
 struct Lookahead {
   const std::byte* next = nullptr;
@@ -68,13 +78,15 @@ class Walker {
 
   LAPILLI_INLINE void run() {
     T* const workspace = reinterpret_cast<T*>(walk_.workspace);
+    const bool streams_by_itself = hardware_prefetch_suffices();
     for (std::size_t number = 0; number < steps_.size(); ++number) {
       const Step step = steps_[number];
       const Step later = steps_[std::min(number + 1, steps_.size() - 1)];
       const std::byte* const coming = walk_.entries + later.offset * sizeof(T);
-      // The hardware does better by itself where the tiles follow each other.
       const bool follows = later.offset == step.offset + static_cast<std::uint64_t>(step.entries());
-      Lookahead ahead{coming, coming + (follows && kWidth == 1 ? 0 : later.entries() * size_of<T>)};
+      Lookahead ahead{coming, coming + (follows && kWidth == 1 && streams_by_itself
+                                            ? 0
+                                            : later.entries() * size_of<T>)};
       const auto* const inputs =
           reinterpret_cast<const std::byte*>(workspace + Index{later.first_input} * kWidth);
       Lookahead{inputs, inputs + later.inputs() * kWidth * size_of<T>}.finish();
