@@ -12,7 +12,7 @@ BIN := $(BUILD)/bin
 GPU_TESTS := --gtest_filter='Gpu*:Environment.*'
 
 # A shell command's text, so that only the targets that need Python look for one.
-FIND_PYTHON := scripts/python-with nanobind numpy pytest scipy $(PYTHON_EXTRAS)
+FIND_PYTHON := scripts/python-with mpi4py nanobind numpy pytest scipy $(PYTHON_EXTRAS)
 ifeq ($(PRESET),asan)
 # An interpreter that was built without the sanitizers cannot load a module built with them.
 WITH_PYTHON := -DLAPILLI_PYTHON=OFF
@@ -26,7 +26,7 @@ endif
 .PHONY: all run test test-gpu sanitize-gpu lint format install clean configure tests
 
 all: configure
-	cmake --build --preset $(PRESET) --target lapilli lapilli_cli
+	cmake --build --preset $(PRESET)
 
 configure:
 	@scripts/install-dependencies
@@ -50,6 +50,7 @@ test: tests
 test-gpu: tests
 	LAPILLI_TEST_REQUIRE_GPU=1 $(BIN)/library_tests $(GPU_TESTS)
 	LAPILLI_TEST_REQUIRE_GPU=1 $(BIN)/cli_test $(GPU_TESTS)
+	LAPILLI_TEST_DEVICES=cuda:0 scripts/on-ranks 2 $(BIN)/mpi_tests
 	LAPILLI_TEST_REQUIRE_GPU=1 $(PYTEST) -m gpu
 
 sanitize-gpu: tests

@@ -9,10 +9,17 @@ install(TARGETS lapilli EXPORT lapilli INCLUDES DESTINATION "${CMAKE_INSTALL_INC
 install(DIRECTORY include/lapilli TYPE INCLUDE)
 install(FILES LICENSE TYPE DOC)
 
-# The library's dependencies are all private, so the exported target is the whole package.
-install(EXPORT lapilli NAMESPACE lapilli:: FILE lapilliConfig.cmake DESTINATION "${package_dir}")
+install(EXPORT lapilli NAMESPACE lapilli:: FILE lapilliTargets.cmake DESTINATION "${package_dir}")
 write_basic_package_version_file(lapilliConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
-install(FILES "${PROJECT_BINARY_DIR}/lapilliConfigVersion.cmake" DESTINATION "${package_dir}")
+install(FILES cmake/lapilliConfig.cmake "${PROJECT_BINARY_DIR}/lapilliConfigVersion.cmake"
+        DESTINATION "${package_dir}")
+
+if(LAPILLI_HAS_MPI)
+  set_target_properties(lapilli_mpi PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+  install(TARGETS lapilli_mpi EXPORT lapilli_mpi INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
+  install(EXPORT lapilli_mpi NAMESPACE lapilli:: FILE lapilliMpiTargets.cmake
+          DESTINATION "${package_dir}")
+endif()
 
 if(LAPILLI_CLI)
   set_target_properties(lapilli_cli PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)

@@ -1,6 +1,7 @@
 add_test(NAME Project.AnExampleBuildsAgainstTheInstalledPackage
   COMMAND "${CMAKE_COMMAND}" "-DSOURCE_DIR=${PROJECT_SOURCE_DIR}" "-DBUILD_DIR=${PROJECT_BINARY_DIR}"
           "-DCOMPILER=${CMAKE_CXX_COMPILER}" "-DFLAGS=${CMAKE_CXX_FLAGS}" "-DWITH_CLI=${LAPILLI_CLI}"
+          "-DWITH_MPI=${LAPILLI_HAS_MPI}"
           -P "${CMAKE_CURRENT_SOURCE_DIR}/install_test.cmake")
 
 add_library(wrong_include OBJECT EXCLUDE_FROM_ALL wrong_include.cpp)
@@ -13,7 +14,7 @@ set_tests_properties(Project.ALayerCannotIncludeOneThatItDoesNotUse PROPERTIES
 
 # Each C++ block of these pages is a scope in one program, which links the shared library.
 set(blocks "")
-foreach(page README.md docs/cpp.md)
+foreach(page README.md docs/block-matrices.md docs/cpp.md)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/${page}")
   file(READ "${PROJECT_SOURCE_DIR}/${page}" text)
   while(text MATCHES "```cpp\n([^`]*)```(.*)")

@@ -13,7 +13,7 @@ from lapilli import _native
 from platforms import gpu_library
 
 ROOT = Path(__file__).parents[2]
-MANUAL = (ROOT / "docs/python.md").read_text()
+MANUAL = (ROOT / "docs/python.md").read_text() + (ROOT / "docs/block-matrices.md").read_text()
 EXAMPLES = re.findall(r"```pycon\n(.*?)```", MANUAL + (ROOT / "README.md").read_text(), re.DOTALL)
 
 
@@ -30,7 +30,7 @@ def test_the_packages_docstring():
 
 
 @pytest.mark.parametrize(
-    "name", [name for name in lp.__all__ if name.islower()] + ["Context", "LinAlgError"]
+    "name", [name for name in lp.__all__ if name.islower()] + ["BlockMatrix", "Context", "LinAlgError"]
 )
 def test_docstrings(name):
     run_examples(getattr(lp, name).__doc__)

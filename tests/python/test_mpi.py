@@ -1,5 +1,6 @@
 """Real MPI ranks, through mpi4py."""
 
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -32,6 +33,13 @@ def run_on_ranks(count, script, *arguments):
 )
 def test_on_ranks(count, devices):
     assert run_on_ranks(count, "tests/python/on_ranks.py", devices).count("done") == count
+
+
+def test_the_manuals_script(tmp_path):
+    manual = (ROOT / "docs/block-matrices.md").read_text()
+    script = tmp_path / "script.py"
+    script.write_text(re.search(r"```python\n(.*?)```", manual, re.DOTALL)[1])
+    assert run_on_ranks(3, script).count("[1. 1. 1.]") == 3
 
 
 def test_comm_must_be_a_communicator():
