@@ -35,14 +35,14 @@ void solve(int rank, int ranks) {
 
   // Every rank has the whole right-hand side, and gets the whole solution.
   const std::vector<double> ones(kOrder, 1);
-  const auto [x, iterations, residuals] =
-      matrix.solve(lapilli::tensor_view(ones.data(), {kOrder}), {.method = lapilli::KrylovMethod::cg});
+  const auto [x, iterations, residuals] = matrix.solve(lapilli::tensor_view(ones.data(), {kOrder}),
+                                                       {.method = lapilli::KrylovMethod::cg});
   if (rank > 0) return;
 
   double first_row = 0;
   for (int j = 0; j < kOrder; ++j) first_row += other_code::entry(0, j) * x.data[j];
-  std::printf("%d ranks hold %.1f MB; the first is on %s\n", ranks, static_cast<double>(matrix.nbytes()) / 1e6,
-              context.devices().front().c_str());
+  std::printf("%d ranks hold %.1f MB; the first is on %s\n", ranks,
+              static_cast<double>(matrix.nbytes()) / 1e6, context.devices().front().c_str());
   std::printf("%d iterations, residual %.1e\n", static_cast<int>(iterations), residuals.back());
   std::printf("the exact first row times x is %.5f\n", first_row);
 }
@@ -55,7 +55,8 @@ int main(int argc, char** argv) {
   int rank = 0;
   int ranks = 0;
   if (MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &support) != MPI_SUCCESS ||
-      MPI_Comm_rank(MPI_COMM_WORLD, &rank) != MPI_SUCCESS || MPI_Comm_size(MPI_COMM_WORLD, &ranks) != MPI_SUCCESS) {
+      MPI_Comm_rank(MPI_COMM_WORLD, &rank) != MPI_SUCCESS ||
+      MPI_Comm_size(MPI_COMM_WORLD, &ranks) != MPI_SUCCESS) {
     return 1;
   }
   int status = 0;

@@ -50,7 +50,8 @@ inline std::vector<Leaf> assemble(int order, int process, int processes) {
     if (!distant && leaf.size > 64) {
       const int half = leaf.size / 2;
       for (const int down : {0, half}) {
-        for (const int across : {0, half}) pending.push_back({leaf.first_row + down, leaf.first_col + across, half, 0});
+        for (const int across : {0, half})
+          pending.push_back({leaf.first_row + down, leaf.first_col + across, half, 0});
       }
     } else if (number++ % processes == process) {
       leaf.rank = distant ? 18 : 0;

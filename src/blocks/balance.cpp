@@ -44,28 +44,28 @@ std::vector<Leaf> balance(Collective& ranks, const Outline& outline, std::vector
                           Holdings& holdings) {
   const int count = ranks.ranks();
   const Bytes element = outline.element();
-  const Index total = ranks.total(entries_of(leaves));
-  prepare_to_deal(leaves, total, count, element);
+  prepare_to_deal(leaves, ranks.total(weight_of(leaves, element)), count, element);
   const auto bin_of = [&](const Leaf& leaf) {
     return (leaf.rows.begin + leaf.rows.end) * kBins / (2 * outline.rows);
   };
   std::vector<Index> bins(kBins);
-  for (const Leaf& leaf : leaves) bins[bin_of(leaf)] += leaf.entries();
+  for (const Leaf& leaf : leaves) bins[bin_of(leaf)] += weight_of(leaf, element);
   const std::vector<Index> all_bins = ranks.gather(bins);
 
-  // Each bin becomes the number of entries before this rank's next leaf in it.
-  Index before = 0;
+  // Each bin becomes the weight before this rank's next leaf in it.
+  Bytes total = 0;
   for (Index bin = 0; bin < kBins; ++bin) {
     for (int rank = 0; rank < count; ++rank) {
-      if (rank == ranks.rank()) bins[bin] = before;
-      before += all_bins[rank * kBins + bin];
+      if (rank == ranks.rank()) bins[bin] = total;
+      total += all_bins[rank * kBins + bin];
     }
   }
   std::vector<std::vector<Leaf>> dealt(count);
   for (const Leaf& leaf : leaves) {
     Index& ahead = bins[bin_of(leaf)];
-    dealt[owner_of(leaf, ahead, total, count)].push_back(leaf);
-    ahead += leaf.entries();
+    const Bytes weight = weight_of(leaf, element);
+    dealt[owner_of(weight, ahead, total, count)].push_back(leaf);
+    ahead += weight;
   }
 
   leaves = std::move(dealt[ranks.rank()]);

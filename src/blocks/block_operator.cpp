@@ -37,7 +37,7 @@ BlockOperator::BlockOperator(Context& context, Collective& ranks, const Outline&
 
   // Nobody asked for cards on which the host's blocks would not fit.
   if (state.automatic() && !state.has_cap() && std::ranges::all_of(places, &Place::on_host)) {
-    const Bytes each = entries_of(leaves) * outline.element() / std::ssize(call->devices());
+    const Bytes each = weight_of(leaves, outline.element()) / std::ssize(call->devices());
     const auto is_too_small = [&](const Device* device) {
       return !device->place().on_host() && each + each / 8 > device->available();
     };
@@ -68,6 +68,11 @@ void BlockOperator::build(const Call& call, Collective& ranks, std::vector<Leaf>
   const Bytes affordable =
       std::max(ranks.total(own) / 4, kMiB) / std::max<Bytes>(ranks.total(workspace), 1);
   width_ = affordable >= kWidest ? kWidest : affordable >= 4 ? 4 : 1;
+  const auto overflows = [&](const Share& share) {
+    return share.bytes(width_) > share.device().available();
+  };
+  while (width_ > 1 && ranks.total(std::ranges::count_if(shares_, overflows)) > 0)
+    width_ = width_ == kWidest ? 4 : 1;
   for (Share& share : shares_) share.allocate(width_);
   Bytes kept = 0;
   if (ranks.ranks() > 1 || !devices_.front()->is_plain_cpu()) {

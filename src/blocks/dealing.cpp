@@ -29,9 +29,9 @@ Leaf split_off(Leaf& leaf, Bytes element) {
 
 }  // namespace
 
-void prepare_to_deal(std::vector<Leaf>& leaves, Index total, int owners, Bytes element) {
+void prepare_to_deal(std::vector<Leaf>& leaves, Bytes total, int owners, Bytes element) {
   // An owner's share is then out by at most 2 kSegments halves of a leaf: a little over 2%.
-  const Index largest = std::max<Index>(total / owners / 128, 256);
+  const Index largest = std::max<Index>(total / element / owners / 128, 256);
   for (std::size_t i = 0; i < leaves.size(); ++i) {
     while (leaves[i].entries() > largest && leaves[i].right.cols != 1) {
       const Leaf second = split_off(leaves[i], element);
@@ -43,9 +43,8 @@ void prepare_to_deal(std::vector<Leaf>& leaves, Index total, int owners, Bytes e
   });
 }
 
-int owner_of(const Leaf& leaf, Index before, Index total, int owners) {
-  const double middle =
-      static_cast<double>(2 * before + leaf.entries()) / static_cast<double>(2 * total);
+int owner_of(Bytes weight, Bytes before, Bytes total, int owners) {
+  const double middle = static_cast<double>(2 * before + weight) / static_cast<double>(2 * total);
   return static_cast<int>(middle * kSegments * owners) % owners;
 }
 
@@ -55,12 +54,13 @@ std::vector<std::vector<Leaf>> deal(std::vector<Leaf> leaves, int owners, Bytes 
     dealt.front() = std::move(leaves);
     return dealt;
   }
-  const Index total = entries_of(leaves);
-  prepare_to_deal(leaves, total, owners, element);
-  Index before = 0;
+  prepare_to_deal(leaves, weight_of(leaves, element), owners, element);
+  const Bytes total = weight_of(leaves, element);
+  Bytes before = 0;
   for (const Leaf& leaf : leaves) {
-    dealt[owner_of(leaf, before, total, owners)].push_back(leaf);
-    before += leaf.entries();
+    const Bytes weight = weight_of(leaf, element);
+    dealt[owner_of(weight, before, total, owners)].push_back(leaf);
+    before += weight;
   }
   return dealt;
 }

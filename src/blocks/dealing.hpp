@@ -11,12 +11,12 @@ namespace lapilli::blocks {
 /// worked on. Each owner gets leaves in every segment of the rows.
 inline constexpr int kSegments = 3;
 
-/// Cuts up the leaves that are too large to share `total` entries evenly among `owners`, and sorts
+/// Cuts up the leaves that are too large to share a `total` weight evenly among `owners`, and sorts
 /// all by their rows.
-void prepare_to_deal(std::vector<Leaf>& leaves, Index total, int owners, Bytes element);
+void prepare_to_deal(std::vector<Leaf>& leaves, Bytes total, int owners, Bytes element);
 
-/// The owner of a leaf that has `before` entries ahead of it in that order.
-int owner_of(const Leaf& leaf, Index before, Index total, int owners);
+/// The owner of a leaf that has the weight `before` ahead of it in that order.
+int owner_of(Bytes weight, Bytes before, Bytes total, int owners);
 
 std::vector<std::vector<Leaf>> deal(std::vector<Leaf> leaves, int owners, Bytes element);
 

@@ -56,6 +56,21 @@ Index entries_of(std::span<const Leaf> leaves) {
   return entries;
 }
 
+Bytes weight_of(const Leaf& leaf, Bytes element) {
+  const Index down = strips_of(leaf.rows).size();
+  const Index across = strips_of(leaf.cols).size();
+  // Factors share their panels with others.
+  const Index tiles =
+      leaf.is_dense() ? down * across : ceil_div((down + across) * leaf.right.cols, kPanelWidth);
+  return leaf.entries() * element + 2 * tiles * size_of<Step>;
+}
+
+Bytes weight_of(std::span<const Leaf> leaves, Bytes element) {
+  Bytes weight = 0;
+  for (const Leaf& leaf : leaves) weight += weight_of(leaf, element);
+  return weight;
+}
+
 Strided copy_to_host(const Strided& factor, std::byte* to, Bytes element) {
   if (factor.entries() == 0) return factor;
   const bool by_columns = factor.down == 1 && factor.across >= factor.rows;

@@ -47,6 +47,10 @@ std::optional<Leaf> checked_leaf(const Outline& outline, Index number, Index row
 
 Index entries_of(std::span<const Leaf> leaves);
 
+/// About what leaves take on a device: their entries, and the steps that multiply by them.
+Bytes weight_of(const Leaf& leaf, Bytes element);
+Bytes weight_of(std::span<const Leaf> leaves, Bytes element);
+
 /// Whether the device's kernels can work on `a` where it lies.
 inline bool reaches(const Device& device, const Strided& a, Bytes element) {
   return device.can_address({a.data, 1, 1, element, element, a.place});

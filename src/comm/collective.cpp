@@ -6,11 +6,15 @@
 #include <array>
 #include <numeric>
 #include <string>
+#include <utility>
 
 namespace lapilli {
 namespace {
 
 constexpr std::size_t kMostTerms = 4;
+
+/// The first of the calls that this thread is inside.
+thread_local const Collective* outermost = nullptr;
 
 /// An exception as it travels between ranks.
 struct Report {
@@ -95,18 +99,32 @@ Collective::Collective(Communicator* communicator, std::string_view activity)
       activity_(activity),
       earlier_failures_(communicator_ ? communicator_->failures : 0) {}
 
+bool Collective::is_foreign() const {
+  return communicator_ && outermost != nullptr && outermost->communicator_ != communicator_;
+}
+
 void Collective::run(const std::function<void()>& body) {
+  if (is_foreign()) {
+    throw InvalidArgument(fmt::format(
+        "{} takes ranks that would not hear of a failure in the call around it: for {}, use a "
+        "context with the same communicator",
+        activity_, outermost->activity_));
+  }
+  const Collective* const around = std::exchange(outermost, outermost ? outermost : this);
   try {
     body();
   } catch (...) {
+    outermost = around;
     fail(std::current_exception());
     throw;
   }
+  outermost = around;
   agree({{"the end", 0}});
 }
 
 void Collective::fail(const std::exception_ptr& failure) {
-  if (communicator_ && communicator_->failures == earlier_failures_) call_roll({}, failure);
+  if (communicator_ && communicator_->failures == earlier_failures_ && !is_foreign())
+    call_roll({}, failure);
 }
 
 void Collective::agree(std::initializer_list<Term> terms) {

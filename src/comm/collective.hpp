@@ -57,6 +57,8 @@ class Collective {
   std::vector<std::byte> pass_on(std::span<const std::byte> sent, int distance);
 
  private:
+  /// Whether it is inside a call of other ranks, whose failure would leave these waiting.
+  [[nodiscard]] bool is_foreign() const;
   void call_roll(std::initializer_list<Term> terms, const std::exception_ptr& failure);
 
   Communicator* communicator_;

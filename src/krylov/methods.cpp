@@ -19,10 +19,13 @@ Index Cycle::slots_for(KrylovMethod method, Index restart) {
   return (method == KrylovMethod::cg ? kImage : kSecondImage) + 1;
 }
 
+double Cycle::roundoff() const {
+  return with_scalar(space_.size().dtype,
+                     []<Scalar T>(T) -> double { return ops::Limits<Real<T>>::kRoundoff; });
+}
+
 void Cycle::follow(Kind kind) {
-  const double roundoff = with_scalar(
-      space_.size().dtype, []<Scalar T>(T) -> double { return ops::Limits<Real<T>>::kRoundoff; });
-  space_.run(Rule{kind, step_, problem_.tolerance, roundoff, {space_.size().restart}});
+  space_.run(Rule{kind, step_, problem_.tolerance, roundoff(), {space_.size().restart}});
 }
 
 Index Cycle::preconditioned(Index slot) {

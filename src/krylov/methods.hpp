@@ -28,6 +28,8 @@ class Cycle {
 
   Cycle(Space& space, const Problem& problem) : space_(space), problem_(problem) {}
 
+  /// Of the vectors' type.
+  [[nodiscard]] double roundoff() const;
   void follow(Rule::Kind kind);
   /// Leaves the verdict in kStatus.
   void test_symmetry();

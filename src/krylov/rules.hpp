@@ -66,8 +66,10 @@ class RuleFollower {
   }
 
  private:
-  /// A product that is less than this share of its factors' norms is all rounding error.
-  static constexpr double kOrthogonal = ops::Limits<double>::kRoundoff;
+  /// A product that is less than this share of its factors' norms counts as zero. BiCGStab often
+  /// gets through products that are all rounding error, where a restart would lose its progress.
+  static constexpr double kOrthogonal =
+      ops::Limits<double>::kRoundoff * ops::Limits<double>::kRoundoff;
 
   [[nodiscard]] LAPILLI_PORTABLE Number& at(Index name) const { return scalars_(name, column_); }
   [[nodiscard]] LAPILLI_PORTABLE bool running() const { return at(kStatus).im == 0; }

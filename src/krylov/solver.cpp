@@ -11,7 +11,7 @@ namespace lapilli::krylov {
 namespace {
 
 /// A right-hand side has stagnated when this many cycles in a row leave this share of its best
-/// residual.
+/// residual. Cycles that a restart cuts short may be slow, so for them any true gain counts.
 constexpr int kPatience = 3;
 constexpr double kHardlyLess = 0.999;
 
@@ -35,9 +35,7 @@ class Solver {
     }
     history_.emplace_back();
     for (bool is_zero = !control_.has_guess; !confirms(is_zero); is_zero = false) run_cycle();
-    space_.run(Combine{kSolution, kUnscale});
-    require_finite(kSolution,
-                   fmt::format("the solution overflows {}", name_of(space_.size().dtype)));
+    unscale();
     return std::move(history_);
   }
 
@@ -71,7 +69,31 @@ class Solver {
     cycle_.follow(Rule::Kind::choose_scale);
     space_.run(Combine{kRhs, kScale});
     space_.run(Combine{kSolution, control_.has_guess ? kScale : kZero});
+    if (control_.has_guess)
+      require_finite(kSolution, "the starting guess is too large beside the right-hand side");
     space_.norm(kRhs, kRhsNorm);
+  }
+
+  /// If the solution loses bits to underflow, what is left of it must be confirmed anew.
+  void unscale() {
+    const std::string_view type = name_of(space_.size().dtype);
+    space_.copy(kResidual, kSolution);
+    space_.run(Combine{kSolution, kUnscale});
+    require_finite(kSolution, fmt::format("the solution overflows {}", type));
+    space_.copy(kPreconditioned, kSolution);
+    space_.run(Combine{kPreconditioned, kScale});
+    space_.add(kResidual, kPreconditioned, kOne, -1);
+    space_.norm(kResidual, kNorm);
+    if (largest(space_.fetch(kNorm)) == 0) return;
+    problem_.multiply(kPreconditioned, kResidual);
+    space_.add(kResidual, kRhs, kOne, -1);
+    cycle_.begin();
+    history_.back() = largest(read_status());
+    if (history_.back() <= problem_.tolerance) return;
+    throw NoConvergence(fmt::format(
+        "the solution underflows {}, which leaves a relative residual of {:.2e}: scale the "
+        "right-hand side up",
+        type, history_.back()));
   }
 
   /// Throws for a state that no new cycle can mend.
@@ -88,9 +110,8 @@ class Solver {
         case State::indefinite:
           throw NotPositiveDefinite(
               fmt::format("cg met negative or zero curvature{} in iteration {}, so the operator is "
-                          "not positive "
-                          "definite. If it is compressed from one that is, build it with a smaller "
-                          "tol; otherwise use gmres",
+                          "not positive definite. If it is compressed from one that is, build it "
+                          "with a smaller tol; otherwise use gmres",
                           of_column(column), iterations() + 1));
         case State::indefinite_preconditioner:
           throw NotPositiveDefinite(
@@ -120,7 +141,8 @@ class Solver {
       if (state_of(statuses[column]) == State::finished) continue;
       Record& record = records_[column];
       const double residual = statuses[column].re;
-      record.idle_cycles = residual < kHardlyLess * record.best ? 0 : record.idle_cycles + 1;
+      const double less = record.state == State::running ? 1 - 16 * cycle_.roundoff() : kHardlyLess;
+      record.idle_cycles = residual < less * record.best ? 0 : record.idle_cycles + 1;
       record.best = std::min(record.best, residual);
       if (record.idle_cycles == kPatience || iterations() == control_.maxiter) give_up(column);
     }
@@ -146,11 +168,15 @@ class Solver {
     const Record& record = records_[column];
     const bool is_gmres = problem_.method == KrylovMethod::gmres;
     std::string_view what = "stagnated";
+    const std::string_view remedy = !problem_.precondition ? "add a preconditioner"
+                                    : problem_.method == KrylovMethod::cg
+                                        ? "use a better preconditioner, which must be Hermitian"
+                                        : "use a better preconditioner";
     std::string advice =
-        "The operator may be singular; if it is not, raise restart or add a preconditioner";
+        fmt::format("The operator may be singular; if it is not, raise restart or {}", remedy);
     if (record.idle_cycles < kPatience) {
       what = "had not converged";
-      advice = "Raise maxiter, or add a preconditioner; or the operator may be singular";
+      advice = fmt::format("Raise maxiter, or {}; or the operator may be singular", remedy);
     } else if (record.state == State::broken) {
       what = "broke down";
       advice = is_gmres ? "The operator or the preconditioner is singular to working precision"

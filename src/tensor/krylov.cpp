@@ -115,11 +115,12 @@ KrylovResult<T> solve_together(Context& context, Collective& ranks, Device* devi
                     text_of(options.x0->shape), text_of(rhs.shape)));
   }
   const Limits limits = checked_limits(options, b.rows);
-  const Index choices = static_cast<Index>(options.method) + 4 * limits.restart;
+  const Index choices = static_cast<Index>(options.method) + 4 * static_cast<Index>(dtype_of<T>) +
+                        16 * limits.restart;
   ranks.agree({{"the number of entries in the right-hand side", b.rows * b.cols},
                {"tol", std::bit_cast<Index>(limits.tolerance), true},
                {"maxiter", limits.maxiter},
-               {"the method or restart", choices, true}});
+               {"the type, the method or restart", choices, true}});
   auto [x, target] = result_like<T>(context, b, b.rows);
   if (b.is_empty) return {std::move(x), 0, {0}};
 

@@ -185,6 +185,28 @@ TEST_F(Mpi, AFailureInAProductOrASolveThrowsOnAll) {
   EXPECT_GT(matrix.solve(b).iterations, 0);
 }
 
+TEST_F(Mpi, ASolveAndItsOperatorMustShareTheirRanks) {
+  Dense a(0, 0);
+  const BlockMatrix<double> matrix = well_posed(a);
+  const auto b = tensor_view(ones.data(), {kOrder});
+  Context other({.devices = "cpu", .communicator = mpi_communicator()});
+  EXPECT_GT(krylov_solve(other, LinearOperator<double>(matrix), b).iterations, 0);
+  if (ranks == 1) return;
+  Context local({.devices = "cpu"});
+  expect_error<InvalidArgument>([&] { krylov_solve(local, LinearOperator<double>(matrix), b); },
+                                "use a context with the same communicator");
+}
+
+TEST_F(Mpi, AContextOutlivesTheCallersCommunicator) {
+  MPI_Comm own = MPI_COMM_NULL;
+  ASSERT_EQ(MPI_Comm_dup(MPI_COMM_WORLD, &own), MPI_SUCCESS);
+  context = Context({.devices = "cpu", .communicator = mpi_communicator(own)});
+  EXPECT_NE(mpi_communicator(own), mpi_communicator());
+  ASSERT_EQ(MPI_Comm_free(&own), MPI_SUCCESS);
+  Dense a(0, 0);
+  EXPECT_GT(well_posed(a).solve(tensor_view(ones.data(), {kOrder})).iterations, 0);
+}
+
 TEST_F(Mpi, RanksThatDisagreeAllThrow) {
   if (ranks == 1) return;
   expect_error<InvalidArgument>([&] { BlockMatrix<double>(context, 5, is_last ? 7 : 6, {}); },

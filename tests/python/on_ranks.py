@@ -51,8 +51,24 @@ def check_failures():
             lp.BlockMatrix((4 + is_last, 4), good)
         with pytest.raises(TypeError, match="disagree on the type"):
             lp.BlockMatrix((4, 4), good, dtype="f4" if is_last else None)
+        with pytest.raises(ValueError, match="not making the same calls"):
+            matrix @ np.ones(4, complex if is_last else float)
     for method in ("gmres", "bicgstab", "cg"):
         np.testing.assert_allclose(matrix.solve(np.ones(4), method), 1 / comm.size)
+
+
+def check_several_contexts():
+    with lp.Context(sys.argv[1], comm=comm):
+        other = lp.BlockMatrix((4, 4), [(0, 0, np.eye(4))])
+
+    def failing(x):
+        return other @ (x * (1 / (not is_last)))
+
+    with pytest.raises(ZeroDivisionError if is_last else lp.RankError, match="division by zero"):
+        lp.krylov_solve(failing, np.ones(4))
+    with lp.Context(), pytest.raises(ZeroDivisionError if is_last else ValueError):
+        lp.krylov_solve(failing, np.ones(4))
+    np.testing.assert_allclose(lp.krylov_solve(other.matvec, np.ones(4)), 1 / comm.size)
 
 
 def check_that_dense_routines_stay_local():
@@ -64,6 +80,7 @@ def check_a_part_of_the_ranks():
     half = comm.Split(comm.rank % 2)
     with lp.Context(sys.argv[1], comm=half):
         assert lp.BlockMatrix((1, 1), [(0, 0, [[1]])]) @ [1] == half.size
+    half.Free()
 
 
 def check_tensors_on_the_shared_card():
@@ -80,6 +97,7 @@ warnings.simplefilter("error")
 with lp.Context(sys.argv[1], comm=comm):
     check_products()
     check_failures()
+    check_several_contexts()
     check_that_dense_routines_stay_local()
 check_a_part_of_the_ranks()
 if "cuda" in sys.argv[1]:

@@ -150,3 +150,29 @@ def test_scipy_takes_it_for_an_operator(rng):
     operator = scipy.sparse.linalg.aslinearoperator(lp.BlockMatrix((80, 60), blocks))
     values = scipy.sparse.linalg.svds(operator, 2, return_singular_vectors=False, random_state=1)
     np.testing.assert_allclose(sorted(values), lp.svdvals(dense_sum((80, 60), blocks))[1::-1])
+
+
+def test_a_generator_may_reuse_its_array():
+    def blocks(buffer):
+        for i in range(3):
+            buffer[:] = i + 1
+            yield i, i, buffer
+
+    matrix = lp.BlockMatrix((3, 3), blocks(np.empty((1, 1))))
+    np.testing.assert_array_equal(matrix.to_dense(), np.diag([1.0, 2, 3]))
+
+
+def test_room_for_vectors_gives_way_to_a_cap():
+    blocks = [(0, 0, np.ones((600, 600)))]
+    roomy = lp.BlockMatrix((600, 600), blocks).device_nbytes[0]
+    with lp.Context("cpu", memory=roomy - 1):
+        matrix = lp.BlockMatrix((600, 600), blocks)
+    assert (matrix @ np.ones((600, 8)) == 600).all()
+
+
+def test_tiny_blocks_weigh_more_than_their_entries():
+    tiny = [(200 + i % 100, i % 300, np.ones((1, 1))) for i in range(40_000)]
+    with lp.Context("cpu,cpu,cpu"):
+        held = lp.BlockMatrix((300, 300), [(0, 0, np.ones((200, 300))), *tiny]).device_nbytes
+    # In so small a matrix the room for partial sums, which is not dealt, shows too.
+    assert max(held) < 1.1 * np.mean(held)

@@ -30,7 +30,8 @@ def test_the_packages_docstring():
 
 
 @pytest.mark.parametrize(
-    "name", [name for name in lp.__all__ if name.islower()] + ["BlockMatrix", "Context", "LinAlgError"]
+    "name",
+    [name for name in lp.__all__ if name.islower()] + ["BlockMatrix", "Context", "LinAlgError"],
 )
 def test_docstrings(name):
     run_examples(getattr(lp, name).__doc__)

@@ -138,6 +138,8 @@ def test_a_complex_right_hand_side_for_a_real_matrix(rng):
         ({"preconditioner": "jacobi"}, TypeError, "must be a function or have @"),
         ({"preconditioner": np.ones(30)}, ValueError, "the preconditioner has the shape"),
         ({"preconditioner": lambda r: r[1:]}, ValueError, r"returned the shape \(29\)"),
+        ({"preconditioner": lambda r: None}, TypeError, "the preconditioner returned None"),
+        ({"preconditioner": abs, "maxiter": 1}, lp.LinAlgError, "use a better preconditioner"),
         ({"preconditioner": lambda r: r * np.nan}, lp.LinAlgError, "the preconditioner gave one"),
     ],
 )
@@ -158,3 +160,38 @@ def test_a_signal_stops_a_solve_that_would_not_end(rng):
     finally:
         signal.setitimer(signal.ITIMER_REAL, 0)
         signal.signal(signal.SIGALRM, previous)
+
+
+def test_bicgstab_gets_through_strong_convection():
+    n = 40
+    line = scipy.sparse.diags([-6.0, 2.0, 4.0], [-1, 0, 1], (n, n))
+    a, b = scipy.sparse.kronsum(line, line).tocsr(), np.ones(n * n)
+    x = lp.krylov_solve(a, b, "bicgstab")
+    assert np.linalg.norm(a @ x - b) <= 1e-8 * np.linalg.norm(b)
+
+
+def test_slow_restarts_are_not_stagnation():
+    n = 8000
+    a = scipy.sparse.diags([-1.0, 1.0], [-1, 0], (n, n)).tocsr()
+    x = lp.krylov_solve(a, np.ones(n), tol=0.98, restart=10)
+    assert np.linalg.norm(a @ x - 1) <= 0.98 * n**0.5
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_the_ends_of_the_range(method):
+    large = whole(1e100 * np.eye(3))
+    with pytest.raises(lp.LinAlgError, match="the solution underflows float64"):
+        large.solve(np.full(3, 1e-250), method)
+    np.testing.assert_allclose(large.solve([1e-200, 1e-215, 0], method), [1e-300, 1e-315, 0])
+    with pytest.raises(lp.LinAlgError, match="the starting guess is too large"):
+        large.solve(np.full(3, 1e-200), method, x0=np.full(3, 1e200))
+    single = whole(np.eye(3, dtype=np.float32))
+    for size, words in [(1e-60, "too small"), (1e60, "too large")]:
+        with pytest.raises(ValueError, match=f"{words} for the operator's float32"):
+            single.solve(np.ones((3, 2)) * [1, size], method)
+    np.testing.assert_allclose(single.solve([1, 1e-60, 0], method), [1, 0, 0])
+
+
+def test_a_batch_of_right_hand_sides_is_refused():
+    with pytest.raises(ValueError, match="must have one or two dimensions"):
+        whole(np.eye(3)).solve(np.ones((2, 3, 1)))

@@ -20,7 +20,8 @@ class BlockMatrix(NativeOperator):
         shape: The rows and the columns.
         blocks: `(row, col, D)` for a dense block whose first entry is there, or `(row, col, U, V)`
             for the product `U @ V`. They may overlap, and lie on the host or on a card. They are
-            not needed afterwards. With a communicator each rank gives its own.
+            not needed afterwards, and unless they come in a list or tuple each is copied as it
+            comes. With a communicator each rank gives its own.
         dtype: The type to convert the blocks to. By default they must all have the same.
         balance: With a communicator: deal the blocks out again, so that all ranks hold equal bytes.
 
@@ -125,6 +126,8 @@ class BlockMatrix(NativeOperator):
                 arguments = Arguments((argument.array,), dtype=dtype)
                 call = arguments.call(self._session)
         if in_parts:
+            # A rank whose vector is real must not take part in only the first product.
+            self._session.gather("multiplying a real matrix by a complex vector", 0)
             x = argument.array
             return self._multiply(x.real, adjoint) + 1j * self._multiply(x.imag, adjoint)
         return arguments.adopt(*_native.multiply(call, self._matrix, adjoint))
@@ -137,6 +140,8 @@ class _GivenBlocks:
         self.dtype: str | None = None
         self.operands: list[tuple[int, int, _native.Operand, _native.Operand | None]] = []
         self._converts = dtype is not None
+        # A generator may fill the same array anew for each block.
+        self._copies = not isinstance(blocks, list | tuple)
         self._one_of_each_kind: dict[object, Argument] = {}
         if dtype is not None:
             known = dtype_name(dtype) in FLOATING
@@ -178,7 +183,7 @@ class _GivenBlocks:
             )
         if is_complex(own) and not is_complex(dtype):
             raise TypeError(f"it has an array of {own}, which {dtype} cannot hold")
-        operand = argument.operand(dtype)
+        operand = argument.operand(dtype, copy=self._copies)
         if len(operand.shape) != 2:
             raise ValueError(f"its arrays must be matrices, not of shape {tuple(operand.shape)}")
         self._one_of_each_kind.setdefault((type(argument), argument.gpu), argument)
@@ -195,7 +200,7 @@ def _shape_of(shape: Sequence[SupportsIndex]) -> tuple[int, int]:
 
 def _agree_on_dtype(session: _native.Session, own: str | None) -> str:
     """A rank that holds nothing takes the type of the others."""
-    codes = session.gather(-1 if own is None else FLOATING.index(own))
+    codes = session.gather("making a block matrix", -1 if own is None else FLOATING.index(own))
     ranks = {FLOATING[code]: rank for rank, code in enumerate(codes) if code >= 0}
     if len(ranks) > 1:
         types = ", ".join(f"rank {rank} has {dtype}" for dtype, rank in ranks.items())

@@ -5,7 +5,8 @@ import os
 import sys
 import threading
 from collections.abc import Sequence
-from typing import NamedTuple, SupportsIndex
+from functools import cache
+from typing import Any, NamedTuple, SupportsIndex
 
 from . import _native
 
@@ -100,9 +101,7 @@ class Context:
         math: str | None = None,
         comm: object = None,
     ) -> None:
-        if comm is not None:
-            _require_communicator(comm)
-        ranks = _native.Ranks(comm)
+        ranks = _native.Ranks(None) if comm is None else _ranks_of(comm)
         with SharingFailures(ranks):
             settings = _devices_text(devices), _memory_text(memory), _math_text(math)
         self._session = _native.Session(*settings, ranks)
@@ -130,12 +129,23 @@ class Context:
         return Stats(*self._session.stats())
 
 
-def _require_communicator(comm: object) -> None:
+@cache
+def _attribute_key() -> object:
+    return sys.modules["mpi4py.MPI"].Comm.Create_keyval()
+
+
+def _ranks_of(comm: Any) -> _native.Ranks:
+    """The same for all contexts, whose calls could otherwise wait for each other."""
     mpi = sys.modules.get("mpi4py.MPI")
     if mpi is None or not isinstance(comm, mpi.Intracomm):
         raise TypeError(f"comm must be an intracommunicator of mpi4py, not {comm!r}")
     if not comm:
         raise ValueError("comm is COMM_NULL, or has been freed")
+    ranks: _native.Ranks | None = comm.Get_attr(_attribute_key())
+    if ranks is None:
+        ranks = _native.Ranks(comm)
+        comm.Set_attr(_attribute_key(), ranks)
+    return ranks
 
 
 def _math_text(math: str | None) -> str:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _native
-from ._arrays import Array, argument_for
+from ._arrays import Argument, Array, argument_for
 from ._call import Arguments, integer, wait_for
 from ._context import SharingFailures, current_session
 from ._dtypes import complex_of, dtype_name, is_complex, working_dtype
@@ -80,7 +80,9 @@ def krylov_solve(
         if callback is not None and not callable(callback):
             raise TypeError(f"callback must be a function, not {callback!r}")
         arrays = (b,) if x0 is None else (b, x0)
-        arguments = Arguments(arrays, dtype=_dtype_for(a, preconditioner, arrays))
+        dtype = _dtype_for(a, preconditioner, arrays)
+        _require_range(argument_for(b), dtype)
+        arguments = Arguments(arrays, dtype=dtype)
         prepare = partial(_prepare, session=session, arguments=arguments)
         multiply = prepare(a, "the operator")
         precondition = (
@@ -112,15 +114,32 @@ def _dtype_for(a: Operator, preconditioner: Operator, arrays: tuple[Array, ...])
     return dtype
 
 
+def _require_range(b: Argument, dtype: str) -> None:
+    """A right-hand side that is narrowed must keep its digits, or another system would be solved."""
+    limits = np.finfo(dtype)
+    if limits.bits >= np.finfo(working_dtype(b.dtype)).bits:
+        return
+    if not hasattr(b.array, "sum") or b.array.ndim == 0:
+        return
+    sizes = abs(b.array)
+    least = float(limits.tiny) * len(sizes)
+    too_small = any(0 < total < least for total in sizes.sum(0).reshape(-1).tolist())
+    if too_small or ((sizes > float(limits.max)) & (sizes < np.inf)).any():
+        raise ValueError(
+            f"the right-hand side is too {'small' if too_small else 'large'} for the operator's "
+            f"{dtype}: scale it"
+        )
+
+
 def _prepare(
     a: Operator, name: str, session: _native.Session, arguments: Arguments
 ) -> _native.BlockMatrix | Callable[[Array], _native.Operand]:
     dtype = arguments.dtype
-    shape, order = getattr(a, "shape", None), arguments.operands[0].shape[:1]
-    if shape is not None and order and list(shape) != 2 * order:
+    shape, rhs = getattr(a, "shape", None), arguments.operands[0].shape
+    if shape is not None and len(rhs) in (1, 2) and list(shape) != 2 * rhs[:1]:
         raise ValueError(
             f"{name} has the shape {tuple(shape)}, but must be square with as many rows as the "
-            f"right-hand side, which has {order[0]}"
+            f"right-hand side, which has {rhs[0]}"
         )
     if isinstance(a, NativeOperator) and a._session is session and a.dtype.name == dtype:
         return a._matrix
@@ -129,7 +148,9 @@ def _prepare(
     function = a if callable(a) else partial(operator.matmul, a)
 
     def apply(x: Array) -> _native.Operand:
-        image = argument_for(function(arguments.adopt(x)))
+        if (returned := function(arguments.adopt(x))) is None:
+            raise TypeError(f"{name} returned None, and not the product")
+        image = argument_for(returned)
         if is_complex(working_dtype(image.dtype)) and not is_complex(dtype):
             raise TypeError(f"{name} returned {image.dtype}: give a complex right-hand side")
         operand = image.operand(dtype)

@@ -24,9 +24,9 @@ void construct(Session* session, std::string devices, std::string memory, std::s
   new (session) Session(without_gil([&] { return Context(options); }));
 }
 
-std::vector<Index> gather(Session& session, Index own) {
+std::vector<Index> gather(Session& session, const std::string& activity, Index own) {
   std::vector<Index> all;
-  tensor::collectively(*session.lease(), "making a block matrix",
+  tensor::collectively(*session.lease(), activity,
                        [&](Collective& ranks) { all = ranks.gather({&own, 1}); });
   return all;
 }
@@ -52,7 +52,7 @@ Session::Lease Session::lease() {
   if (leases_ > 0 && lent_to_ != std::this_thread::get_id()) {
     throw InvalidArgument(
         "the context is in the middle of a call: another thread or a signal handler needs one of "
-        "its own");
+        "its own, or a lock if it shares a matrix that lives on this one");
   }
   ++leases_;
   return {&context_, EndLease{this, std::exchange(lent_to_, {})}};

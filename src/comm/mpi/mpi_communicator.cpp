@@ -96,6 +96,22 @@ class MpiCommunicator final : public Communicator {
   OwnedComm comm_;
 };
 
+using Kept = std::shared_ptr<Communicator>;
+
+/// Of the attribute in which a caller's communicator keeps ours until it is freed.
+int attribute_key() {
+  static const int key = [] {
+    const auto forget = [](MPI_Comm, int, void* value, void*) {
+      delete static_cast<Kept*>(value);
+      return MPI_SUCCESS;
+    };
+    int made = MPI_KEYVAL_INVALID;
+    check(MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, forget, &made, nullptr), "make a key");
+    return made;
+  }();
+  return key;
+}
+
 }  // namespace
 
 std::shared_ptr<Communicator> mpi_communicator(MPI_Comm comm) {
@@ -104,7 +120,15 @@ std::shared_ptr<Communicator> mpi_communicator(MPI_Comm comm) {
   int joins_groups = 0;
   check(MPI_Comm_test_inter(comm, &joins_groups), "inspect the communicator");
   if (joins_groups != 0) throw InvalidArgument("the communicator is an intercommunicator");
-  return std::make_shared<MpiCommunicator>(comm);
+  // With a duplicate each, calls on two contexts could wait for each other.
+  void* value = nullptr;
+  int found = 0;
+  check(MPI_Comm_get_attr(comm, attribute_key(), static_cast<void*>(&value), &found),
+        "read an attribute");
+  if (found != 0) return *static_cast<Kept*>(value);
+  auto kept = std::make_unique<Kept>(std::make_shared<MpiCommunicator>(comm));
+  check(MPI_Comm_set_attr(comm, attribute_key(), kept.get()), "set an attribute");
+  return *kept.release();
 }
 
 }  // namespace lapilli

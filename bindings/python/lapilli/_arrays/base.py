@@ -26,9 +26,9 @@ class Argument(ABC):
     @abstractmethod
     def __init__(self, array: Array) -> None: ...
 
-    def operand(self, dtype: str) -> Operand:
-        """The array in that type, copied only if it cannot be read where it lies."""
-        operand = self._view() if dtype == self.dtype else None
+    def operand(self, dtype: str, copy: bool = False) -> Operand:
+        """The array in that type, copied only on demand or if it cannot be read where it lies."""
+        operand = self._view() if dtype == self.dtype and not copy else None
         if operand is None:
             self.array, self.dtype = self._copy(dtype), dtype
             operand = self._view()

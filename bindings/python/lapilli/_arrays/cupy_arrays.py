@@ -37,7 +37,7 @@ class CuPyArgument(Argument):
                     (*source.shape, size), "uint8", source.data, (*source.strides, 1)
                 )
                 source = cupy.ndarray(source.shape, source.dtype, raw.copy(order="C").data)
-            return source.astype(dtype, copy=False)
+            return source.astype(dtype, copy=source is self.array)
 
     def stream(self) -> int:
         return int(cupy.cuda.get_current_stream(self.gpu).ptr)
