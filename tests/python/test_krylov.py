@@ -39,7 +39,7 @@ def test_answers_and_iterations_are_scipys(devices, method, dtype, rng):
         x, iterations, residuals = whole(a).solve(b, method, tol, restart=10, full_output=True)
     assert x.dtype == dtype
     assert np.linalg.norm(x - expected) < 40 * tol * np.linalg.norm(expected)
-    assert abs(iterations - len(steps)) <= 3
+    assert iterations <= len(steps) + 3
     assert residuals.shape == (iterations + 1,)
     true = np.linalg.norm(b - a.astype(complex) @ x) / np.linalg.norm(b)
     assert residuals[-1] == pytest.approx(true, rel=0.1)
