@@ -35,15 +35,13 @@ target_compile_options(lapilli_warnings INTERFACE
 add_library(lapilli_headers INTERFACE)
 target_include_directories(lapilli_headers INTERFACE include)
 
-foreach(layer core device schedule comm dense blocks krylov hmatrix tensor api matrices)
+foreach(layer core device schedule comm dense blocks krylov hmatrix io tensor api matrices)
   add_subdirectory(src/${layer})
 endforeach()
 
 if(LAPILLI_CLI)
-  find_package(ZLIB REQUIRED)
   find_package(CLI11 REQUIRED)
   find_package(nlohmann_json REQUIRED)
-  add_subdirectory(src/io)
   add_subdirectory(bench)
   add_subdirectory(cli)
 endif()

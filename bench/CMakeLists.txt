@@ -1,6 +1,6 @@
 lapilli_layer(bench
-  SOURCES bench.cpp block_cases.cpp cholesky_cases.cpp cpu/lapack_peer.cpp cpu/read_all.cpp
-          hermitian_cases.cpp rig.cpp sphere_blocks.cpp
+  SOURCES bandwidth.cpp bench.cpp block_cases.cpp cholesky_cases.cpp cpu/lapack_peer.cpp
+          cpu/read_all.cpp hermitian_cases.cpp hmatrix_cases.cpp rig.cpp sphere_blocks.cpp
   USES lapilli_api
   PRIVATE lapilli_dense lapilli_hmatrix lapilli_lapack lapilli_matrices OpenMP::OpenMP_CXX)
 

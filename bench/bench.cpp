@@ -11,6 +11,7 @@
 #include "bench/block_cases.hpp"
 #include "bench/cholesky_cases.hpp"
 #include "bench/hermitian_cases.hpp"
+#include "bench/hmatrix_cases.hpp"
 #include "device/gpu.hpp"
 #include "device/settings.hpp"
 #include "lapilli/error.hpp"
@@ -73,7 +74,14 @@ std::vector<Case> all_cases() {
   add_blocks("blocks", Dtype::float64, 1'000'000);
   add_blocks("blocks", Dtype::float32, 1'000'000);
 
+  for (const Index n : {20'000, 100'000, 1'000'000})
+    cases.push_back({.suite = "hmatrix", .n = n, .tolerance = 1e-6});
+  cases.push_back({.suite = "hmatrix", .n = 100'000, .tolerance = 1e-4});
+  cases.push_back({.suite = "hmatrix", .n = 100'000, .copies = 4, .tolerance = 1e-6});
+  cases.push_back({.suite = "hmatrix", .n = 1'000'000, .cap = 6 * kGiB, .tolerance = 1e-6});
+
   cases.push_back({"cpu", Dtype::float64, 8192});
+  cases.push_back({.suite = "cpu", .n = 100'000, .tolerance = 1e-6});
   add_blocks("cpu", Dtype::float64, 100'000);
   return cases;
 }
@@ -83,8 +91,10 @@ Case shrunk(Case c, Index max_n) {
   const double scale = static_cast<double>(max_n) / static_cast<double>(c.n);
   c.n = max_n;
   if (c.nrhs > 0) c.nrhs = std::max<Index>(1, std::llround(static_cast<double>(c.nrhs) * scale));
-  if (c.cap)
-    c.cap = std::max<Bytes>(256 * kKiB, std::llround(static_cast<double>(*c.cap) * scale * scale));
+  if (c.cap) {
+    const double share = c.tolerance > 0 ? scale : scale * scale;
+    c.cap = std::max<Bytes>(256 * kKiB, std::llround(static_cast<double>(*c.cap) * share));
+  }
   return c;
 }
 
@@ -94,6 +104,7 @@ std::string name_of(const Case& c) {
   }
   std::string name = c.nrhs > 0 ? fmt::format("solve {} columns", c.nrhs) : "cholesky";
   if (c.of_blocks) name = "sphere";
+  if (c.tolerance > 0) name = fmt::format("laplace, tol {:.0e}", c.tolerance);
   if (c.cap) name += ", cap " + format_bytes(*c.cap);
   if (c.layout == Layout::row_major) name += ", row-major";
   if (c.triangle == Triangle::upper) name += ", upper";
@@ -131,6 +142,8 @@ std::vector<Row> measure(const Case& c, Rig& rig, const ContextOptions& options,
     std::vector<Row> rows{row};
     if (c.of_blocks) {
       rows = measure_blocks(c, context, rig, row);
+    } else if (c.tolerance > 0) {
+      rows = measure_hmatrix(c, context, rig, row);
     } else if (c.suite == "stages") {
       rows = measure_stages(c, context, rig, row);
     } else if (c.suite == "eigen") {
@@ -149,7 +162,7 @@ std::vector<Row> measure(const Case& c, Rig& rig, const ContextOptions& options,
 }  // namespace
 
 std::vector<std::string> suites() {
-  return {"streamed", "device", "eigen", "stages", "blocks", "cpu"};
+  return {"streamed", "device", "eigen", "stages", "blocks", "hmatrix", "cpu"};
 }
 
 void run(const Options& options, const std::function<void(const Row&)>& report) {

@@ -6,48 +6,13 @@
 #include <numeric>
 #include <utility>
 
+#include "bench/bandwidth.hpp"
 #include "bench/sphere_blocks.hpp"
 
 namespace lapilli::bench {
 namespace {
 
 constexpr Index kMany = 8;
-
-/// Something that moves that many bytes.
-struct Work {
-  const char* name;
-  double bytes;
-  std::function<void()> run;
-};
-
-struct Rate {
-  const char* name;
-  double bytes_per_second;
-};
-
-/// The median seconds of `ours`, and the peer's rate. They take turns, so a busy machine slows
-/// both.
-std::pair<double, Rate> time_in_turn(const Work& ours, const Work& peer) {
-  const double once = seconds_for(ours.run) + seconds_for(peer.run);
-  std::vector<double> own(static_cast<std::size_t>(std::clamp(1 / once, 5.0, 51.0)));
-  std::vector<double> theirs;
-  for (double& time : own) {
-    theirs.push_back(seconds_for(peer.run));
-    time = seconds_for(ours.run);
-  }
-  return {median(own), {peer.name, peer.bytes / median(theirs)}};
-}
-
-/// On a card, a copy, of which both the read and the write count.
-Work ceiling_of(Rig& rig, std::span<const std::byte> data) {
-  if (rig.place().on_host())
-    return {"read", static_cast<double>(data.size()), [data] { read_all(data); }};
-  const Bytes bytes = std::min(std::ssize(data), 2 * kGiB);
-  const std::shared_ptr<std::byte> from = rig.allocate(bytes);
-  const std::shared_ptr<std::byte> to = rig.allocate(bytes);
-  Rig::copy(from.get(), data.data(), bytes);
-  return {"copy", 2 * static_cast<double>(bytes), [=] { Rig::copy(to.get(), from.get(), bytes); }};
-}
 
 template <Scalar T>
 class BlockBench {
@@ -64,9 +29,8 @@ class BlockBench {
   std::vector<Row> run() {
     // This one loads the kernels.
     const BlockMatrix<T> small(context_, n_, n_, {source_.blocks().back()});
-    std::optional<BlockMatrix<T>> made;
-    const double planning = seconds_for([&] { made.emplace(context_, n_, n_, source_.blocks()); });
-    const BlockMatrix<T>& matrix = made.value();
+    BlockMatrix<T> matrix = small;
+    const double planning = seconds_for([&] { matrix = {context_, n_, n_, source_.blocks()}; });
 
     const Work ceiling = ceiling_of(rig_, source_.bytes());
     const Product plain = product_of(matrix, false, 1);

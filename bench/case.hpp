@@ -28,6 +28,8 @@ struct Case {
   /// In the suites on Hermitian matrices.
   Reduction reduction = Reduction::eigh;
   bool of_blocks = false;
+  /// If not 0, the case is an H-matrix.
+  double tolerance = 0;
 };
 
 template <Scalar T>

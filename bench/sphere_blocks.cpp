@@ -7,19 +7,34 @@
 namespace lapilli::bench {
 namespace {
 
-std::vector<hmatrix::Patch> sphere_partition(Index n) {
-  std::vector<hmatrix::Point> points(n);
+struct Extent {
+  Range rows;
+  Range cols;
+  bool admissible;
+};
+
+std::vector<Extent> sphere_partition(Index n) {
+  const hmatrix::ClusterTree tree(sphere_points(n), 32);
+  std::vector<Extent> extents;
+  hmatrix::partition(tree, tree, {}, [&](hmatrix::Patch patch) {
+    extents.push_back({tree.clusters()[patch.row_cluster].points,
+                       tree.clusters()[patch.col_cluster].points, patch.admissible});
+  });
+  return extents;
+}
+
+}  // namespace
+
+std::vector<std::array<double, 3>> sphere_points(Index n) {
+  std::vector<std::array<double, 3>> points(n);
   for (Index i = 0; i < n; ++i) {
     const double z = 1 - static_cast<double>(2 * i + 1) / static_cast<double>(n);
     const double angle = static_cast<double>(i) * std::numbers::pi * (3 - std::sqrt(5.0));
     const double radius = std::sqrt(1 - z * z);
     points[i] = {radius * std::cos(angle), radius * std::sin(angle), z};
   }
-  const hmatrix::ClusterTree tree(points, 32);
-  return hmatrix::partition(tree, tree, 2);
+  return points;
 }
-
-}  // namespace
 
 template <Scalar T>
 SphereBlocks<T>::SphereBlocks(Index n) {
@@ -63,12 +78,12 @@ Complex128 SphereBlocks<T>::form(const std::vector<T>& w, const std::vector<T>& 
   double imaginary = 0;
 #pragma omp parallel for schedule(dynamic, 64) reduction(+ : real, imaginary)
   for (const Block<T>& block : blocks_) {
+    const MatrixView<const T> v = block.v.value_or(MatrixView<const T>{});
     for (Index k = 0; k < block.u.cols; ++k) {
       Wide<T> left{};
       Wide<T> right = block.v ? T{} : x[block.col + k];
       for (Index i = 0; i < block.u.rows; ++i) left += conjugate(w[block.row + i]) * block.u(i, k);
-      for (Index j = 0; block.v && j < block.v->cols; ++j)
-        right += (*block.v)(k, j) * x[block.col + j];
+      for (Index j = 0; j < v.cols; ++j) right += v(k, j) * x[block.col + j];
       real += std::real(left * right);
       imaginary += std::imag(left * right);
     }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <span>
 #include <vector>
 
@@ -8,6 +9,9 @@
 #include "lapilli/block_matrix.hpp"
 
 namespace lapilli::bench {
+
+/// The Fibonacci lattice on the unit sphere.
+std::vector<std::array<double, 3>> sphere_points(Index n);
 
 /// Random blocks in the partition of n points on a sphere: leaves of up to 32, admissible when the
 /// smaller diameter is at most twice the distance, with ranks from 5 to 10. The diagonal is large

@@ -1,5 +1,6 @@
 find_package(Threads REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
+find_package(ZLIB REQUIRED)
 find_package(fmt REQUIRED)
 
 # OpenBLAS unless BLA_VENDOR names another; any CBLAS and LAPACKE will do.

@@ -31,6 +31,8 @@ struct BlockOptions {
 namespace blocks {
 class BlockOperator;
 }
+template <Scalar T>
+class HMatrix;
 
 /// A sum of dense and low-rank blocks, which may overlap. They are packed once on the context's
 /// devices, and the context lives as long as the matrix does. Copies of a matrix share its memory.
@@ -76,6 +78,11 @@ class LAPILLI_API BlockMatrix {
   operator LinearOperator<T>() const;  // NOLINT(google-explicit-constructor)
 
  private:
+  template <Scalar>
+  friend class HMatrix;
+  explicit BlockMatrix(std::shared_ptr<blocks::BlockOperator> inside)
+      : inside_(std::move(inside)) {}
+
   std::shared_ptr<blocks::BlockOperator> inside_;
 };
 

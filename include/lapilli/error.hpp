@@ -43,6 +43,18 @@ class LAPILLI_API OutOfMemory : public Error {
   std::int64_t bytes_allowed_;
 };
 
+/// A file that is malformed, or that cannot be read or written.
+class LAPILLI_API FileError : public Error {
+ public:
+  explicit FileError(const std::string& message, int code = 0) : Error(message), code_(code) {}
+
+  /// The system's errno, or 0 if the fault is in the contents.
+  [[nodiscard]] int code() const { return code_; }
+
+ private:
+  int code_;
+};
+
 /// Another rank of a collective call failed with an exception that is not one of Lapilli's, or MPI
 /// itself did. Lapilli's own exceptions are thrown as they are on every rank.
 class LAPILLI_API RankError : public Error {

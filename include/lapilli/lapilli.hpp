@@ -4,8 +4,9 @@
 #include "lapilli/cholesky.hpp"      // IWYU pragma: export
 #include "lapilli/context.hpp"       // IWYU pragma: export
 #include "lapilli/error.hpp"         // IWYU pragma: export
-#include "lapilli/in_place.hpp"      // IWYU pragma: export
-#include "lapilli/krylov.hpp"        // IWYU pragma: export
-#include "lapilli/linalg.hpp"        // IWYU pragma: export
-#include "lapilli/tensor.hpp"        // IWYU pragma: export
-#include "lapilli/view.hpp"          // IWYU pragma: export
+#include "lapilli/hmatrix.hpp"
+#include "lapilli/in_place.hpp"  // IWYU pragma: export
+#include "lapilli/krylov.hpp"    // IWYU pragma: export
+#include "lapilli/linalg.hpp"    // IWYU pragma: export
+#include "lapilli/tensor.hpp"    // IWYU pragma: export
+#include "lapilli/view.hpp"      // IWYU pragma: export

@@ -1,6 +1,6 @@
 lapilli_layer(blocks
   SOURCES balance.cpp block_operator.cpp dealing.cpp filling.cpp leaf.cpp packing.cpp product.cpp
-          route.cpp share.cpp
+          route.cpp share.cpp slab.cpp
   USES lapilli_comm lapilli_dense)
 
 lapilli_back_end(blocks cpu SOURCES cpu/kernels.cpp cpu/walk.cpp USES OpenMP::OpenMP_CXX)

@@ -22,64 +22,117 @@ std::vector<Place> places_of(std::span<const Leaf> leaves) {
 
 }  // namespace
 
+std::unique_ptr<Call> call_for_blocks(Context& context, Dtype dtype, std::span<const Place> places,
+                                      Bytes bytes) {
+  auto call = std::make_unique<Call>(context, dtype, places, gpus_worth_using(bytes));
+  const ContextState& state = call->state();
+  if (!state.automatic() || state.has_cap() || !std::ranges::all_of(places, &Place::on_host))
+    return call;
+  // Nobody asked for cards on which the host's blocks would not fit.
+  const Bytes each = bytes / std::ssize(call->devices());
+  const auto is_too_small = [&](const Device* device) {
+    return !device->place().on_host() && each + each / 8 > device->available();
+  };
+  if (std::ranges::none_of(call->devices(), is_too_small)) return call;
+  call.reset();
+  return std::make_unique<Call>(context, dtype, places, 0);
+}
+
 BlockOperator::BlockOperator(Context& context, Collective& ranks, const Outline& outline,
                              std::vector<Leaf> leaves, bool balanced)
     : context_(ContextAccess::share(context)), outline_(outline) {
-  serial_ = ranks.new_serial();
-  const std::vector<Place> places = places_of(leaves);
-  const ContextState& state = ContextAccess::state(context_);
-  const int gpus =
-      gpus_worth_using(ranks.total(entries_of(leaves)) / ranks.ranks() * outline.element());
-  auto call = std::make_unique<Call>(context_, outline.dtype, places, gpus);
+  const Bytes element = outline.element();
+  const Bytes own = weight_of(leaves, element);
+  const Bytes mean = ranks.total(own) / ranks.ranks();
+  const auto call = call_for_blocks(context_, outline.dtype, places_of(leaves),
+                                    balanced ? mean : std::max(own, mean));
   Holdings received;
   for (Leaf& leaf : leaves) leaf.origin = ranks.rank();
   if (balanced && ranks.ranks() > 1) leaves = balance(ranks, outline, std::move(leaves), received);
 
-  // Nobody asked for cards on which the host's blocks would not fit.
-  if (state.automatic() && !state.has_cap() && std::ranges::all_of(places, &Place::on_host)) {
-    const Bytes each = weight_of(leaves, outline.element()) / std::ssize(call->devices());
-    const auto is_too_small = [&](const Device* device) {
-      return !device->place().on_host() && each + each / 8 > device->available();
-    };
-    if (std::ranges::any_of(call->devices(), is_too_small)) {
-      call.reset();
-      call = std::make_unique<Call>(context_, outline.dtype, places, 0);
-    }
+  std::vector<std::vector<Slab>> slabs;
+  for (auto& dealt : deal(std::move(leaves), static_cast<int>(call->devices().size()), element)) {
+    Device& device = *call->devices()[slabs.size()];
+    slabs.emplace_back().emplace_back(device, outline, precision_of(outline.dtype),
+                                      std::move(dealt));
   }
-  build(*call, ranks, std::move(leaves));
+  build(*call, ranks, std::move(slabs));
 }
 
-void BlockOperator::build(const Call& call, Collective& ranks, std::vector<Leaf> leaves) {
-  devices_ = call.devices();
-  const auto count = static_cast<int>(devices_.size());
-  const Bytes element = outline_.element();
-  const Bytes own = entries_of(leaves) * element;
-  segments_ = count > 1 || ranks.ranks() > 1 ? kSegments : 1;
-  shares_.reserve(count);
-  Bytes workspace = 0;
-  for (std::vector<Leaf>& dealt : deal(std::move(leaves), count, element)) {
-    Device& device = *devices_[shares_.size()];
-    shares_.emplace_back(device, outline_, std::move(dealt), segments_,
-                         shares_.empty() && count > 1);
-    workspace += shares_.back().workspace_bytes(1);
-  }
+BlockOperator::BlockOperator(Context& context, const Call& call, Collective& ranks,
+                             const Outline& outline, std::vector<std::vector<Slab>> slabs,
+                             std::shared_ptr<const Orders> orders)
+    : context_(ContextAccess::share(context)), outline_(outline), orders_(std::move(orders)) {
+  build(call, ranks, std::move(slabs));
+}
 
+void BlockOperator::count_with(const BlockOperator& companion) {
+  bytes_ += companion.bytes_;
+  for (std::size_t d = 0; d < devices_.size(); ++d) device_bytes_[d] += companion.device_bytes_[d];
+}
+
+void BlockOperator::choose_width(Collective& ranks) {
+  Bytes entries = 0;
+  Bytes workspace = 0;
+  for (const Share& share : shares_) {
+    for (const Slab& slab : share.slabs()) entries += slab.entry_bytes();
+    workspace += share.workspace_bytes(1);
+  }
   // Room for several vectors must not outweigh a sparse matrix.
   const Bytes affordable =
-      std::max(ranks.total(own) / 4, kMiB) / std::max<Bytes>(ranks.total(workspace), 1);
+      std::max(ranks.total(entries) / 4, kMiB) / std::max<Bytes>(ranks.total(workspace), 1);
   width_ = affordable >= kWidest ? kWidest : affordable >= 4 ? 4 : 1;
   const auto overflows = [&](const Share& share) {
-    return share.bytes(width_) > share.device().available();
+    return share.bytes_to_allocate(width_) > share.device().available();
   };
   while (width_ > 1 && ranks.total(std::ranges::count_if(shares_, overflows)) > 0)
     width_ = width_ == kWidest ? 4 : 1;
-  for (Share& share : shares_) share.allocate(width_);
-  Bytes kept = 0;
-  if (ranks.ranks() > 1 || !devices_.front()->is_plain_cpu()) {
-    kept = std::max<Index>(outline_.rows + outline_.cols, 1) * width_ * element;
-    mirror_ = devices_.front()->allocate_mirror(kept);
+}
+
+Bytes BlockOperator::copy_orders_to_first_device() {
+  Device& first = *devices_.front();
+  if (!orders_ || first.is_plain_cpu()) return 0;
+  orders_on_device_ = {upload(first, std::as_bytes(std::span(orders_->rows))),
+                       upload(first, std::as_bytes(std::span(orders_->cols)))};
+  return orders_->bytes();
+}
+
+const std::int32_t* BlockOperator::order(bool of_cols, bool on_device) const {
+  if (!orders_) return nullptr;
+  if (!on_device || devices_.front()->is_plain_cpu()) return orders_->of(of_cols).data();
+  return reinterpret_cast<const std::int32_t*>(
+      orders_on_device_.at(of_cols && !orders_->cols.empty()).get());
+}
+
+void BlockOperator::build(const Call& call, Collective& ranks,
+                          std::vector<std::vector<Slab>> slabs) {
+  serial_ = ranks.new_serial();
+  devices_ = call.devices();
+  const bool several = devices_.size() > 1;
+  segments_ = several || ranks.ranks() > 1 ? kSegments : 1;
+  shares_.reserve(devices_.size());
+  Bytes kept = orders_ ? orders_->bytes() : 0;
+  Bytes own = 0;
+  for (std::size_t d = 0; d < devices_.size(); ++d) {
+    for (const Slab& slab : slabs[d]) {
+      kept += std::ssize(slab.footprints()) * size_of<Footprint>;
+      own += slab.entry_bytes();
+    }
+    shares_.emplace_back(*devices_[d], outline_, std::move(slabs[d]), segments_, d == 0 && several);
   }
-  for (const Share& share : shares_) kept += device_bytes_.emplace_back(share.bytes(width_));
+  device_bytes_.push_back(copy_orders_to_first_device());
+  device_bytes_.resize(devices_.size());
+  choose_width(ranks);
+  for (std::size_t d = 0; d < devices_.size(); ++d) {
+    shares_[d].allocate(width_);
+    kept += device_bytes_[d] += shares_[d].bytes(width_);
+  }
+  if (ranks.ranks() > 1 || !devices_.front()->is_plain_cpu()) {
+    const Bytes bytes =
+        std::max<Index>(outline_.rows + outline_.cols, 1) * width_ * outline_.element();
+    mirror_ = devices_.front()->allocate_mirror(bytes);
+    kept += bytes;
+  }
   bytes_ = ranks.total(kept);
 
   ContextState& state = call.state();

@@ -7,7 +7,7 @@
 namespace lapilli::blocks {
 namespace {
 
-constexpr Bytes kLargestTile = kStrip * kPanelWidth * size_of<Complex128>;
+constexpr Bytes kLargestTile = size_of<Complex128> * kStrip * kPanelWidth;
 /// The most that goes to the device at once, and that one thread packs at once.
 constexpr Bytes kChunk = 32 * kMiB;
 constexpr Bytes kThreadChunk = 256 * kKiB;
@@ -21,19 +21,19 @@ std::span<const Packing::Tile> tiles_in(const Packing& packing, Range range) {
 }
 
 /// It has no early exit, so that it vectorises.
-template <Scalar T>
-bool all_finite(const T* entries, Index count) {
-  using R = Real<T>;
+template <class N, class R>
+bool all_finite(const Stored<N, R>* entries, Index count) {
+  using Plain = decltype(+R{});
   const R* const values = reinterpret_cast<const R*>(entries);
   int bad = 0;
-  for (Index i = 0; i < count * size_of<T> / size_of<R>; ++i) {
-    bad |= static_cast<int>(!(std::abs(values[i]) <= std::numeric_limits<R>::max()));
+  for (Index i = 0; i < count * Stored<N, R>::kParts; ++i) {
+    bad |= static_cast<int>(!(std::abs(+values[i]) <= std::numeric_limits<Plain>::max()));
   }
   return bad == 0;
 }
 
 /// Packs the host's factors in the tiles that start in `range`. `to` stands for offset `origin`.
-template <Scalar T>
+template <class T>
 void pack_tiles(const Packing& packing, std::span<const Leaf> leaves, Range range, Index origin,
                 T* to, Finding& non_finite) {
   for (const auto [panel, strip, offset] : tiles_in(packing, range)) {
@@ -41,8 +41,9 @@ void pack_tiles(const Packing& packing, std::span<const Leaf> leaves, Range rang
     const Index height = part_in_strip(rows, strip).size();
     const Index top = part_in_strip(rows, strip).begin - rows.begin;
     T* next = to + (offset - origin);
-    for (const auto [leaf, first_col, width] : packing.members_of(panel)) {
-      const Strided& factor = packing.factor_in(panel, leaves[leaf]);
+    for (const Packing::Member& member : packing.members_of(panel)) {
+      const auto [leaf, first_col, width, right] = member;
+      const Strided& factor = member.factor_in(leaves);
       T* const part = std::exchange(next, next + height * width);
       if (!factor.place.on_host()) continue;
       for (int j = 0; j < width; ++j) {
@@ -60,9 +61,8 @@ void pack_tiles(const Packing& packing, std::span<const Leaf> leaves, Range rang
 
 }  // namespace
 
-Filler::Filler(Device& device, Bytes total, std::function<void(Bytes)> report)
+Filler::Filler(Device& device, Bytes total)
     : device_(device),
-      report_(std::move(report)),
       buffer_bytes_(round_up(std::min(total, kChunk), kLargestTile) + kLargestTile) {
   if (device.is_plain_cpu()) return;
   buffers_ = device.allocate_mirror(2 * buffer_bytes_);
@@ -86,10 +86,8 @@ void Filler::hand_over(const std::function<void(std::byte*)>& produce,
 void Filler::write(std::byte* to, Bytes bytes, const std::function<void(std::byte*)>& produce) {
   if (device_.is_plain_cpu()) return produce(to);
   hand_over(produce, [&](Engine& engine, std::byte* buffer) {
-    // All of it is in whole floats.
-    const Region run{buffer, bytes / size_of<float>, 1,
-                     bytes,  size_of<float>,         device_.mirror_place()};
-    engine.copy({to, run.rows, 1, bytes, run.element, device_.place()}, run, Part::all);
+    engine.copy(run_of(to, bytes, device_.place()), run_of(buffer, bytes, device_.mirror_place()),
+                Part::all);
   });
 }
 
@@ -101,9 +99,23 @@ void Filler::copy(std::byte* to, std::span<const std::byte> from) {
   finish();
 }
 
-std::optional<Index> Filler::pack(const Outline& outline, const Packing& packing,
-                                  std::span<const Leaf> leaves, std::byte* entries) {
-  const Bytes element = outline.element();
+void Filler::fetch(std::span<std::byte> to, std::byte* from) {
+  if (device_.is_plain_cpu()) return void(std::copy_n(from, to.size(), to.begin()));
+  for (Bytes done = 0; done < std::ssize(to); done += buffer_bytes_) {
+    const Bytes bytes = std::min(buffer_bytes_, std::ssize(to) - done);
+    device_.run_now([&](Engine& engine) {
+      engine.copy(run_of(buffers_.get(), bytes, device_.mirror_place()),
+                  run_of(from + done, bytes, device_.place()), Part::all);
+      engine.finish();
+    });
+    std::memcpy(&to[done], buffers_.get(), bytes);
+  }
+}
+
+std::optional<Index> Filler::pack(const Outline& outline, Precision precision,
+                                  const Packing& packing, std::span<const Leaf> leaves,
+                                  std::byte* entries) {
+  const Bytes element = outline.element(precision);
   Finding& non_finite = device_.findings().non_finite.front();
   non_finite = {};
   Index on_host = 0;
@@ -121,23 +133,26 @@ std::optional<Index> Filler::pack(const Outline& outline, const Packing& packing
       run_on_copy_team(ceil_div(end - begin, each), [&](Index piece) {
         const Range range{begin + piece * each, std::min(end, begin + (piece + 1) * each)};
         with_scalar(outline.dtype, [&]<Scalar T>(T) {
-          pack_tiles(packing, leaves, range, begin, reinterpret_cast<T*>(buffer), non_finite);
+          with_stored<T>(precision, [&]<class S>(S) {
+            pack_tiles(packing, leaves, range, begin, reinterpret_cast<S*>(buffer), non_finite);
+          });
         });
       });
     });
-    device_.run_now([&](Engine&) { report_((end - begin) * element); });
+    if (report) device_.run_now([&](Engine&) { report((end - begin) * element); });
     begin = end;
   }
   if (!device_.is_plain_cpu()) bytes_sent += on_host * element;
   // Both sides report to one finding, and the host's atomics do not exclude the card's.
   finish();
-  if (on_host < packing.entries()) pack_from_card(outline.dtype, packing, leaves, entries, element);
+  if (on_host < packing.entries()) pack_from_card(outline, precision, packing, leaves, entries);
   finish();
   return non_finite.get();
 }
 
-void Filler::pack_from_card(Dtype dtype, const Packing& packing, std::span<const Leaf> leaves,
-                            std::byte* entries, Bytes element) {
+void Filler::pack_from_card(const Outline& outline, Precision precision, const Packing& packing,
+                            std::span<const Leaf> leaves, std::byte* entries) {
+  const Bytes element = outline.element(precision);
   std::vector<Piece> pieces;
   pieces.reserve(buffer_bytes_ / size_of<Piece>);
   const auto flush = [&] {
@@ -146,16 +161,18 @@ void Filler::pack_from_card(Dtype dtype, const Packing& packing, std::span<const
           std::memcpy(buffer, pieces.data(), pieces.size() * sizeof(Piece));
         },
         [&](Engine& engine, std::byte* buffer) {
-          pack_on_gpu(engine, dtype, {reinterpret_cast<const Piece*>(buffer), pieces.size()},
-                      entries, device_.findings().non_finite.front());
+          pack_on_gpu(engine, outline.dtype, precision,
+                      {reinterpret_cast<const Piece*>(buffer), pieces.size()}, entries,
+                      device_.findings().non_finite.front());
         });
     pieces.clear();
   };
   for (std::size_t index = 0; index < packing.panels().size(); ++index) {
     const Panel& panel = packing.panels()[index];
     int col = 0;
-    for (const auto [leaf, first_col, width] : packing.members_of(index)) {
-      const Strided& factor = packing.factor_in(index, leaves[leaf]);
+    for (const Packing::Member& member : packing.members_of(index)) {
+      const auto [leaf, first_col, width, right] = member;
+      const Strided& factor = member.factor_in(leaves);
       const Range strips = factor.place.on_host() ? Range{} : strips_of(panel.rows);
       for (Index first = strips.begin; first < strips.end; first += Piece::kStrips) {
         if (std::ssize(pieces) == buffer_bytes_ / size_of<Piece>) flush();
@@ -174,6 +191,14 @@ void Filler::pack_from_card(Dtype dtype, const Packing& packing, std::span<const
     }
   }
   flush();
+}
+
+Buffer upload(Device& device, std::span<const std::byte> bytes) {
+  if (bytes.empty()) return {};
+  Buffer copy = device.allocate(std::ssize(bytes));
+  // Pinning more would take longer than it saves.
+  Filler(device, std::min(std::ssize(bytes), kMiB)).copy(copy.get(), bytes);
+  return copy;
 }
 
 }  // namespace lapilli::blocks

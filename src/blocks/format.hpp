@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstdint>
 
+#include "blocks/precision.hpp"
 #include "core/part.hpp"
 #include "core/sizes.hpp"
 
@@ -15,7 +16,7 @@ namespace lapilli::blocks {
 inline constexpr int kStrip = 31;
 inline constexpr int kPanelWidth = 32;
 /// Kernels may read this far beyond the last entry, and expect zeros there.
-inline constexpr Bytes kSlack = 256;
+inline constexpr Bytes kSlack = 512;
 
 constexpr Range strips_of(Range rows) { return {rows.begin / kStrip, ceil_div(rows.end, kStrip)}; }
 
@@ -34,6 +35,18 @@ struct Panel {
   /// The number of its first column among all the Us' or all the Vᵀs', or if it is dense the
   /// matrix's.
   Index first_col = 0;
+  /// Whether a dense one also stands for its transpose, across the diagonal.
+  bool mirrored = false;
+};
+
+/// Entries lie in several allocations, each of one precision. An offset's high bits pick a window
+/// on one of them, and the rest count entries from there.
+struct alignas(16) Window {
+  static constexpr int kBits = 30;
+  static constexpr Index kMost = 512;
+
+  const std::byte* entries;
+  Precision precision;
 };
 
 /// Where a finished sum goes.
@@ -46,8 +59,7 @@ struct Target {
 
 /// Multiplies a tile by some rows of the workspace, and adds the result to a running sum.
 struct alignas(16) Step {
-  /// In entries.
-  std::uint64_t offset : 38;
+  std::uint64_t offset : 39;
   std::uint64_t height : 5;
   std::uint64_t width : 6;
   /// Whether the tile's columns give the outputs, and not its rows.
@@ -61,6 +73,12 @@ struct alignas(16) Step {
   std::uint32_t target_first;
   std::uint32_t first_input;
 
+  [[nodiscard]] constexpr Index window() const {
+    return static_cast<Index>(offset >> Window::kBits);
+  }
+  [[nodiscard]] constexpr Index first_entry() const {
+    return static_cast<Index>(offset) & ((Index{1} << Window::kBits) - 1);
+  }
   [[nodiscard]] constexpr int entries() const { return static_cast<int>(height * width); }
   [[nodiscard]] constexpr int inputs() const {
     return static_cast<int>(transposed ? height : width);
@@ -79,7 +97,7 @@ struct alignas(16) Step {
 };
 
 static_assert(sizeof(Step) == 16);
-inline constexpr Index kMostEntries = Index{1} << 38;
+inline constexpr Index kMostEntries = Window::kMost << Window::kBits;
 inline constexpr Index kMostWorkspaceRows = Index{1} << 32;
 
 /// A sum that was cut between runs. Its first part went to the target, and each later one to the

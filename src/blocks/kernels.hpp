@@ -57,7 +57,7 @@ struct Strided {
 
 /// Takes the steps of each run in order, and then adds up the carries. Runs are independent.
 struct Walk {
-  const std::byte* entries;
+  const Window* windows;
   const Step* steps;
   /// The first step of each run, and the end of the last.
   std::span<const Index> starts;
@@ -91,6 +91,10 @@ struct Interleaved {
   std::byte* data;
   Index rows;
   int width;
+  /// The caller's number for each row. Null if it is the row's own.
+  const std::int32_t* order = nullptr;
+
+  [[nodiscard]] constexpr Index callers(Index row) const { return order ? order[row] : row; }
 
   template <class N>
   [[nodiscard]] constexpr N& at(Index row, int v) const {
@@ -113,9 +117,10 @@ struct Load {
 
   template <class N>
   LAPILLI_PORTABLE void apply(Index row, int v) const {
+    const Index from = vectors.callers(row);
     N x{};
-    if (v < source.cols) x = source.data ? source.at<N>(row, v) : N(row == first_col + v ? 1 : 0);
-    if (!ops::is_bounded(x)) ops::report(non_finite, row + (first_col + v) * vectors.rows);
+    if (v < source.cols) x = source.data ? source.at<N>(from, v) : N(from == first_col + v ? 1 : 0);
+    if (!ops::is_bounded(x)) ops::report(non_finite, from + (first_col + v) * vectors.rows);
     vectors.at<N>(row, v) = x;
   }
 
@@ -141,8 +146,8 @@ struct Store {
   LAPILLI_PORTABLE void apply(Index row, int v) const {
     if (v >= target.cols) return;
     const N x = vectors.at<N>(row, v);
-    if (!ops::is_bounded(x)) ops::report(non_finite, row);
-    target.at<N>(row, v) = ops::bar_if(conjugate, x);
+    if (!ops::is_bounded(x)) ops::report(non_finite, vectors.callers(row));
+    target.at<N>(vectors.callers(row), v) = ops::bar_if(conjugate, x);
   }
 };
 
@@ -179,7 +184,7 @@ struct Piece {
 };
 
 /// The list lies in pinned memory.
-void pack_on_gpu(Engine& engine, Dtype dtype, std::span<const Piece> pieces, std::byte* entries,
-                 Finding& non_finite);
+void pack_on_gpu(Engine& engine, Dtype dtype, Precision precision, std::span<const Piece> pieces,
+                 std::byte* entries, Finding& non_finite);
 
 }  // namespace lapilli::blocks

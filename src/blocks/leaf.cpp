@@ -50,6 +50,18 @@ std::optional<Leaf> checked_leaf(const Outline& outline, Index number, Index row
   return leaf;
 }
 
+Footprint Footprint::of(const Leaf& leaf) {
+  const auto narrow = [](Index number) { return static_cast<std::int32_t>(number); };
+  return {narrow(leaf.rows.begin), narrow(leaf.cols.begin), narrow(leaf.rows.size()),
+          narrow(leaf.cols.size()), narrow(leaf.right.cols)};
+}
+
+Leaf Footprint::at(std::byte* data, Bytes element, Place place) const {
+  const Strided left{data, rows, rank == 0 ? cols : rank, 1, rows, place};
+  const Strided right{data + left.entries() * element, cols, rank, 1, cols, place};
+  return {{row, Index{row} + rows}, {col, Index{col} + cols}, left, rank == 0 ? Strided{} : right};
+}
+
 Index entries_of(std::span<const Leaf> leaves) {
   Index entries = 0;
   for (const Leaf& leaf : leaves) entries += leaf.entries();

@@ -14,9 +14,13 @@ struct Outline {
   Dtype dtype;
   Index rows;
   Index cols;
+  /// Whether every leaf also stands for its transpose, but for dense ones whose rows are their
+  /// columns. Those are symmetric themselves.
+  bool symmetric = false;
 
-  [[nodiscard]] Bytes element() const {
-    return with_scalar(dtype, []<Scalar T>(T) { return size_of<T>; });
+  [[nodiscard]] Bytes element() const { return element(precision_of(dtype)); }
+  [[nodiscard]] Bytes element(Precision precision) const {
+    return bytes_of(precision, dtype == Dtype::complex64 || dtype == Dtype::complex128);
   }
 };
 
@@ -34,6 +38,25 @@ struct Leaf {
 
   [[nodiscard]] bool is_dense() const { return right.cols == 0; }
   [[nodiscard]] Index entries() const { return left.entries() + right.entries(); }
+};
+
+/// All of a leaf but its entries.
+struct Footprint {
+  std::int32_t row;
+  std::int32_t col;
+  std::int32_t rows;
+  std::int32_t cols;
+  /// 0 if it is dense.
+  std::int32_t rank;
+
+  static Footprint of(const Leaf& leaf);
+
+  [[nodiscard]] Index entries() const {
+    return rank == 0 ? Index{rows} * cols : (Index{rows} + cols) * rank;
+  }
+  [[nodiscard]] bool is_on_diagonal() const { return rank == 0 && row == col && rows == cols; }
+  /// The leaf whose factors follow each other from `data` on, column-major and without gaps.
+  [[nodiscard]] Leaf at(std::byte* data, Bytes element, Place place = {}) const;
 };
 
 /// Host memory that leaves point into.

@@ -8,8 +8,9 @@ void run_on_gpu(Engine& /*engine*/, Dtype /*dtype*/, const Kernel& /*kernel*/) {
   throw DeviceError(gpu::census().why_none);
 }
 
-void pack_on_gpu(Engine& /*engine*/, Dtype /*dtype*/, std::span<const Piece> /*pieces*/,
-                 std::byte* /*entries*/, Finding& /*non_finite*/) {
+void pack_on_gpu(Engine& /*engine*/, Dtype /*dtype*/, Precision /*precision*/,
+                 std::span<const Piece> /*pieces*/, std::byte* /*entries*/,
+                 Finding& /*non_finite*/) {
   throw DeviceError(gpu::census().why_none);
 }
 

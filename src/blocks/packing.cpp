@@ -6,14 +6,18 @@
 namespace lapilli::blocks {
 namespace {
 
-/// The leaves of one kind, so that equal ranges are together and near ranges are near.
-std::vector<Index> in_order(std::span<const Leaf> leaves, bool dense, bool by_cols) {
-  std::vector<std::array<Index, 4>> keys;
+/// The factors of the leaves of one kind, numbered as in Packing::stack, so that equal ranges are
+/// together and near ranges are near.
+std::vector<Index> in_order(std::span<const Leaf> leaves, bool dense, bool lefts, bool rights) {
+  // A range is within 31 bits.
+  constexpr Index kEnd = Index{1} << 31;
+  std::vector<std::array<Index, 3>> keys;
   for (Index i = 0; i < std::ssize(leaves); ++i) {
     const Leaf& leaf = leaves[i];
-    const auto [own, other] =
-        by_cols ? std::pair(leaf.cols, leaf.rows) : std::pair(leaf.rows, leaf.cols);
-    if (leaf.is_dense() == dense) keys.push_back({own.begin, -own.end, other.begin, i});
+    if (leaf.is_dense() != dense) continue;
+    if (lefts) keys.push_back({leaf.rows.begin * kEnd - leaf.rows.end, leaf.cols.begin, 2 * i});
+    if (rights)
+      keys.push_back({leaf.cols.begin * kEnd - leaf.cols.end, leaf.rows.begin, 2 * i + 1});
   }
   std::ranges::sort(keys);
   std::vector<Index> order(keys.size());
@@ -23,28 +27,31 @@ std::vector<Index> in_order(std::span<const Leaf> leaves, bool dense, bool by_co
 
 }  // namespace
 
-Packing::Packing(std::span<const Leaf> leaves) {
-  const std::vector<Index> right_starts = stack(leaves, true);
+Packing::Packing(std::span<const Leaf> leaves, bool symmetric) : symmetric_(symmetric) {
+  std::vector<Index> starts(2 * leaves.size());
+  if (!symmetric) stack(leaves, in_order(leaves, false, false, true), starts);
   first_left_ = panels_.size();
-  const std::vector<Index> left_starts = stack(leaves, false);
+  partners_.resize(stack(leaves, in_order(leaves, false, true, symmetric), starts));
   first_dense_ = panels_.size();
-  if (!lefts().empty()) partners_.resize(lefts().back().first_col + lefts().back().width);
   add_dense(leaves);
   first_members_.push_back(members_.size());
   place_tiles();
-  for (std::size_t i = 0; i < leaves.size(); ++i) {
-    std::iota(partners_.begin() + right_starts[i],
-              partners_.begin() + right_starts[i] + leaves[i].right.cols, left_starts[i]);
+  for (std::size_t factor = 0; factor < starts.size(); ++factor) {
+    if (factor % 2 == 0 && !symmetric) continue;
+    const auto first = partners_.begin() + starts[factor];
+    std::iota(first, first + leaves[factor / 2].right.cols, starts[factor ^ 1]);
   }
 }
 
-std::vector<Index> Packing::stack(std::span<const Leaf> leaves, bool right) {
-  std::vector<Index> starts(leaves.size());
+Index Packing::stack(std::span<const Leaf> leaves, std::span<const Index> factors,
+                     std::vector<Index>& starts) {
   Index columns = 0;
-  for (const Index number : in_order(leaves, false, right)) {
+  for (const Index factor : factors) {
+    const Index number = factor / 2;
+    const bool right = factor % 2 == 1;
     const Range rows = right ? leaves[number].cols : leaves[number].rows;
     const Index rank = leaves[number].right.cols;
-    starts[number] = columns;
+    starts[factor] = columns;
     for (Index col = 0; col < rank;) {
       const bool joins = columns > 0 && panels_.back().width < kPanelWidth &&
                          panels_.back().rows.begin == rows.begin &&
@@ -52,22 +59,24 @@ std::vector<Index> Packing::stack(std::span<const Leaf> leaves, bool right) {
       if (!joins) open_panel(rows, columns);
       const auto width =
           static_cast<int>(std::min<Index>(rank - col, kPanelWidth - panels_.back().width));
-      add_member({number, col, width});
+      add_member({number, col, width, right});
       col += width;
       columns += width;
     }
   }
-  return starts;
+  return columns;
 }
 
 void Packing::add_dense(std::span<const Leaf> leaves) {
-  for (const Index number : in_order(leaves, true, false)) {
+  for (const Index factor : in_order(leaves, true, true, false)) {
+    const Index number = factor / 2;
     const Leaf& leaf = leaves[number];
     for (Index col = leaf.cols.begin; col < leaf.cols.end;) {
       // A wide block is cut at the strips, where the adjoint would have to cut it anyway.
       const bool narrow = leaf.cols.size() <= kPanelWidth;
       const Range cols = narrow ? leaf.cols : part_in_strip(leaf.cols, col / kStrip);
       open_panel(leaf.rows, col);
+      panels_.back().mirrored = symmetric_ && !Footprint::of(leaf).is_on_diagonal();
       add_member({number, col - leaf.cols.begin, static_cast<int>(cols.size())});
       col = cols.end;
     }

@@ -6,7 +6,7 @@ namespace lapilli::blocks {
 
 /// Where one device's leaves go in the packed form. It needs only their shapes. The tiles follow
 /// each other without a gap, in the order in which a product reads them: Vᵀ by panels, and the rest
-/// by strips.
+/// by strips. In a symmetric matrix each factor serves both ways, so all share the Us' panels.
 class Packing {
  public:
   /// Some columns of a factor, which lie side by side in a panel.
@@ -14,6 +14,12 @@ class Packing {
     Index leaf;
     Index first_col;
     int width;
+    /// Whether the factor is Vᵀ.
+    bool right = false;
+
+    [[nodiscard]] const Strided& factor_in(std::span<const Leaf> leaves) const {
+      return right ? leaves[leaf].right : leaves[leaf].left;
+    }
   };
 
   struct Tile {
@@ -23,11 +29,13 @@ class Packing {
     Index offset;
   };
 
-  explicit Packing(std::span<const Leaf> leaves);
+  Packing(std::span<const Leaf> leaves, bool symmetric);
 
   /// Those of Vᵀ, of U, and the dense ones.
   [[nodiscard]] std::span<const Panel> panels() const { return panels_; }
-  [[nodiscard]] std::span<const Panel> rights() const { return panels().first(first_left_); }
+  [[nodiscard]] std::span<const Panel> rights() const {
+    return symmetric_ ? lefts() : panels().first(first_left_);
+  }
   [[nodiscard]] std::span<const Panel> lefts() const {
     return panels().first(first_dense_).subspan(first_left_);
   }
@@ -43,23 +51,21 @@ class Packing {
   [[nodiscard]] std::span<const Member> members_of(std::size_t panel) const {
     return std::span(members_).first(first_members_[panel + 1]).subspan(first_members_[panel]);
   }
-  /// The factor of a leaf that a panel holds.
-  [[nodiscard]] const Strided& factor_in(std::size_t panel, const Leaf& leaf) const {
-    return panel < first_left_ ? leaf.right : leaf.left;
-  }
-
   [[nodiscard]] Index entries() const { return entries_; }
   /// For each column of the Vᵀs, the number of its partner among the Us'.
   [[nodiscard]] const std::vector<Index>& partners() const { return partners_; }
 
  private:
-  /// Returns the number of each leaf's first column.
-  std::vector<Index> stack(std::span<const Leaf> leaves, bool right);
+  /// Sets the number of each factor's first column in `starts`: U's of leaf i at 2 i, and Vᵀ's
+  /// after it. Returns the number of columns.
+  Index stack(std::span<const Leaf> leaves, std::span<const Index> factors,
+              std::vector<Index>& starts);
   void add_dense(std::span<const Leaf> leaves);
   void open_panel(Range rows, Index first_col);
   void add_member(Member member);
   void place_tiles();
 
+  bool symmetric_;
   std::vector<Panel> panels_;
   std::vector<Tile> tiles_;
   /// By the tiles' numbers.

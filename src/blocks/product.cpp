@@ -76,11 +76,13 @@ class BlockOperator::Pass {
 
     Store store{outputs_[0].vectors, product_.y, product_.conjugate_result,
                 &findings_.non_finite[1]};
+    store.vectors.order = matrix_.order(product_.adjoint, true);
     if (direct) launch(0, Lane::bulk, store, {all_of(outputs_[0], false)});
     agenda_.wait_for_all();
     require_finite_input();
     if (!direct) {
       store.vectors = host_output_.vectors;
+      store.vectors.order = matrix_.order(product_.adjoint, false);
       run_on_cpu(matrix_.outline_.dtype, store);
     }
     if (const auto row = findings_.non_finite[1].get()) {
@@ -151,8 +153,9 @@ class BlockOperator::Pass {
   void send_input() {
     const bool direct = is_direct(product_.x);
     Held& whole = direct ? inputs_[0] : host_input_;
-    const Load load{whole.vectors, product_.x, first_col_, findings_.non_finite.data(),
-                    ranks_.ranks() > 1 ? &findings_.checksum : nullptr};
+    Load load{whole.vectors, product_.x, first_col_, findings_.non_finite.data(),
+              ranks_.ranks() > 1 ? &findings_.checksum : nullptr};
+    load.vectors.order = matrix_.order(!product_.adjoint, direct);
     if (direct) {
       launch(0, Lane::bulk, load, {all_of(whole, true)});
     } else {
@@ -241,7 +244,8 @@ void BlockOperator::multiply(const Call& call, Collective& ranks, const Product&
       state.count_flops(share.device(),
                         flops * static_cast<double>(share.entries() * taken.size()));
     }
-    if (state.progress) state.progress(static_cast<double>(taken.end) / static_cast<double>(cols));
+    if (state.progress && product.reports)
+      state.progress(static_cast<double>(taken.end) / static_cast<double>(cols));
   }
 }
 

@@ -26,31 +26,54 @@ void each_part(Range rows, const Visit& visit) {
   }
 }
 
+/// A slab's packing, and where its numbers start among all the slabs'.
+struct Source {
+  const Packing& packing;
+  Index first_offset;
+  Index first_inner;
+};
+
 class Planner {
  public:
-  Planner(Route& route, const Outline& outline, const Packing& packing, bool adjoint)
-      : route_(route), packing_(packing), rooms_(outline, packing), adjoint_(adjoint) {}
+  Planner(Route& route, const Outline& outline, std::span<const Slab> slabs, bool adjoint)
+      : route_(route), rooms_(outline, slabs), adjoint_(adjoint) {
+    Index windows = 0;
+    Index inner = 0;
+    std::size_t tiles = 0;
+    for (const Slab& slab : slabs) {
+      sources_.push_back({slab.packing(), windows << Window::kBits, inner});
+      windows += slab.window_count();
+      inner += std::ssize(slab.packing().partners());
+      tiles += slab.packing().tiles().size();
+    }
+    route_.scattered_rows.resize(inner);
+    route_.steps.reserve(tiles * (outline.symmetric ? 3 : 2));
+  }
 
   void list_scattered_rows() {
-    const std::vector<Index>& partners = packing_.partners();
-    route_.scattered_rows.resize(partners.size());
-    for (Index right = 0; right < std::ssize(partners); ++right) {
-      const auto [from, to] =
-          adjoint_ ? std::pair(partners[right], right) : std::pair(right, partners[right]);
-      route_.scattered_rows[from] = workspace_row(rooms_.inner + to);
+    for (const auto& [packing, first_offset, first_inner] : sources_) {
+      const std::vector<Index>& partners = packing.partners();
+      for (Index right = 0; right < std::ssize(partners); ++right) {
+        const auto [from, to] =
+            adjoint_ ? std::pair(partners[right], right) : std::pair(right, partners[right]);
+        route_.scattered_rows[first_inner + from] = workspace_row(rooms_.inner + first_inner + to);
+      }
     }
   }
 
   Leg::Stage gather(Range inputs) {
-    for (const Panel& panel : adjoint_ ? packing_.lefts() : packing_.rights()) {
-      if (panel.rows.end <= inputs.begin || panel.rows.end > inputs.end) continue;
-      each_part(panel.rows, [&](Index /*strip*/, Range tile) {
-        Step step =
-            step_on(panel, tile, {0, panel.width}, true, rooms_.input(adjoint_) + tile.begin);
-        step.aim_at({workspace_row(panel.first_col), static_cast<std::uint8_t>(panel.width), true});
-        step.ends = tile.end == panel.rows.end;
-        route_.steps.push_back(step);
-      });
+    for (const Source& source : sources_) {
+      for (const Panel& panel : adjoint_ ? source.packing.lefts() : source.packing.rights()) {
+        if (panel.rows.end <= inputs.begin || panel.rows.end > inputs.end) continue;
+        each_part(panel.rows, [&](Index /*strip*/, Range tile) {
+          Step step = step_on(source, panel, tile, {0, panel.width}, true,
+                              rooms_.input(adjoint_) + tile.begin);
+          step.aim_at({workspace_row(source.first_inner + panel.first_col),
+                       static_cast<std::uint8_t>(panel.width), true});
+          step.ends = tile.end == panel.rows.end;
+          route_.steps.push_back(step);
+        });
+      }
     }
     return cut_in_runs();
   }
@@ -60,7 +83,10 @@ class Planner {
     if (outputs.size() == 0) return;
     const Range strips = strips_of(outputs);
     std::vector<Index> next(strips.size());
-    each_spreading_step(strips, [&](Index strip, Step /*step*/) { ++next[strip - strips.begin]; });
+    for (const Source& source : sources_) {
+      each_spreading_step(source, strips,
+                          [&](Index strip, Step /*step*/) { ++next[strip - strips.begin]; });
+    }
     std::vector<Step>& steps = route_.steps;
     for (Index strip = strips.begin; strip < strips.end; ++strip) {
       const Index count = std::exchange(next[strip - strips.begin], std::ssize(steps));
@@ -74,20 +100,23 @@ class Planner {
       steps.insert(steps.end(), std::max<Index>(count, 1), blank);
       steps.back().ends = true;
     }
-    each_spreading_step(strips, [&](Index strip, Step step) {
-      Step& place = steps[next[strip - strips.begin]++];
-      step.aim_at(place.target());
-      step.ends = place.ends;
-      place = step;
-    });
+    for (const Source& source : sources_) {
+      each_spreading_step(source, strips, [&](Index strip, Step step) {
+        Step& place = steps[next[strip - strips.begin]++];
+        step.aim_at(place.target());
+        step.ends = place.ends;
+        place = step;
+      });
+    }
     leg.spread = cut_in_runs();
   }
 
  private:
-  [[nodiscard]] Step step_on(const Panel& panel, Range tile, Range cols, bool transposed,
-                             Index first_input) const {
+  static Step step_on(const Source& source, const Panel& panel, Range tile, Range cols,
+                      bool transposed, Index first_input) {
     Step step{};
-    step.offset = packing_.offset_of(panel, tile.begin / kStrip) + cols.begin * tile.size();
+    step.offset = source.first_offset + source.packing.offset_of(panel, tile.begin / kStrip) +
+                  cols.begin * tile.size();
     step.height = tile.size();
     step.width = cols.size();
     step.transposed = transposed;
@@ -96,27 +125,27 @@ class Planner {
   }
 
   template <class Visit>
-  void each_spreading_step(Range strips, const Visit& visit) const {
+  void each_spreading_step(const Source& source, Range strips, const Visit& visit) const {
     const auto offer = [&](Index strip, Range outputs, Step step) {
       step.first_output = outputs.begin - strip * kStrip;
       if (strip >= strips.begin && strip < strips.end) visit(strip, step);
     };
     const auto by_rows = [&](const Panel& panel, Index inputs) {
       each_part(panel.rows, [&](Index strip, Range tile) {
-        offer(strip, tile, step_on(panel, tile, {0, panel.width}, false, inputs + panel.first_col));
+        offer(strip, tile,
+              step_on(source, panel, tile, {0, panel.width}, false, inputs + panel.first_col));
       });
     };
-    for (const Panel& panel : adjoint_ ? packing_.rights() : packing_.lefts())
-      by_rows(panel, rooms_.inner);
-    for (const Panel& panel : packing_.dense()) {
-      if (!adjoint_) {
-        by_rows(panel, rooms_.of_cols);
-        continue;
-      }
+    for (const Panel& panel : adjoint_ ? source.packing.rights() : source.packing.lefts())
+      by_rows(panel, rooms_.inner + source.first_inner);
+    for (const Panel& panel : source.packing.dense()) {
+      if (!adjoint_) by_rows(panel, rooms_.of_cols);
+      if (!adjoint_ && !panel.mirrored) continue;
       each_part({panel.first_col, panel.first_col + panel.width}, [&](Index strip, Range cols) {
         const Range own{cols.begin - panel.first_col, cols.end - panel.first_col};
         each_part(panel.rows, [&](Index /*strip*/, Range tile) {
-          offer(strip, cols, step_on(panel, tile, own, true, rooms_.of_rows + tile.begin));
+          offer(strip, cols,
+                step_on(source, panel, tile, own, true, rooms_.input(adjoint_) + tile.begin));
         });
       });
     }
@@ -130,6 +159,7 @@ class Planner {
     const std::span steps = std::span(route_.steps).subspan(first_step);
     Index left = 0;
     for (const Step step : steps) left += cost_of(step);
+    route_.entries += left - kStepCost * std::ssize(steps);
 
     const Index first_run = std::ssize(route_.starts) - 1;
     const Index first_carry = std::ssize(route_.carries);
@@ -161,17 +191,19 @@ class Planner {
   }
 
   Route& route_;
-  const Packing& packing_;
+  std::vector<Source> sources_;
   Rooms rooms_;
   bool adjoint_;
 };
 
 }  // namespace
 
-Rooms::Rooms(const Outline& outline, const Packing& packing)
+Rooms::Rooms(const Outline& outline, std::span<const Slab> slabs)
     : of_rows(round_up(outline.cols, kStrip)),
       inner(of_rows + round_up(outline.rows, kStrip)),
-      carries(inner + std::ssize(packing.partners())) {}
+      carries(inner) {
+  for (const Slab& slab : slabs) carries += std::ssize(slab.packing().partners());
+}
 
 Range segment_of(Index length, int segment, int count) {
   const auto bound = [&](int i) {
@@ -180,17 +212,19 @@ Range segment_of(Index length, int segment, int count) {
   return {bound(segment), bound(segment + 1)};
 }
 
-Route::Route(const Outline& outline, const Packing& packing, bool adjoint, int segments)
-    : legs(segments), workspace_rows(Rooms(outline, packing).carries) {
+Route::Route(const Outline& outline, std::span<const Slab> slabs, bool adjoint, int segments)
+    : legs(segments), workspace_rows(Rooms(outline, slabs).carries) {
+  Index windows = 0;
+  for (const Slab& slab : slabs) windows += slab.window_count();
   const auto require_limits = [&] {
-    if (workspace_rows < kMostWorkspaceRows && packing.entries() < kMostEntries) return;
+    if (workspace_rows < kMostWorkspaceRows && windows <= Window::kMost) return;
     throw InvalidArgument(fmt::format(
         "the matrix is past a limit for one device: its rows, columns and ranks add up to {} of at "
-        "most 2^32, and its entries to {} of at most 2^38",
-        workspace_rows, packing.entries()));
+        "most 2^32, and its entries take {} of at most {} lots of up to 2^{}",
+        workspace_rows, windows, Window::kMost, Window::kBits));
   };
   require_limits();
-  Planner planner(*this, outline, packing, adjoint);
+  Planner planner(*this, outline, slabs, adjoint);
   planner.list_scattered_rows();
   const auto [inputs, outputs] =
       adjoint ? std::pair(outline.rows, outline.cols) : std::pair(outline.cols, outline.rows);

@@ -2,13 +2,13 @@
 
 #include <array>
 
-#include "blocks/packing.hpp"
+#include "blocks/slab.hpp"
 
 namespace lapilli::blocks {
 
 /// The first row of each part of a product's workspace. The parts are in this order.
 struct Rooms {
-  Rooms(const Outline& outline, const Packing& packing);
+  Rooms(const Outline& outline, std::span<const Slab> slabs);
 
   /// The vector with an entry for each column, and the one with an entry for each row.
   Index of_cols = 0;
@@ -41,9 +41,9 @@ struct Leg {
 };
 
 /// The steps of a product with a packed matrix, or with its adjoint. Every sum has one owner and a
-/// fixed order.
+/// fixed order. The slabs' windows follow each other.
 struct Route {
-  Route(const Outline& outline, const Packing& packing, bool adjoint, int segments);
+  Route(const Outline& outline, std::span<const Slab> slabs, bool adjoint, int segments);
 
   std::vector<Step> steps;
   std::vector<Index> starts{0};
@@ -51,6 +51,8 @@ struct Route {
   std::vector<std::uint32_t> scattered_rows;
   std::vector<Leg> legs;
   Index workspace_rows = 0;
+  /// How many entries a product multiplies by.
+  Index entries = 0;
 };
 
 }  // namespace lapilli::blocks

@@ -15,6 +15,7 @@ constexpr std::size_t kMostTerms = 4;
 
 /// The first of the calls that this thread is inside.
 thread_local const Collective* outermost = nullptr;
+const Collective kAlone(nullptr, "");
 
 /// An exception as it travels between ranks.
 struct Report {
@@ -25,7 +26,7 @@ struct Report {
 };
 
 /// A class comes after its base, and the first is for all that are not Lapilli's.
-using Kinds = std::tuple<RankError, InvalidArgument, WrongType, DeviceError, OutOfMemory,
+using Kinds = std::tuple<RankError, InvalidArgument, WrongType, DeviceError, OutOfMemory, FileError,
                          LinAlgError, NotPositiveDefinite, Singular, NonFinite, NoConvergence>;
 
 /// Calls `visit(number, null pointer to that kind)`.
@@ -50,6 +51,8 @@ Report report_of(const std::exception_ptr& failure) {
     });
     if (const auto* memory = dynamic_cast<const OutOfMemory*>(&error)) {
       report.details = {memory->bytes_needed(), memory->bytes_allowed()};
+    } else if (const auto* file = dynamic_cast<const FileError*>(&error)) {
+      report.details[0] = file->code();
     } else if (const auto* numerical = dynamic_cast<const LinAlgError*>(&error)) {
       report.details = {numerical->info().value_or(-1), numerical->batch_index().value_or(-1)};
     }
@@ -71,6 +74,8 @@ void throw_reported(const Report& report, int rank) {
     if (number != report.kind) return;
     if constexpr (std::is_same_v<Kind, OutOfMemory>) {
       throw Kind(message, report.details[0], report.details[1]);
+    } else if constexpr (std::is_same_v<Kind, FileError>) {
+      throw Kind(message, static_cast<int>(report.details[0]));
     } else if constexpr (std::is_base_of_v<LinAlgError, Kind>) {
       throw Kind(message, detail(0), detail(1));
     } else {
@@ -99,11 +104,19 @@ Collective::Collective(Communicator* communicator, std::string_view activity)
       activity_(activity),
       earlier_failures_(communicator_ ? communicator_->failures : 0) {}
 
+Collective::Alone::Alone() : around_(std::exchange(outermost, &kAlone)) {}
+
+Collective::Alone::~Alone() { outermost = around_; }
+
 bool Collective::is_foreign() const {
   return communicator_ && outermost != nullptr && outermost->communicator_ != communicator_;
 }
 
 void Collective::run(const std::function<void()>& body) {
+  if (is_foreign() && outermost == &kAlone) {
+    throw InvalidArgument(
+        fmt::format("{} takes all ranks, but each runs this callback by itself", activity_));
+  }
   if (is_foreign()) {
     throw InvalidArgument(fmt::format(
         "{} takes ranks that would not hear of a failure in the call around it: for {}, use a "
@@ -205,6 +218,11 @@ void Collective::sum(Dtype dtype, std::byte* entries, Index count) {
       communicator_->sum(piece(all, i));
     }
   });
+}
+
+std::vector<std::byte> Collective::collect(std::vector<std::byte> own, int from) {
+  if (rank() != from) own.clear();
+  return from == 0 ? std::move(own) : pass_on(own, ranks() - from);
 }
 
 std::vector<std::byte> Collective::pass_on(std::span<const std::byte> sent, int distance) {

@@ -33,6 +33,9 @@ class Collective {
     bool opaque = false;
   };
 
+  /// While it lives, this thread may make no call with other ranks: they are not in step with it.
+  class Alone;
+
   Collective(Communicator* communicator, std::string_view activity);
 
   [[nodiscard]] int rank() const { return communicator_ ? communicator_->seat().rank : 0; }
@@ -53,6 +56,8 @@ class Collective {
   std::vector<Index> gather(std::span<const Index> own);
   Index total(Index own);
   void sum(Dtype dtype, std::byte* entries, Index count);
+  /// What rank `from` gives, on rank 0. The others get nothing.
+  std::vector<std::byte> collect(std::vector<std::byte> own, int from);
   /// All ranks send to the one `distance` after them. Returns what came.
   std::vector<std::byte> pass_on(std::span<const std::byte> sent, int distance);
 
@@ -64,6 +69,17 @@ class Collective {
   Communicator* communicator_;
   std::string_view activity_;
   std::int64_t earlier_failures_;
+};
+
+class Collective::Alone {
+ public:
+  Alone();
+  Alone(const Alone&) = delete;
+  Alone& operator=(const Alone&) = delete;
+  ~Alone();
+
+ private:
+  const Collective* around_;
 };
 
 }  // namespace lapilli

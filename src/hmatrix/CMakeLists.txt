@@ -1,1 +1,15 @@
-lapilli_layer(hmatrix SOURCES cluster_tree.cpp partition.cpp USES lapilli_core)
+lapilli_layer(hmatrix
+  SOURCES assembly.cpp built_in_source.cpp callback_source.cpp cluster_tree.cpp compressor.cpp
+          partition.cpp plan.cpp problem.cpp scouts.cpp slab_maker.cpp survey.cpp
+  USES lapilli_blocks)
+
+# These let roots and complex products vectorise. The code checks its numbers itself.
+lapilli_back_end(hmatrix cpu SOURCES cpu/kernels.cpp USES OpenMP::OpenMP_CXX)
+target_compile_options(lapilli_hmatrix_cpu PRIVATE -fno-math-errno -fno-trapping-math
+                       "$<$<CXX_COMPILER_ID:GNU>:-fcx-limited-range>")
+
+if(LAPILLI_HAS_CUDA)
+  lapilli_back_end(hmatrix cuda SOURCES cuda/kernels.cu USES CUDA::cudart_static)
+else()
+  target_sources(lapilli_hmatrix PRIVATE no_gpu.cpp)
+endif()

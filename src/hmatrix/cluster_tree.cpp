@@ -2,19 +2,26 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 #include <utility>
+
+#include "device/copy_team.hpp"
 
 namespace lapilli::hmatrix {
 namespace {
 
-Box box_around(std::span<const Point> points, std::span<const Index> members) {
+/// The points move with their numbers, so that a cluster's lie together in memory.
+struct Member {
+  Point point;
+  std::int32_t number;
+};
+
+Box box_around(std::span<const Member> members) {
   if (members.empty()) return {};
-  Box box{points[members.front()], points[members.front()]};
-  for (const Index member : members) {
+  Box box{members.front().point, members.front().point};
+  for (const Member& member : members) {
     for (int axis = 0; axis < 3; ++axis) {
-      box.low[axis] = std::min(box.low[axis], points[member][axis]);
-      box.high[axis] = std::max(box.high[axis], points[member][axis]);
+      box.low[axis] = std::min(box.low[axis], member.point[axis]);
+      box.high[axis] = std::max(box.high[axis], member.point[axis]);
     }
   }
   return box;
@@ -25,6 +32,17 @@ Point sides_of(const Box& box) {
 }
 
 double length_of(const Point& vector) { return std::hypot(vector[0], vector[1], vector[2]); }
+
+/// Every choice goes by number where the points leave it open, so all machines make the same tree.
+void arrange(Cluster& cluster, std::span<Member> members) {
+  cluster.box = box_around(members);
+  if (cluster.is_leaf()) return void(std::ranges::sort(members, {}, &Member::number));
+  const Point sides = sides_of(cluster.box);
+  const auto axis = std::ranges::max_element(sides) - sides.begin();
+  std::ranges::nth_element(
+      members, members.begin() + std::ssize(members) / 2, {},
+      [&](const Member& member) { return std::pair(member.point[axis], member.number); });
+}
 
 }  // namespace
 
@@ -38,28 +56,34 @@ double Box::distance_to(const Box& other) const {
   return length_of(gap);
 }
 
+double Box::furthest_from(const Box& other) const {
+  Point span{};
+  for (int axis = 0; axis < 3; ++axis)
+    span[axis] = std::max(high[axis] - other.low[axis], other.high[axis] - low[axis]);
+  return length_of(span);
+}
+
 ClusterTree::ClusterTree(std::span<const Point> points, Index leaf_size) : order_(points.size()) {
-  std::iota(order_.begin(), order_.end(), 0);
+  std::vector<Member> members(points.size());
+  for (std::int32_t i = 0; i < std::ssize(points); ++i) members[i] = {points[i], i};
   clusters_.push_back({{0, std::ssize(points)}, {}});
-  for (std::size_t next = 0; next < clusters_.size(); ++next) {
-    const Range range = clusters_[next].points;
-    const std::span members = std::span(order_).subspan(range.begin, range.size());
-    clusters_[next].box = box_around(points, members);
-    // Every choice goes by index where the points leave it open, so all machines make the same
-    // tree.
-    if (range.size() <= leaf_size) {
-      std::ranges::sort(members);
-      continue;
+  for (Range level{0, 1}; level.size() > 0; level = {level.end, std::ssize(clusters_)}) {
+    for (Index number = level.begin; number < level.end; ++number) {
+      const Range range = clusters_[number].points;
+      if (range.size() <= leaf_size) continue;
+      clusters_[number].children = std::ssize(clusters_);
+      clusters_.push_back({{range.begin, range.begin + range.size() / 2}, {}});
+      clusters_.push_back({{range.begin + range.size() / 2, range.end}, {}});
     }
-    const Point sides = sides_of(clusters_[next].box);
-    const auto axis = std::ranges::max_element(sides) - sides.begin();
-    const Index half = range.size() / 2;
-    std::ranges::nth_element(members, members.begin() + half, {},
-                             [&](Index member) { return std::pair(points[member][axis], member); });
-    clusters_[next].children = std::ssize(clusters_);
-    clusters_.push_back({{range.begin, range.begin + half}, {}});
-    clusters_.push_back({{range.begin + half, range.end}, {}});
+    const Index pieces = std::clamp<Index>(std::ssize(points) / 8192, 1, level.size());
+    run_on_copy_team(pieces, [&](Index piece) {
+      for (Index number = level.begin + piece; number < level.end; number += pieces) {
+        const Range range = clusters_[number].points;
+        arrange(clusters_[number], std::span(members).subspan(range.begin, range.size()));
+      }
+    });
   }
+  std::ranges::transform(members, order_.begin(), &Member::number);
 }
 
 }  // namespace lapilli::hmatrix

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <cstdint>
 #include <span>
 #include <vector>
 
@@ -18,6 +19,7 @@ struct Box {
 
   [[nodiscard]] double diameter() const;
   [[nodiscard]] double distance_to(const Box& other) const;
+  [[nodiscard]] double furthest_from(const Box& other) const;
 };
 
 struct Cluster {
@@ -34,17 +36,17 @@ struct Cluster {
 /// halves are equal in number, so the depth is logarithmic however many points coincide.
 class ClusterTree {
  public:
-  /// The points are finite, and `leaf_size` is positive.
+  /// The points are finite and fewer than 2³¹, and `leaf_size` is positive.
   ClusterTree(std::span<const Point> points, Index leaf_size);
 
-  /// The root is the first.
+  /// The root is the first, and children come after their parents.
   [[nodiscard]] const std::vector<Cluster>& clusters() const { return clusters_; }
   /// The caller's index of each point, in an order that keeps every cluster together.
-  [[nodiscard]] const std::vector<Index>& order() const { return order_; }
+  [[nodiscard]] const std::vector<std::int32_t>& order() const { return order_; }
 
  private:
   std::vector<Cluster> clusters_;
-  std::vector<Index> order_;
+  std::vector<std::int32_t> order_;
 };
 
 }  // namespace lapilli::hmatrix

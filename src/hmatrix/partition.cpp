@@ -1,38 +1,56 @@
 #include "hmatrix/partition.hpp"
 
 #include <algorithm>
-#include <utility>
 
 namespace lapilli::hmatrix {
+namespace {
 
-std::vector<Patch> partition(const ClusterTree& rows, const ClusterTree& cols, double eta) {
-  std::vector<Patch> patches;
-  std::vector<std::pair<Index, Index>> pending{{0, 0}};
-  while (!pending.empty()) {
-    const auto [i, j] = pending.back();
-    pending.pop_back();
-    const Cluster& target = rows.clusters()[i];
-    const Cluster& source = cols.clusters()[j];
-    if (target.points.size() == 0 || source.points.size() == 0) continue;
+template <class Visit>
+void each_part(const ClusterTree& rows, const ClusterTree& cols, Patch patch, const Visit& visit) {
+  const auto parts = [](const ClusterTree& tree, Index number) {
+    const Index children = tree.clusters()[number].children;
+    return children == 0 ? Range{number, number + 1} : Range{children, children + 2};
+  };
+  const Range targets = parts(rows, patch.row_cluster);
+  const Range sources = parts(cols, patch.col_cluster);
+  for (auto i = static_cast<std::int32_t>(targets.begin); i < targets.end; ++i) {
+    for (auto j = static_cast<std::int32_t>(sources.begin); j < sources.end; ++j)
+      visit(Patch{i, j, patch.admissible});
+  }
+}
+
+struct Partitioner {
+  const ClusterTree& rows;
+  const ClusterTree& cols;
+  const PartitionRules& rules;
+  const std::function<void(Patch)>& take;
+
+  void operator()(Patch patch) const {
+    const Cluster& target = rows.clusters()[patch.row_cluster];
+    const Cluster& source = cols.clusters()[patch.col_cluster];
+    if (target.points.size() == 0 || source.points.size() == 0) return;
+    if (rules.lower_only && target.points.end <= source.points.begin) return;
 
     const double distance = target.box.distance_to(source.box);
-    const bool admissible =
-        distance > 0 && std::min(target.box.diameter(), source.box.diameter()) <= eta * distance;
-    if (admissible || (target.is_leaf() && source.is_leaf())) {
-      patches.push_back({target.points, source.points, admissible});
-      continue;
-    }
-    const auto parts = [](const Cluster& cluster, Index index) {
-      return cluster.is_leaf() ? Range{index, index + 1}
-                               : Range{cluster.children, cluster.children + 2};
-    };
-    for (Index p = parts(target, i).end - 1; p >= parts(target, i).begin; --p) {
-      for (Index q = parts(source, j).end - 1; q >= parts(source, j).begin; --q) {
-        pending.emplace_back(p, q);
-      }
-    }
+    const bool apart = distance > 0 || (rules.entries_follow_points && &target != &source);
+    patch.admissible =
+        apart && std::min(target.box.diameter(), source.box.diameter()) <= rules.eta * distance;
+    if (patch.admissible || (target.is_leaf() && source.is_leaf())) return take(patch);
+    each_part(rows, cols, patch, *this);
   }
-  return patches;
+};
+
+}  // namespace
+
+void partition(const ClusterTree& rows, const ClusterTree& cols, const PartitionRules& rules,
+               const std::function<void(Patch)>& take) {
+  Partitioner{rows, cols, rules, take}({0, 0, false});
+}
+
+std::vector<Patch> parts_of(const ClusterTree& rows, const ClusterTree& cols, Patch patch) {
+  std::vector<Patch> parts;
+  each_part(rows, cols, patch, [&](Patch part) { parts.push_back(part); });
+  return parts;
 }
 
 }  // namespace lapilli::hmatrix

@@ -1,8 +1,9 @@
 lapilli_layer(io
-  SOURCES error.cpp file.cpp format.cpp gzip_stream.cpp line_reader.cpp mapping.cpp matrix.cpp
+  SOURCES block_picture.cpp error.cpp file.cpp format.cpp gzip_stream.cpp line_reader.cpp
+          lph_reader.cpp lph_writer.cpp mapping.cpp matrix.cpp
           matrix_market_header.cpp matrix_market_reader.cpp matrix_market_writer.cpp
           matrix_output.cpp matrix_reader.cpp npy.cpp npy_header.cpp numbers.cpp output_file.cpp
           output_set.cpp storage.cpp table.cpp table_cells.cpp table_head.cpp table_survey.cpp
           temporary_file.cpp
-  USES lapilli_core
+  USES lapilli_hmatrix
   PRIVATE OpenMP::OpenMP_CXX ZLIB::ZLIB)

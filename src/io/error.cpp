@@ -6,12 +6,12 @@
 
 namespace lapilli::io {
 
-FileError::FileError(const Path& path, std::string_view cause)
-    : Error(fmt::format("{}: {}", path.string(), cause)) {}
+FileError::FileError(const Path& path, std::string_view cause, int code)
+    : lapilli::FileError(fmt::format("{}: {}", path.string(), cause), code) {}
 
 void throw_system_error(const Path& path, std::string_view action, int code) {
-  throw FileError(path,
-                  fmt::format("cannot {}: {}", action, std::generic_category().message(code)));
+  throw FileError(path, fmt::format("cannot {}: {}", action, std::generic_category().message(code)),
+                  code);
 }
 
 std::string excerpt(std::string_view text) {

@@ -10,10 +10,10 @@ namespace lapilli::io {
 
 using Path = std::filesystem::path;
 
-/// A file that is malformed, or that cannot be read or written.
-class FileError : public Error {
+/// One whose message starts with the path.
+class FileError : public lapilli::FileError {
  public:
-  FileError(const Path& path, std::string_view cause);
+  FileError(const Path& path, std::string_view cause, int code = 0);
 };
 
 /// Throws a FileError such as "a.npy: cannot write: No space left on device".

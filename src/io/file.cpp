@@ -45,8 +45,10 @@ void File::require_free_space(Bytes bytes) const {
   if (fstatvfs(descriptor_, &disk) != 0 || disk.f_blocks == 0 || disk.f_frsize == 0) return;
   if (std::cmp_greater(bytes / disk.f_frsize, disk.f_bavail)) {
     throw FileError(
-        name_, fmt::format("not enough space on the disk: {} needed, {} free", format_bytes(bytes),
-                           format_bytes(static_cast<Bytes>(disk.f_bavail * disk.f_frsize))));
+        name_,
+        fmt::format("not enough space on the disk: {} needed, {} free", format_bytes(bytes),
+                    format_bytes(static_cast<Bytes>(disk.f_bavail * disk.f_frsize))),
+        ENOSPC);
   }
 }
 
@@ -58,6 +60,17 @@ void File::reserve(Bytes bytes) const {
   while (code == EINTR) code = posix_fallocate(descriptor_, 0, bytes);
   if (code != 0) {
     throw_system_error(name_, fmt::format("reserve {} on the disk", format_bytes(bytes)), code);
+  }
+}
+
+void File::read(Bytes offset, std::span<std::byte> bytes) const {
+  while (!bytes.empty()) {
+    const ssize_t got = pread(descriptor_, bytes.data(), bytes.size(), offset);
+    if (got < 0 && errno == EINTR) continue;
+    if (got < 0) throw_system_error(name_, "read", errno);
+    if (got == 0) throw FileError(name_, fmt::format("it is truncated after {} bytes", offset));
+    offset += got;
+    bytes = bytes.subspan(got);
   }
 }
 

@@ -34,6 +34,8 @@ class File {
   /// Grows the file to `bytes` of zeros that have their place on the disk, so that no later write
   /// through a mapping finds the disk full.
   void reserve(Bytes bytes) const;
+  /// Throws if the file ends first.
+  void read(Bytes offset, std::span<std::byte> bytes) const;
   void write(Bytes offset, std::span<const std::byte> bytes) const;
   /// Returns once the contents are on the disk.
   void sync() const;

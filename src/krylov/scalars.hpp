@@ -35,7 +35,7 @@ struct Number {
 };
 
 /// The numbers of the scalars. Those of GMRES follow, as Arnoldi gives them.
-enum Name : int {
+enum Name : std::uint8_t {
   kZero,
   kOne,
   /// The relative residual, and as its imaginary part the State.

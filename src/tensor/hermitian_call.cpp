@@ -140,6 +140,7 @@ void HermitianCall<T>::work_on(Chunk& chunk, bool frugal) const {
 /// A wait, or a copy of a list, would take as long as all the arithmetic.
 template <Scalar T>
 void HermitianCall<T>::pack_small(Chunk& chunk, Stack<T> a) const {
+  if (!taus) throw std::logic_error("a packed reduction has no list of reflectors");
   const ops::SmallReduction<T> op{a, reals.front().space(chunk), reals.back().space(chunk),
                                   taus->space(chunk),
                                   &chunk.w.findings().non_finite.at(Routine::kOverflow)};

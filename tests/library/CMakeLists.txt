@@ -1,16 +1,17 @@
 lapilli_test(library_tests
-  SOURCES blocks_test.cpp cholesky_solve_test.cpp cholesky_test.cpp context_test.cpp faults_test.cpp
-          hermitian_test.cpp host_copy_test.cpp in_place_test.cpp krylov_test.cpp large_test.cpp
-          linalg_test.cpp partition_test.cpp scheduler_test.cpp team_test.cpp tensor_test.cpp
-          two_stage_kernels_test.cpp support/checked_device.cpp support/checker.cpp
-          support/fibers.cpp support/machine.cpp support/reference.cpp support/scenario.cpp
-          support/shadow_memory.cpp support/wide.cpp
+  SOURCES blocks_test.cpp cholesky_solve_test.cpp cholesky_test.cpp compression_test.cpp
+          context_test.cpp faults_test.cpp hermitian_test.cpp hmatrix_test.cpp host_copy_test.cpp
+          in_place_test.cpp krylov_test.cpp large_test.cpp linalg_test.cpp partition_test.cpp
+          scheduler_test.cpp team_test.cpp tensor_test.cpp two_stage_kernels_test.cpp
+          support/checked_device.cpp support/checker.cpp support/fibers.cpp support/machine.cpp
+          support/reference.cpp support/scenario.cpp support/shadow_memory.cpp support/wide.cpp
   USES lapilli_api lapilli_blocks lapilli_hmatrix lapilli_matrices OpenMP::OpenMP_CXX)
 target_include_directories(library_tests PRIVATE .)
 
+
 if(LAPILLI_HAS_CUDA)
   target_sources(library_tests PRIVATE cuda_kernels_test.cpp cuda_test.cpp
-                                       cuda_two_stage_test.cpp)
+                                       cuda_two_stage_test.cpp functor_test.cu)
   target_link_libraries(library_tests PRIVATE CUDA::cudart_static)
 endif()
 

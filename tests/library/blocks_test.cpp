@@ -12,12 +12,12 @@ constexpr double kRoundoffs = 30;
 
 template <Scalar T>
 BlockMatrix<T> make(Machine& machine, BlockSet<T>& set, bool on_device = false) {
-  std::optional<BlockMatrix<T>> matrix;
+  std::vector<BlockMatrix<T>> made;
   machine.with_bytes(
       std::as_writable_bytes(std::span(set.storage)), on_device, [&](std::byte* base) {
-        matrix.emplace(machine.context(), set.sum.rows, set.sum.cols, set.blocks_at(base));
+        made.emplace_back(machine.context(), set.sum.rows, set.sum.cols, set.blocks_at(base));
       });
-  return matrix.value();
+  return made.at(0);
 }
 
 /// The bits of `way` choose the layout and the place of each of x and y.
@@ -191,7 +191,7 @@ TEST_P(BlockMatrices, AreDealtByBytesAndFitUnderCapsTogether) {
     Machine one(GetParam(), {.cap = kCap});
     const auto refusal =
         expect_error<OutOfMemory>([&] { make(one, set); }, "the memory cap allows");
-    EXPECT_GT(refusal.value().bytes_needed(), 1100 * 1100 * 8);
+    EXPECT_TRUE(refusal && refusal->bytes_needed() > Index{1100} * 1100 * 8);
   }
   for (const int devices : {2, 3, 5}) {
     Machine machine(GetParam(), {.devices = devices, .cap = kCap});

@@ -1,6 +1,7 @@
 // LAPILLI_TEST_DEVICES names each rank's devices. By default rank r has r + 1 logical CPUs.
 
 #include <gtest/gtest.h>
+#include <unistd.h>
 
 #include <cstdlib>
 #include <lapilli/lapilli.hpp>
@@ -8,6 +9,7 @@
 #include <numeric>
 
 #include "support/block_set.hpp"
+#include "support/cloud.hpp"
 #include "support/expect_error.hpp"
 
 namespace lapilli::testing {
@@ -142,7 +144,7 @@ TEST_F(Mpi, ABadBlockOnOneRankThrowsOnAll) {
                      .memory = is_last ? "1000" : "1GiB",
                      .communicator = mpi_communicator()});
   const auto refusal = expect_error<OutOfMemory>(making(0), from_last("too little memory"));
-  EXPECT_EQ(refusal.value().bytes_allowed(), 1000);
+  EXPECT_TRUE(refusal && refusal->bytes_allowed() == 1000);
   expect_error<DeviceError>(
       [&] {
         Context({.devices = is_last ? "cuda:31" : "cpu", .communicator = mpi_communicator()});
@@ -205,6 +207,85 @@ TEST_F(Mpi, AContextOutlivesTheCallersCommunicator) {
   ASSERT_EQ(MPI_Comm_free(&own), MPI_SUCCESS);
   Dense a(0, 0);
   EXPECT_GT(well_posed(a).solve(tensor_view(ones.data(), {kOrder})).iterations, 0);
+}
+
+TEST_F(Mpi, EachRankBuildsItsShareOfAnHMatrix) {
+  const Cloud cloud(1200, 2, 1);
+  Dense a = dense_kernel(cloud, cloud);
+  Index entries = 0;
+  const HostEntries<double> counting = [&](auto rows, auto cols, MatrixView<double> block) {
+    entries += block.rows * block.cols;
+    entries_of<double>(a)(rows, cols, block);
+  };
+  const auto sampled = HMatrix<double>::from_entries(context, counting, cloud.view(), cloud.view());
+  EXPECT_LT(relative_error(Dense::of(sampled.to_dense(), 0), a), 1e-6);
+  EXPECT_LT(entries * ranks, std::ssize(a.entries) * 5 / 4);
+
+  const auto matrix =
+      HMatrix<double>::from_kernel(context, cloud.view(), {"laplace"}, {1e-9, {200}});
+  a = a + 200 * Dense::identity(cloud.count);
+  const Dense built = Dense::of(matrix.to_dense(), 0);
+  EXPECT_LT(relative_error(built, a), 1e-9);
+  const std::vector<double> b(cloud.count, 1);
+  const auto rhs = tensor_view(b.data(), {cloud.count});
+  const auto x = matrix.solve(rhs, {}, Preconditioning::block_diagonal).x;
+  EXPECT_LT(relative_error(a * Dense::of(x, 0, true), Dense::of(rhs, 0, true)), 1e-7);
+
+  long tag = getpid();
+  ASSERT_EQ(MPI_Bcast(&tag, 1, MPI_LONG, 0, MPI_COMM_WORLD), MPI_SUCCESS);
+  const ScratchFile file(tag);
+  matrix.save(file.path);
+  EXPECT_EQ(Dense::of(HMatrix<double>::load(context, file.path).to_dense(), 0).entries,
+            built.entries);
+  Context alone({.devices = "cpu,cpu"});
+  const auto whole = HMatrix<double>::load(alone, file.path);
+  EXPECT_LT(relative_error(Dense::of(whole.to_dense(), 0), built), 1e-15);
+  ASSERT_EQ(MPI_Barrier(MPI_COMM_WORLD), MPI_SUCCESS);
+  if (is_last) whole.save(file.path);
+  ASSERT_EQ(MPI_Barrier(MPI_COMM_WORLD), MPI_SUCCESS);
+  EXPECT_LT(
+      relative_error(Dense::of(HMatrix<double>::load(context, file.path).to_dense(), 0), built),
+      1e-15);
+  expect_error<FileError>(
+      [&] { HMatrix<double>::load(context, is_last ? file.path / "x" : file.path); },
+      "cannot open");
+  expect_error<FileError>([&] { matrix.plot(file.path / "x.svg"); }, "cannot write");
+}
+
+TEST_F(Mpi, AFailureInABuildThrowsOnAll) {
+  Cloud cloud(600, 2, 1);
+  const Dense a = dense_kernel(cloud, cloud);
+  for (const int last_call : {1, 18}) {
+    int calls = 0;
+    const HostEntries<float> failing = [&](auto rows, auto cols, MatrixView<float> block) {
+      if (is_last && ++calls == last_call) throw std::runtime_error("enough");
+      entries_of<float>(a)(rows, cols, block);
+    };
+    expect_error<std::runtime_error>(
+        [&] { HMatrix<float>::from_entries(context, failing, cloud.view(), cloud.view()); },
+        from_last("enough"));
+  }
+  const auto building = [&](const Kernel& kernel, double tol = 1e-6) {
+    return [=, this, &cloud] { HMatrix<float>::from_kernel(context, cloud.view(), kernel, {tol}); };
+  };
+  expect_error<InvalidArgument>(building({is_last ? "coulomb" : "laplace"}),
+                                from_last("unknown kernel"));
+  expect_error<InvalidArgument>(building({"laplace"}, is_last ? 1e-9 : 1e-6),
+                                from_last("float32 cannot reach"));
+  if (ranks > 1) {
+    expect_error<InvalidArgument>(building({"gaussian", is_last ? 1 : 2}),
+                                  "disagree on the kernel");
+    if (is_last) cloud.coordinates.back() = 0;
+    expect_error<InvalidArgument>(building({"laplace"}), "disagree on the points");
+  }
+  if (is_last) cloud.coordinates.back() = kNan<double>;
+  expect_error<NonFinite>(building({"laplace"}),
+                          from_last("the points have a NaN or Inf in point 600"));
+  cloud.coordinates.back() = 0;
+  context = Context({.devices = devices_of(rank),
+                     .memory = is_last ? "20000" : "1GiB",
+                     .communicator = mpi_communicator()});
+  expect_error<OutOfMemory>(building({"laplace"}), from_last("too little memory"));
 }
 
 TEST_F(Mpi, RanksThatDisagreeAllThrow) {

@@ -39,27 +39,19 @@ TEST(Partition, CoversEachEntryOnceAndAdmitsOnlyDistantClusters) {
     const std::vector sources = cloud(2000, dimensions, 2);
     const ClusterTree rows(targets, 16);
     const ClusterTree cols(sources, 16);
-    const auto box_of = [](const ClusterTree& tree, Range range) {
-      return std::ranges::find_if(tree.clusters(),
-                                  [&](const Cluster& cluster) {
-                                    return cluster.points.begin == range.begin &&
-                                           cluster.points.end == range.end;
-                                  })
-          ->box;
-    };
     std::vector<int> covered(targets.size() * sources.size());
     Index near = 0;
-    for (const Patch& patch : partition(rows, cols, 2)) {
-      const Box a = box_of(rows, patch.rows);
-      const Box b = box_of(cols, patch.cols);
+    partition(rows, cols, {}, [&](Patch patch) {
+      const auto [own_rows, a, row_children] = rows.clusters()[patch.row_cluster];
+      const auto [own_cols, b, col_children] = cols.clusters()[patch.col_cluster];
       EXPECT_EQ(patch.admissible,
                 dimensions > 0 && std::min(a.diameter(), b.diameter()) <= 2 * a.distance_to(b));
-      EXPECT_TRUE(patch.admissible || std::max(patch.rows.size(), patch.cols.size()) <= 16);
-      near += patch.admissible ? 0 : patch.rows.size() * patch.cols.size();
-      for (Index i = patch.rows.begin; i < patch.rows.end; ++i) {
-        for (Index j = patch.cols.begin; j < patch.cols.end; ++j) ++covered[i * 2000 + j];
+      EXPECT_TRUE(patch.admissible || std::max(own_rows.size(), own_cols.size()) <= 16);
+      near += patch.admissible ? 0 : own_rows.size() * own_cols.size();
+      for (Index i = own_rows.begin; i < own_rows.end; ++i) {
+        for (Index j = own_cols.begin; j < own_cols.end; ++j) ++covered[i * 2000 + j];
       }
-    }
+    });
     EXPECT_EQ(std::ranges::count(covered, 1), std::ssize(covered));
     EXPECT_TRUE(dimensions == 0 || near < std::ssize(covered) / 3);
   }

@@ -2,6 +2,7 @@
 
 import sys
 import warnings
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -71,6 +72,24 @@ def check_several_contexts():
     np.testing.assert_allclose(lp.krylov_solve(other.matvec, np.ones(4)), 1 / comm.size)
 
 
+def check_hmatrices():
+    points = np.linspace(0, 1, 900)
+    dense = np.exp(-abs(points[:, None] - points)) + np.eye(900)
+    matrix = lp.HMatrix.from_kernel(points, "matern", length=1, nu=0.5, diagonal=1)
+    np.testing.assert_allclose(dense @ matrix.solve(points, "cg"), points, atol=1e-5)
+    with pytest.raises(ZeroDivisionError if is_last else lp.RankError, match="division by zero"):
+        lp.HMatrix.from_entries(lambda i, j: np.outer(i, j) * (1 / (not is_last)), points)
+    if comm.size > 1:
+        with pytest.raises(ValueError, match="each runs this callback by itself"):
+            lp.HMatrix.from_entries(lambda i, j: matrix @ points, points, dtype=float)
+    with pytest.raises(FileNotFoundError):
+        matrix.save("/no/such/folder/h.lph")
+    with pytest.raises(FileNotFoundError):
+        lp.HMatrix.load(
+            "missing.lph" if is_last else Path(__file__).parents[1] / "data/version-1.lph"
+        )
+
+
 def check_that_dense_routines_stay_local():
     if is_last:
         assert lp.det(2 * np.eye(3)) == pytest.approx(8)
@@ -98,6 +117,7 @@ with lp.Context(sys.argv[1], comm=comm):
     check_products()
     check_failures()
     check_several_contexts()
+    check_hmatrices()
     check_that_dense_routines_stay_local()
 check_a_part_of_the_ranks()
 if "cuda" in sys.argv[1]:

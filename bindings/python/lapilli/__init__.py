@@ -1,4 +1,4 @@
-"""Dense and block linear algebra on NVIDIA GPUs and the CPU, for NumPy, PyTorch, CuPy and JAX arrays.
+"""Dense and hierarchical linear algebra on NVIDIA GPUs and the CPU, for NumPy, PyTorch, CuPy, JAX.
 
 The routines follow `numpy.linalg`, and return the kind of array that they are given, on the same
 device. A `Context` says where they run.
@@ -14,6 +14,7 @@ from ._cholesky import cholesky, cholesky_inverse, cholesky_solve
 from ._context import Context, DeviceInfo, Stats, available_devices
 from ._eigen import EighResult, EigResult, eig, eigh, eigvals, eigvalsh
 from ._errors import DeviceError, LinAlgError, LinAlgWarning, OutOfMemoryError, RankError
+from ._hmatrix import BlockCensus, HMatrix
 from ._krylov import KrylovResult, krylov_solve
 from ._lu import SlogdetResult, det, inv, lu_factor, lu_solve, slogdet, solve
 from ._qr import LstsqResult, QRResult, lstsq, qr
@@ -23,12 +24,14 @@ from ._tridiagonal import HetrdResult, eigh_tridiagonal, eigvalsh_tridiagonal, h
 __version__: str = _native.version()
 
 __all__ = [
+    "BlockCensus",
     "BlockMatrix",
     "Context",
     "DeviceError",
     "DeviceInfo",
     "EigResult",
     "EighResult",
+    "HMatrix",
     "HetrdResult",
     "KrylovResult",
     "LinAlgError",

@@ -27,8 +27,6 @@ class BlockMatrix(NativeOperator):
 
     Attributes:
         shape, dtype: As a NumPy array's.
-        nbytes: All that it keeps, on all ranks.
-        device_nbytes: What it keeps on each of this rank's devices.
 
     Raises:
         ValueError, TypeError, LinAlgError: A block lies outside the matrix, has factors that do not
@@ -53,17 +51,32 @@ class BlockMatrix(NativeOperator):
         dtype: object = None,
         balance: bool = False,
     ) -> None:
-        self._session = session = current_session()
+        session = current_session()
         with SharingFailures(session):
-            self.shape = _shape_of(shape)
+            rows, cols = _shape_of(shape)
             given = _GivenBlocks(blocks, dtype)
-            self._sample = given.sample()
+            sample = given.sample()
             balance = bool(balance)
-        name = _agree_on_dtype(session, given.dtype)
-        self.dtype = np.dtype(name)
-        call = _native.Call(session, [], False, None, 0)
-        self._matrix = _native.block_matrix(call, name, *self.shape, given.operands, balance)
-        self.nbytes, self.device_nbytes = self._matrix.sizes()
+        name = agree_on_dtype(session, given.dtype)
+        call = plain_call(session)
+        self._adopt(
+            session, _native.block_matrix(call, name, rows, cols, given.operands, balance), sample
+        )
+
+    def _adopt(self, session: _native.Session, matrix: _native.BlockMatrix, sample: Array) -> None:
+        rows, cols, dtype = matrix.layout()
+        self._session, self._matrix, self._sample = session, matrix, sample
+        self.shape, self.dtype = (rows, cols), np.dtype(dtype)
+
+    @property
+    def nbytes(self) -> int:
+        """All that it keeps, on all ranks."""
+        return self._matrix.sizes()[0]
+
+    @property
+    def device_nbytes(self) -> list[int]:
+        """What it keeps on each of this rank's devices."""
+        return self._matrix.sizes()[1]
 
     def __repr__(self) -> str:
         rows, cols = self.shape
@@ -156,14 +169,8 @@ class _GivenBlocks:
             wait_for(argument)
 
     def sample(self) -> Array:
-        """An array like the first block, which keeps no more memory alive than it must."""
         first = next(iter(self._one_of_each_kind.values()), None)
-        if first is None:
-            return np.zeros(1)
-        if (allocate := first.allocator()) is None:
-            return first.array
-        made = allocate((1,), first.dtype)
-        return made[0] if isinstance(made, tuple) else made
+        return np.zeros(1) if first is None else sample_of(first)
 
     def _add(self, block: Sequence[Any]) -> None:
         if not isinstance(block, tuple | list) or len(block) not in (3, 4):
@@ -190,6 +197,19 @@ class _GivenBlocks:
         return operand
 
 
+def sample_of(argument: Argument) -> Array:
+    """An array of its kind and device, which keeps no more memory alive than it must."""
+    if (allocate := argument.allocator()) is None:
+        return argument.array
+    made = allocate((1,), argument.dtype)
+    return made[0] if isinstance(made, tuple) else made
+
+
+def plain_call(session: _native.Session) -> _native.Call:
+    """One that takes no arrays, and returns none."""
+    return _native.Call(session, [], False, None, 0)
+
+
 def _shape_of(shape: Sequence[SupportsIndex]) -> tuple[int, int]:
     try:
         rows, cols = shape
@@ -198,11 +218,11 @@ def _shape_of(shape: Sequence[SupportsIndex]) -> tuple[int, int]:
     return integer(rows, "the number of rows"), integer(cols, "the number of columns")
 
 
-def _agree_on_dtype(session: _native.Session, own: str | None) -> str:
+def agree_on_dtype(session: _native.Session, own: str | None) -> str:
     """A rank that holds nothing takes the type of the others."""
     codes = session.gather("making a block matrix", -1 if own is None else FLOATING.index(own))
     ranks = {FLOATING[code]: rank for rank, code in enumerate(codes) if code >= 0}
     if len(ranks) > 1:
         types = ", ".join(f"rank {rank} has {dtype}" for dtype, rank in ranks.items())
-        raise TypeError(f"the ranks disagree on the type of the blocks: {types}")
+        raise TypeError(f"the ranks disagree on the type of the entries: {types}")
     return next(iter(ranks), "float64")

@@ -52,7 +52,7 @@ def current_session() -> _native.Session:
 
 
 class SharingFailures:
-    """Guards what a rank does before a collective call: if that raises, so does the others' call."""
+    """Guards what a rank does before a collective call: if that raises, so do the others."""
 
     __slots__ = ("_ranks",)
 

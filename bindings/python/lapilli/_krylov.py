@@ -115,7 +115,7 @@ def _dtype_for(a: Operator, preconditioner: Operator, arrays: tuple[Array, ...])
 
 
 def _require_range(b: Argument, dtype: str) -> None:
-    """A right-hand side that is narrowed must keep its digits, or another system would be solved."""
+    """A narrowed right-hand side must keep its digits, or another system would be solved."""
     limits = np.finfo(dtype)
     if limits.bits >= np.finfo(working_dtype(b.dtype)).bits:
         return

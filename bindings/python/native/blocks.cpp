@@ -66,10 +66,19 @@ nb::tuple to_dense(Call& call, const AnyBlockMatrix& matrix) {
 }  // namespace
 
 void bind_blocks(nb::module_& module) {
-  nb::class_<AnyBlockMatrix>(module, "BlockMatrix").def("sizes", [](const AnyBlockMatrix& matrix) {
-    return std::visit([](const auto& a) { return std::tuple(a.nbytes(), a.device_nbytes()); },
-                      matrix.typed);
-  });
+  nb::class_<AnyBlockMatrix>(module, "BlockMatrix")
+      .def("layout",
+           [](const AnyBlockMatrix& matrix) {
+             return std::visit(
+                 []<class T>(const BlockMatrix<T>& a) {
+                   return std::tuple(a.rows(), a.cols(), name_of(dtype_of<T>));
+                 },
+                 matrix.typed);
+           })
+      .def("sizes", [](const AnyBlockMatrix& matrix) {
+        return std::visit([](const auto& a) { return std::tuple(a.nbytes(), a.device_nbytes()); },
+                          matrix.typed);
+      });
   module.def("block_matrix", &make);
   module.def("multiply", &multiply);
   module.def("to_dense", &to_dense);

@@ -22,6 +22,13 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
     std::rethrow_exception(thrown);
   } catch (const WrongType& error) {
     PyErr_SetString(PyExc_TypeError, error.what());
+  } catch (const FileError& error) {
+    // A path need not be UTF-8.
+    const nb::object message = nb::steal(PyUnicode_DecodeFSDefault(error.what()));
+    if (!message.is_valid()) return;
+    const nb::object raised = error.code() == 0 ? nb::handle(PyExc_ValueError)(message)
+                                                : nb::handle(PyExc_OSError)(error.code(), message);
+    PyErr_SetObject(raised.type().ptr(), raised.ptr());
   } catch (const RankError& error) {
     set_error("RankError", error);
   } catch (const InvalidArgument& error) {

@@ -13,4 +13,5 @@ NB_MODULE(_native, module) {
   bind_routines(module);
   bind_blocks(module);
   bind_krylov(module);
+  bind_hmatrix(module);
 }

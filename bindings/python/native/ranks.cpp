@@ -100,6 +100,10 @@ void share_failure(const Ranks& ranks, nb::handle error) {
   if (is(PyExc_TypeError)) failure = std::make_exception_ptr(WrongType(message));
   if (is(PyExc_ValueError)) failure = std::make_exception_ptr(InvalidArgument(message));
   if (is(PyExc_MemoryError)) failure = std::make_exception_ptr(OutOfMemory(message, 0, 0));
+  if (is(PyExc_OSError) && nb::isinstance<nb::int_>(error.attr("errno"))) {
+    failure = std::make_exception_ptr(
+        FileError(text_of(nb::str(error.attr("strerror"))), nb::cast<int>(error.attr("errno"))));
+  }
   call.fail(failure);
 }
 

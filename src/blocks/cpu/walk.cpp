@@ -67,7 +67,7 @@ struct Lookahead {
 template <Scalar T, int kWidth, int kRegisterBytes>
 class Walker {
   using R = Real<T>;
-  static constexpr int kParts = sizeof(T) / sizeof(R);
+  static constexpr int kParts = is_complex<T> ? 2 : 1;
   static constexpr int kLength = kRegisterBytes / sizeof(R);
   static constexpr int kColumn = kPanelWidth * kParts;
   using Register = Pack<R, kLength>;
@@ -82,16 +82,17 @@ class Walker {
     for (std::size_t number = 0; number < steps_.size(); ++number) {
       const Step step = steps_[number];
       const Step later = steps_[std::min(number + 1, steps_.size() - 1)];
-      const std::byte* const coming = walk_.entries + later.offset * sizeof(T);
+      const Window window = walk_.windows[later.window()];
+      const Bytes element = bytes_of(window.precision, kParts == 2);
+      const std::byte* const coming = window.entries + later.first_entry() * element;
       const bool follows = later.offset == step.offset + static_cast<std::uint64_t>(step.entries());
-      Lookahead ahead{coming, coming + (follows && kWidth == 1 && streams_by_itself
-                                            ? 0
-                                            : later.entries() * size_of<T>)};
+      Lookahead ahead{
+          coming,
+          coming + (follows && kWidth == 1 && streams_by_itself ? 0 : later.entries() * element)};
       const auto* const inputs =
           reinterpret_cast<const std::byte*>(workspace + Index{later.first_input} * kWidth);
       Lookahead{inputs, inputs + later.inputs() * kWidth * size_of<T>}.finish();
-      const R* const tile =
-          reinterpret_cast<const R*>(walk_.entries) + static_cast<Index>(step.offset) * kParts;
+      const R* const tile = tile_of(step);
       const T* const x = workspace + Index{step.first_input} * kWidth;
       T* const sums = sums_.data() + step.first_output * kWidth;
       if constexpr (kWidth > 1) {
@@ -112,6 +113,24 @@ class Walker {
   }
 
  private:
+  LAPILLI_INLINE const R* tile_of(Step step) {
+    const auto [entries, precision] = walk_.windows[step.window()];
+    if (precision == Precision::bfloat16) return widen<Bfloat16>(entries, step);
+    if (precision != precision_of(dtype_of<T>)) return widen<float>(entries, step);
+    return reinterpret_cast<const R*>(entries) + step.first_entry() * kParts;
+  }
+
+  template <class Part>
+  LAPILLI_INLINE const R* widen(const std::byte* entries, Step step) {
+    const Part* const from = reinterpret_cast<const Part*>(entries) + step.first_entry() * kParts;
+    // Whole columns, so that there is no remainder, and as far as loads may run.
+    const int count = (step.entries() * kParts / kColumn + 2) * kColumn;
+    static_assert(2 * kColumn * sizeof(Part) <= kSlack);
+#pragma omp simd
+    for (int i = 0; i < count; ++i) widened_[i] = from[i];
+    return widened_;
+  }
+
   LAPILLI_INLINE void along_rows(Step step, const R* tile, const T* x, T* sums, Lookahead& ahead) {
     constexpr int kAtOnce = std::min(kColumn / kLength, 8 / kParts);
     const int height = static_cast<int>(step.height) * kParts;
@@ -229,6 +248,7 @@ class Walker {
   std::span<const Step> steps_;
   R sign_;
   std::array<T, std::size_t{kPanelWidth} * kWidth> sums_{};
+  alignas(kLine) R widened_[(kStrip + 2) * kColumn];
 };
 
 using Runner = void (*)(const Walk&, std::span<const Step>);

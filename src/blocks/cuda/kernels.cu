@@ -55,14 +55,17 @@ __global__ void __launch_bounds__(kWalkers* kLanes) walk_kernel(const Walk walk)
   const Step* const end = walk.steps + walk.starts[run + 1];
   TileFetcher fetcher(tile, barriers + warp, lane);
   Step coming = *next;
+  Window window = walk.windows[coming.window()];
   await_earlier_kernels();
   Vectors sum{};
   while (next != end) {
     const Step step = coming;
-    const Index first_byte = static_cast<Index>(step.offset) * sizeof(N);
+    const Precision precision = window.precision;
+    const int element = bytes_of(precision, ops::has_imaginary_part<N>);
+    const Index first_byte = step.first_entry() * element;
     const int skew = static_cast<int>(first_byte % kGrain);
-    const int bytes = skew + std::max(step.entries(), 1) * static_cast<int>(sizeof(N));
-    fetcher.start(walk.entries + first_byte - skew, (bytes + kGrain - 1) & -kGrain);
+    const int bytes = skew + std::max(step.entries(), 1) * element;
+    fetcher.start(window.entries + first_byte - skew, (bytes + kGrain - 1) & -kGrain);
     const auto* const source = reinterpret_cast<const std::byte*>(workspace + step.first_input);
     constexpr int kPart = alignof(Vectors);
     const int count = step.inputs();
@@ -74,22 +77,26 @@ __global__ void __launch_bounds__(kWalkers* kLanes) walk_kernel(const Walk walk)
     const bool stores = step.ends && lane < step.target_count;
     const Index target = stores ? walk.row_of(step.target(), lane) : 0;
     fetcher.await();
+    window = walk.windows[coming.window()];
 
     const int output = lane - static_cast<int>(step.first_output);
     if (output >= 0 && output < step.outputs()) {
       const int height = static_cast<int>(step.height);
       const int stride = step.transposed ? 1 : height;
-      const N* const a =
-          reinterpret_cast<const N*>(tile + skew) + output * (step.transposed ? height : 1);
       // A sum for each tile keeps the rounding errors of a long run small.
       Vectors part{};
+      with_stored<N>(precision, [&]<class S>(S) {
+        const S* const a =
+            reinterpret_cast<const S*>(tile + skew) + output * (step.transposed ? height : 1);
 #pragma unroll 4
-      for (int k = 0; k < count; ++k) {
-        const N entry = ops::bar_if(walk.conjugate, a[k * stride]);
-        const Vectors x = reinterpret_cast<const Vectors*>(inputs)[k];
+        for (int k = 0; k < count; ++k) {
+          const S stored = a[k * stride];
+          const N entry = ops::bar_if(walk.conjugate, stored.get());
+          const Vectors x = reinterpret_cast<const Vectors*>(inputs)[k];
 #pragma unroll
-        for (int v = 0; v < kWidth; ++v) add_product(part.of[v], entry, x.of[v]);
-      }
+          for (int v = 0; v < kWidth; ++v) add_product(part.of[v], entry, x.of[v]);
+        }
+      });
 #pragma unroll
       for (int v = 0; v < kWidth; ++v) sum.of[v] += part.of[v];
     }
@@ -134,9 +141,9 @@ __global__ void __launch_bounds__(kThreads) entries_kernel(const Op op) {
   }
 }
 
-template <class N>
+template <class S>
 __global__ void __launch_bounds__(kThreads)
-    pack_kernel(const Piece* pieces, N* entries, Finding* non_finite) {
+    pack_kernel(const Piece* pieces, S* entries, Finding* non_finite) {
   __shared__ alignas(Piece) std::byte copy[sizeof(Piece)];
   // The list is across the bus.
   if (threadIdx.x < sizeof(Piece) / sizeof(Index)) {
@@ -149,12 +156,12 @@ __global__ void __launch_bounds__(kThreads)
   bool bounded = true;
   for (int index = static_cast<int>(threadIdx.x); index < piece.source.entries();
        index += kThreads) {
-    const N x = piece.source.at<N>(index % rows, index / rows);
+    const S x = piece.source.at<S>(index % rows, index / rows);
     const Index row = piece.rows.begin + index % rows;
     const Range tile = part_in_strip(piece.rows, row / kStrip);
     entries[piece.offsets[row / kStrip - strips_of(piece.rows).begin] + index / rows * tile.size() +
             row - tile.begin] = x;
-    bounded = bounded && ops::is_bounded(x);
+    bounded = bounded && ops::is_bounded(x.get());
   }
   if (__syncthreads_and(static_cast<int>(bounded)) == 0 && threadIdx.x == 0) {
     ops::report(non_finite, piece.number);
@@ -208,11 +215,13 @@ void run_on_gpu(Engine& engine, Dtype dtype, const Kernel& kernel) {
   });
 }
 
-void pack_on_gpu(Engine& engine, Dtype dtype, std::span<const Piece> pieces, std::byte* entries,
-                 Finding& non_finite) {
+void pack_on_gpu(Engine& engine, Dtype dtype, Precision precision, std::span<const Piece> pieces,
+                 std::byte* entries, Finding& non_finite) {
   with_scalar(dtype, [&]<Scalar T>(T) {
-    pack_kernel<<<static_cast<unsigned>(pieces.size()), kThreads, 0, stream_of(engine)>>>(
-        pieces.data(), reinterpret_cast<ops::Number<T>*>(entries), &non_finite);
+    with_stored<ops::Number<T>>(precision, [&]<class S>(S) {
+      pack_kernel<<<static_cast<unsigned>(pieces.size()), kThreads, 0, stream_of(engine)>>>(
+          pieces.data(), reinterpret_cast<S*>(entries), &non_finite);
+    });
   });
   check(cudaGetLastError(), "pack blocks");
 }

@@ -1,0 +1,28 @@
+#include "bench/bandwidth.hpp"
+
+#include <algorithm>
+
+namespace lapilli::bench {
+
+std::pair<double, Rate> time_in_turn(const Work& ours, const Work& peer) {
+  const double once = seconds_for(ours.run) + seconds_for(peer.run);
+  std::vector<double> own(static_cast<std::size_t>(std::clamp(1 / once, 5.0, 51.0)));
+  std::vector<double> theirs;
+  for (double& time : own) {
+    theirs.push_back(seconds_for(peer.run));
+    time = seconds_for(ours.run);
+  }
+  return {median(own), {peer.name, peer.bytes / median(theirs)}};
+}
+
+Work ceiling_of(Rig& rig, std::span<const std::byte> data) {
+  if (rig.place().on_host())
+    return {"read", static_cast<double>(data.size()), [data] { read_all(data); }};
+  const Bytes bytes = std::min(std::ssize(data), 2 * kGiB);
+  const std::shared_ptr<std::byte> from = rig.allocate(bytes);
+  const std::shared_ptr<std::byte> to = rig.allocate(bytes);
+  Rig::copy(from.get(), data.data(), bytes);
+  return {"copy", 2 * static_cast<double>(bytes), [=] { Rig::copy(to.get(), from.get(), bytes); }};
+}
+
+}  // namespace lapilli::bench

@@ -1,0 +1,348 @@
+"""Matrices of points and a kernel, compressed to a tolerance."""
+
+import os
+from collections.abc import Callable
+from functools import partial
+from numbers import Complex
+from typing import Any, NamedTuple, SupportsIndex, TypeAlias
+
+import numpy as np
+
+from . import _native
+from ._arrays import Array, argument_for
+from ._blocks import BlockMatrix, plain_call, sample_of
+from ._call import Arguments, wait_for
+from ._context import SharingFailures, current_session
+from ._dtypes import FLOATING, complex_of, dtype_name, is_complex, working_dtype
+from ._errors import LinAlgError
+from ._krylov import Callback, Operator, krylov_solve
+
+Entries: TypeAlias = Callable[[Any, Any], Array]
+Progress: TypeAlias = Callable[[float], object]
+FilePath: TypeAlias = str | bytes | os.PathLike[str]
+
+_PRECONDITIONING = {
+    "auto": _native.Preconditioning.automatic,
+    "block-diagonal": _native.Preconditioning.block_diagonal,
+}
+
+
+class BlockCensus(NamedTuple):
+    """Of the blocks that are stored: for a symmetric matrix those of one triangle."""
+
+    dense_blocks: int
+    low_rank_blocks: int
+    sum_of_ranks: int
+    largest_rank: int
+
+
+class HMatrix(BlockMatrix):
+    """A matrix with a point for each row and column, whose distant blocks have low rank.
+
+    `from_kernel`, `from_entries` and `load` make one on the devices of the present context. It is a
+    `BlockMatrix`, in the caller's order of points. With a communicator all ranks give the same
+    arguments, and each builds and keeps its share.
+
+    Attributes:
+        tol: The bound on the relative Frobenius error of the near blocks, and of the far blocks.
+        symmetric: Whether it equals its transpose, and is stored once.
+        census: The numbers of its blocks, and their ranks.
+
+    >>> points = np.linspace(0, 1, 1000)
+    >>> h = lp.HMatrix.from_kernel(points, "matern", length=0.1, diagonal=0.5)
+    >>> np.allclose(h @ h.solve(points, "cg"), points, atol=1e-6)
+    True
+    """
+
+    tol: float
+    symmetric: bool
+    census: BlockCensus
+    _hierarchy: _native.HMatrix
+
+    def __init__(self, *arguments: object, **options: object) -> None:
+        raise TypeError("use HMatrix.from_kernel, HMatrix.from_entries or HMatrix.load")
+
+    @classmethod
+    def from_kernel(
+        cls,
+        points: Array,
+        kernel: str,
+        tol: float = 1e-6,
+        *,
+        sources: Array = None,
+        diagonal: Array = None,
+        length: float | None = None,
+        wavenumber: complex | None = None,
+        nu: float | None = None,
+        dtype: object = None,
+        progress: Progress | None = None,
+    ) -> "HMatrix":
+        """The matrix of a function of the distance r between points. A singular one is 0 at r = 0.
+
+        Args:
+            points: Of the shape (n, d) with d from 1 to 3, or (n,).
+            kernel: "laplace", 1 / (4 pi r); "helmholtz", that times exp(i wavenumber r); "yukawa",
+                that times exp(-r / length); "gaussian", exp(-r^2 / (2 length^2)); or "matern", with
+                a length and nu of 0.5, 1.5 (the default) or 2.5.
+            tol: At least 1e-13, or in single precision 1e-6.
+            sources: The points of the columns, if they are not those of the rows.
+            diagonal: A number or a vector to add to the diagonal.
+            dtype: By default that of the points; complex for "helmholtz" or a complex diagonal.
+            progress: Gets the share of the work that is done, now and then.
+
+        Raises:
+            ValueError: The kernel, a parameter, a shape or the tolerance is wrong.
+            LinAlgError: A point or an entry is NaN or Inf.
+            OutOfMemoryError: It does not fit.
+
+        >>> lp.HMatrix.from_kernel([0, 1], "gaussian", length=1).to_dense().round(3)
+        array([[1.   , 0.607],
+               [0.607, 1.   ]])
+        """
+        session = current_session()
+        with SharingFailures(session):
+            if not isinstance(kernel, str):
+                raise TypeError(f"kernel must be a name, not {kernel!r}: see HMatrix.from_entries")
+            chosen = _native.Kernel(
+                kernel,
+                None if length is None else _real(length, "length"),
+                None if wavenumber is None else _number(wavenumber, "wavenumber"),
+                None if nu is None else _real(nu, "nu"),
+            )
+            given = _Given((points,) if sources is None else (points, sources), tol, progress)
+            natural = complex_of(given.precision) if kernel == "helmholtz" else given.precision
+            name, terms = _dtype_and_diagonal(natural, dtype, diagonal, given.diagonal_length)
+            call = given.points.call(session)
+        made = _native.from_kernel(call, name, chosen, given.tol, terms, progress)
+        return cls._around(session, made, given.sample)
+
+    @classmethod
+    def from_entries(
+        cls,
+        f: Entries,
+        row_points: Array,
+        col_points: Array = None,
+        tol: float = 1e-6,
+        *,
+        diagonal: Array = None,
+        symmetric: bool = False,
+        dtype: object = None,
+        progress: Progress | None = None,
+    ) -> "HMatrix":
+        """The matrix whose sub-block is `f(rows, cols)`, for two NumPy arrays of indices.
+
+        Far blocks are sampled, so their entries must vary smoothly with the points. The other
+        arguments and the errors are those of `from_kernel`.
+
+        Args:
+            f: Returns an array of any library, of the shape `(len(rows), len(cols))`.
+            col_points: By default the rows'.
+            symmetric: Whether it equals its transpose, so that half the entries are enough.
+            dtype: By default that of what `f` returns for the first entry.
+
+        >>> x = np.linspace(0, 1, 500)
+        >>> h = lp.HMatrix.from_entries(lambda i, j: 1 / (1 + x[i, None] + x[j]), x, x)
+        >>> np.allclose(h.to_dense(), 1 / (1 + x[:, None] + x))
+        True
+        """
+        session = current_session()
+        with SharingFailures(session):
+            if not callable(f):
+                raise TypeError(f"f must be a function of rows and columns, not {type(f).__name__}")
+            col_points = row_points if col_points is None else col_points
+            given = _Given((row_points, col_points), tol, progress)
+            natural = "float64"
+            if dtype is None and given.diagonal_length > 0:
+                first = argument_for(f(np.zeros(1, np.int64), np.zeros(1, np.int64)))
+                natural = working_dtype(first.dtype)
+            name, terms = _dtype_and_diagonal(natural, dtype, diagonal, given.diagonal_length)
+            symmetric = bool(symmetric)
+            call = given.points.call(session)
+        entries = partial(_entries, f, name)
+        made = _native.from_entries(call, name, entries, given.tol, terms, symmetric, progress)
+        return cls._around(session, made, given.sample)
+
+    @classmethod
+    def load(cls, path: FilePath, *, progress: Progress | None = None) -> "HMatrix":
+        """What `save` wrote, on any devices and ranks. On the same ones it gives the same bits.
+
+        Raises:
+            OSError: The file cannot be read.
+            ValueError: It is truncated, damaged, of a newer version or not an H-matrix.
+        """
+        session = current_session()
+        with SharingFailures(session):
+            _require_progress(progress)
+            path = _encoded(path)
+            dtype = _native.saved_dtype(path)
+        made = _native.load(plain_call(session), dtype, path, progress)
+        return cls._around(session, made, np.zeros(1))
+
+    def save(self, path: FilePath) -> None:
+        """Write it to a file, whole or not at all. With a communicator rank 0 writes."""
+        with SharingFailures(self._session):
+            path = _encoded(path)
+        self._hierarchy.save(plain_call(self._session), path)
+
+    def plot(self, path: FilePath) -> None:
+        """Draw the blocks and their ranks in an SVG file. With a communicator rank 0 writes."""
+        with SharingFailures(self._session):
+            path = _encoded(path)
+            if not path.lower().endswith(b".svg"):
+                raise ValueError(
+                    f"the picture is an SVG, so {os.fsdecode(path)!r} must end in .svg"
+                )
+        self._hierarchy.plot(plain_call(self._session), path)
+
+    def __repr__(self) -> str:
+        return f"<HMatrix {self._hierarchy.summary()}>"
+
+    def solve(
+        self,
+        b: Array,
+        method: str = "gmres",
+        tol: float | None = None,
+        *,
+        preconditioner: Operator = "auto",
+        maxiter: SupportsIndex | None = None,
+        x0: Array = None,
+        restart: SupportsIndex = 50,
+        callback: Callback | None = None,
+        full_output: bool = False,
+    ) -> Array:
+        """`krylov_solve` with this matrix.
+
+        The preconditioner may also be "block-diagonal", the inverses of the diagonal blocks, which
+        the matrix then keeps. "auto" takes those where they suggest that they help; if the solve
+        then fails and no `maxiter` is given, it tries again without.
+        """
+        solve = partial(
+            krylov_solve,
+            self,
+            b,
+            method,
+            tol,
+            x0=x0,
+            maxiter=maxiter,
+            restart=restart,
+            callback=callback,
+            full_output=full_output,
+        )
+        if not isinstance(preconditioner, str):
+            return solve(preconditioner=preconditioner)
+        inverse = self._inverse_blocks(preconditioner)
+        try:
+            return solve(preconditioner=inverse)
+        except LinAlgError:
+            if inverse is None or preconditioner != "auto" or maxiter is not None:
+                raise
+        return solve()
+
+    def _inverse_blocks(self, choice: str) -> BlockMatrix | None:
+        with SharingFailures(self._session):
+            if choice not in _PRECONDITIONING:
+                raise ValueError(
+                    "preconditioner must be 'auto', 'block-diagonal', None or an operator, "
+                    f"not {choice!r}"
+                )
+        made = self._hierarchy.preconditioner(plain_call(self._session), _PRECONDITIONING[choice])
+        if made is None:
+            return None
+        inverse = BlockMatrix.__new__(BlockMatrix)
+        inverse._adopt(self._session, made, self._sample)
+        return inverse
+
+    @classmethod
+    def _around(cls, session: _native.Session, made: _native.HMatrix, sample: Array) -> "HMatrix":
+        matrix = cls.__new__(cls)
+        matrix._adopt(session, made.blocks(), sample)
+        matrix._hierarchy = made
+        matrix.tol, matrix.symmetric, census = made.facts()
+        matrix.census = BlockCensus(*census)
+        return matrix
+
+
+class _Given:
+    """What both builders take, checked as far as Python's types go."""
+
+    def __init__(self, clouds: tuple[Array, ...], tol: float, progress: Progress | None) -> None:
+        _require_progress(progress)
+        self.tol = _real(tol, "tol")
+        arguments = [argument_for(cloud) for cloud in clouds]
+        self.precision = working_dtype(*(argument.dtype for argument in arguments))
+        if is_complex(self.precision):
+            raise TypeError("the points must be real")
+        self.sample = sample_of(arguments[0])
+        self.points = Arguments(clouds, dtype="float64")
+        self.diagonal_length = min((*cloud.shape, 0)[0] for cloud in self.points.operands)
+
+
+def _dtype_and_diagonal(
+    natural: str, dtype: Any, diagonal: Array, length: int
+) -> tuple[str, _native.Operand]:
+    """The matrix's type, and the diagonal in it on the host."""
+    if diagonal is None:
+        terms = np.zeros(0)
+    else:
+        argument = argument_for(diagonal)
+        working_dtype(argument.dtype)
+        on_host = argument.array if argument.gpu is None else argument.array.tolist()
+        terms = np.asarray(on_host)
+        if terms.ndim > 1 or (terms.ndim == 1 and len(terms) != length):
+            raise ValueError(
+                f"diagonal must be a number or a vector of {length}, but its shape is {terms.shape}"
+            )
+    if dtype is None:
+        name = complex_of(natural) if np.iscomplexobj(terms) else natural
+    else:
+        name = dtype_name(dtype) if dtype_name(dtype) in FLOATING else np.dtype(dtype).name
+        if name not in FLOATING:
+            raise TypeError(f"dtype must be float32, float64, complex64 or complex128, not {name}")
+        if np.iscomplexobj(terms) and not is_complex(name):
+            raise TypeError(f"the diagonal is complex, which {name} cannot hold")
+    with np.errstate(over="ignore"):
+        return name, argument_for(terms.reshape(-1)).operand(name, copy=True)
+
+
+def _entries(f: Entries, dtype: str, rows: bytearray, cols: bytearray) -> _native.Operand:
+    indices = np.frombuffer(rows, np.int64), np.frombuffer(cols, np.int64)
+    shape = [len(side) for side in indices]
+    block = argument_for(f(*indices))
+    if is_complex(working_dtype(block.dtype)) and not is_complex(dtype):
+        raise TypeError(
+            f"f returned {block.dtype}, which {dtype} cannot hold: give a complex dtype"
+        )
+    operand = block.operand(dtype)
+    if operand.shape != shape:
+        raise ValueError(
+            f"f returned the shape {tuple(operand.shape)} for {shape[0]} rows and {shape[1]} "
+            "columns: index as in a[np.ix_(rows, cols)]"
+        )
+    wait_for(block)
+    return operand
+
+
+def _number(value: Any, name: str) -> complex:
+    """It may be an array without axes, as a fitted parameter is."""
+    number = value.item() if getattr(value, "ndim", None) == 0 else value
+    if not isinstance(number, Complex):
+        raise TypeError(f"{name} must be a number, not {value!r}")
+    return complex(number)
+
+
+def _real(value: Any, name: str) -> float:
+    if (number := _number(value, name)).imag != 0:
+        raise TypeError(f"{name} must be real, not {value!r}")
+    return number.real
+
+
+def _require_progress(progress: Progress | None) -> None:
+    if progress is not None and not callable(progress):
+        raise TypeError(f"progress must be a function, not {progress!r}")
+
+
+def _encoded(path: FilePath) -> bytes:
+    encoded = os.fsencode(path)
+    if b"\0" in encoded:
+        raise ValueError("the path has a null character")
+    return encoded

@@ -1,0 +1,141 @@
+#include "lapilli/hmatrix.hpp"
+
+#include <nanobind/stl/complex.h>
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/tuple.h>
+
+#include "bind.hpp"
+#include "blocks.hpp"
+#include "call.hpp"
+#include "tensor/vectors.hpp"
+
+namespace lapilli::python {
+namespace {
+
+using Path = std::filesystem::path;
+
+struct AnyHMatrix {
+  std::variant<HMatrix<float>, HMatrix<double>, HMatrix<Complex64>, HMatrix<Complex128>> typed;
+};
+
+template <Scalar T>
+AnyBlockMatrix any(const BlockMatrix<T>& matrix) {
+  return {matrix};
+}
+
+/// Calls `work(context, a zero of the type)` without the GIL.
+template <class Work>
+AnyHMatrix make(Call& call, std::string_view dtype, nb::handle progress, const Work& work) {
+  const ElementType type = find_element([&](const Element& e) { return e.name == dtype; })->type;
+  const bool reports = !progress.is_none();
+  return call.on_context([&](Context& context) {
+    if (reports)
+      context.set_progress([&](double share) { call.in_python([&] { progress(share); }); });
+    return with_type(type, [&](auto zero) { return AnyHMatrix{work(context, zero)}; });
+  });
+}
+
+/// The diagonal is contiguous, and on the host.
+template <Scalar T>
+HMatrixOptions<T> options_of(double tol, const Operand& diagonal, bool symmetric) {
+  const T* const terms = view_of<T>(diagonal).data;
+  return {tol, {terms, terms + diagonal.shape.at(0)}, symmetric};
+}
+
+/// The call's operands are the points, and any sources.
+AnyHMatrix from_kernel(Call& call, std::string_view dtype, const Kernel& kernel, double tol,
+                       const Operand& diagonal, nb::handle progress) {
+  return make(call, dtype, progress, [&]<class T>(Context& context, T) {
+    const HMatrixOptions<T> options = options_of<T>(tol, diagonal, false);
+    if (call.count() == 1)
+      return HMatrix<T>::from_kernel(context, call.view<double>(0), kernel, options);
+    return HMatrix<T>::from_kernel(context, call.view<double>(0), call.view<double>(1), kernel,
+                                   options);
+  });
+}
+
+/// The function gets the bytes of two lists of int64, and returns an Operand of their shape.
+AnyHMatrix from_entries(Call& call, std::string_view dtype, nb::handle function, double tol,
+                        const Operand& diagonal, bool symmetric, nb::handle progress) {
+  return make(call, dtype, progress, [&]<class T>(Context& context, T) {
+    const HostEntries<T> entries = [&](auto rows, auto cols, MatrixView<T> block) {
+      call.in_python([&] {
+        const nb::object returned = function(nb::bytearray(rows.data(), rows.size_bytes()),
+                                             nb::bytearray(cols.data(), cols.size_bytes()));
+        const TensorView<T> given = view_of<T>(nb::cast<const Operand&>(returned));
+        if (given.shape != Shape{block.rows, block.cols})
+          throw InvalidArgument("the entries have the wrong shape");
+        tensor::copy_vectors<T>(ContextAccess::state(context), tensor::strided(block, {}),
+                                tensor::strided(tensor::vectors_of(given, "the entries")));
+      });
+    };
+    return HMatrix<T>::from_entries(context, entries, call.view<double>(0), call.view<double>(1),
+                                    options_of<T>(tol, diagonal, symmetric));
+  });
+}
+
+AnyHMatrix load(Call& call, std::string_view dtype, const Path& path, nb::handle progress) {
+  return make(call, dtype, progress,
+              [&]<class T>(Context& context, T) { return HMatrix<T>::load(context, path); });
+}
+
+/// Calls `work(matrix)` without the GIL.
+template <class Work>
+auto on_matrix(Call& call, const AnyHMatrix& matrix, const Work& work) {
+  return call.on_context([&](Context& /*context*/) { return std::visit(work, matrix.typed); });
+}
+
+void bind_matrix(nb::module_& module) {
+  const auto getter = [](auto get) {
+    return [get](const AnyHMatrix& matrix) { return std::visit(get, matrix.typed); };
+  };
+  nb::class_<AnyHMatrix>(module, "HMatrix")
+      .def("blocks", getter([](const auto& a) { return any(a); }))
+      .def("summary", getter([](const auto& a) { return a.summary(); }))
+      .def("facts", getter([](const auto& a) {
+             const auto [dense, low_rank, sum_of_ranks, largest_rank] = a.census();
+             return std::tuple(a.tol(), a.symmetric(),
+                               std::tuple(dense, low_rank, sum_of_ranks, largest_rank));
+           }))
+      .def("save",
+           [](const AnyHMatrix& matrix, Call& call, const Path& path) {
+             on_matrix(call, matrix, [&](const auto& a) { a.save(path); });
+           })
+      .def("plot",
+           [](const AnyHMatrix& matrix, Call& call, const Path& path) {
+             on_matrix(call, matrix, [&](const auto& a) { a.plot(path); });
+           })
+      .def("preconditioner",
+           [](const AnyHMatrix& matrix, Call& call, Preconditioning preconditioning) {
+             return on_matrix(call, matrix, [&](const auto& a) {
+               const auto inverse = a.preconditioner(preconditioning);
+               return inverse ? std::optional(any(*inverse)) : std::nullopt;
+             });
+           });
+}
+
+}  // namespace
+
+void bind_hmatrix(nb::module_& module) {
+  nb::enum_<Preconditioning>(module, "Preconditioning")
+      .value("automatic", Preconditioning::automatic)
+      .value("block_diagonal", Preconditioning::block_diagonal)
+      .value("none", Preconditioning::none);
+  nb::class_<Kernel>(module, "Kernel")
+      .def(nb::init<std::string, std::optional<double>, std::optional<Complex128>,
+                    std::optional<double>>(),
+           nb::arg(), nb::arg().none(), nb::arg().none(), nb::arg().none());
+  bind_matrix(module);
+  module.def("from_kernel", &from_kernel, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(),
+             nb::arg().none());
+  module.def("from_entries", &from_entries, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(),
+             nb::arg(), nb::arg().none());
+  module.def("load", &load, nb::arg(), nb::arg(), nb::arg(), nb::arg().none());
+  module.def("saved_dtype",
+             [](const Path& path) { return std::string_view(element_of(saved_type(path)).name); });
+}
+
+}  // namespace lapilli::python

@@ -1,0 +1,126 @@
+#pragma once
+
+#include <complex>
+#include <filesystem>
+#include <span>
+#include <string>
+
+#include "lapilli/block_matrix.hpp"
+#include "lapilli/entry_request.hpp"
+
+namespace lapilli {
+
+/// A function of the distance r. The singular ones are 0 at r = 0.
+///
+///   laplace     1 / (4πr)
+///   helmholtz   exp(ikr) / (4πr), for the wavenumber k, whose imaginary part is not negative
+///   yukawa      exp(−r/ℓ) / (4πr), for the length ℓ
+///   gaussian    exp(−r² / 2ℓ²)
+///   matern      of the length ℓ, and nu = 0.5, 1.5 (the default) or 2.5
+struct Kernel {
+  std::string name;
+  std::optional<double> length{};
+  std::optional<std::complex<double>> wavenumber{};
+  std::optional<double> nu{};
+};
+
+/// Of the shape (n, d) with d from 1 to 3, or (n), on the host or on a card.
+using Points = TensorView<double>;
+
+/// Sets every entry of `block`, which may have either layout, to that of those rows and columns. It
+/// runs on the calling thread, and may use the context.
+template <Scalar T>
+using HostEntries = std::function<void(std::span<const Index> rows, std::span<const Index> cols,
+                                       MatrixView<T> block)>;
+
+template <Scalar T>
+struct HMatrixOptions {
+  /// On the relative Frobenius error of the near blocks, and of the far blocks. It is under 1, and
+  /// at least 1e-13, or in single precision 1e-6.
+  double tol = 1e-6;
+  /// What to add to the diagonal: nothing, one number, or one for each entry.
+  std::vector<T> diagonal{};
+  /// For from_entries: whether the matrix equals its transpose, so that half of it is enough.
+  bool symmetric = false;
+};
+
+/// Of the blocks that are stored: for a symmetric matrix those of one triangle.
+struct BlockCensus {
+  Index dense_blocks = 0;
+  Index low_rank_blocks = 0;
+  Index sum_of_ranks = 0;
+  Index largest_rank = 0;
+};
+
+enum class Preconditioning : std::uint8_t {
+  /// By the diagonal blocks where those suggest that it helps.
+  automatic,
+  block_diagonal,
+  none,
+};
+
+namespace hmatrix {
+struct Hierarchy;
+}
+
+/// A matrix with a point for each row and column, whose blocks between distant points have low
+/// rank. It is built on the context's devices, and keeps the caller's order of points. With a
+/// communicator all ranks give the same arguments, and each builds and keeps its share.
+///
+/// The builders throw InvalidArgument, NonFinite for a point or an entry, and OutOfMemory.
+template <Scalar T>
+class LAPILLI_API HMatrix : public BlockMatrix<T> {
+ public:
+  using Options = HMatrixOptions<T>;
+
+  static HMatrix from_kernel(Context& context, const Points& points, const Kernel& kernel,
+                             const Options& options = {});
+  /// With a row for each target, and a column for each source.
+  static HMatrix from_kernel(Context& context, const Points& targets, const Points& sources,
+                             const Kernel& kernel, const Options& options = {});
+  /// Far blocks are sampled, so their entries must vary smoothly with the points.
+  static HMatrix from_entries(Context& context, const HostEntries<T>& entries,
+                              const Points& row_points, const Points& col_points,
+                              const Options& options = {});
+  /// The same on GPUs: see <lapilli/kernel.cuh>. Throws DeviceError on the CPU.
+  static HMatrix from_entries(Context& context, const DeviceEntries<T>& entries,
+                              const Points& row_points, const Points& col_points,
+                              const Options& options = {});
+  /// On any devices and ranks. Throws FileError, also if the file holds another type.
+  static HMatrix load(Context& context, const std::filesystem::path& path);
+
+  // A matrix is never left empty by a move.
+  HMatrix(const HMatrix&) = default;
+  HMatrix& operator=(const HMatrix&) = default;
+  ~HMatrix() = default;
+
+  [[nodiscard]] double tol() const noexcept;
+  [[nodiscard]] bool symmetric() const noexcept;
+  [[nodiscard]] BlockCensus census() const noexcept;
+  /// A line with its size, compression and ranks. It is not collective.
+  [[nodiscard]] std::string summary() const;
+
+  /// Unless the options have a preconditioner, it takes that of preconditioner(). If `automatic`
+  /// took one and the solve fails, it tries again without, unless it has used up a given maxiter.
+  [[nodiscard]] KrylovResult<T> solve(
+      const TensorView<T>& b, const KrylovOptions<T>& options = {},
+      Preconditioning preconditioning = Preconditioning::automatic) const;
+  /// The inverses of the diagonal blocks, if they are to be used. The matrix then keeps them, and
+  /// counts them in nbytes(). For `block_diagonal` it throws if there are none.
+  [[nodiscard]] std::optional<BlockMatrix<T>> preconditioner(Preconditioning preconditioning) const;
+
+  /// Each file appears whole or not at all, and rank 0 writes it. They throw FileError.
+  void save(const std::filesystem::path& path) const;
+  /// Draws the blocks and their ranks as an SVG.
+  void plot(const std::filesystem::path& path) const;
+
+ private:
+  explicit HMatrix(hmatrix::Hierarchy hierarchy);
+
+  std::shared_ptr<hmatrix::Hierarchy> hierarchy_;
+};
+
+/// The type of the H-matrix in a file. Throws FileError.
+LAPILLI_API ElementType saved_type(const std::filesystem::path& path);
+
+}  // namespace lapilli

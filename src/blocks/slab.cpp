@@ -1,0 +1,74 @@
+#include "blocks/slab.hpp"
+
+#include <array>
+#include <utility>
+
+#include "device/copy_team.hpp"
+
+namespace lapilli::blocks {
+
+Slab::Slab(Device& device, const Outline& outline, Precision precision, std::vector<Leaf> leaves)
+    : device_(&device),
+      outline_(outline),
+      precision_(precision),
+      leaves_(std::move(leaves)),
+      packing_(std::make_unique<Packing>(leaves_, outline.symmetric)),
+      entries_(packing_->entries()),
+      footprints_(leaves_.size()) {
+  std::ranges::transform(leaves_, footprints_.begin(), Footprint::of);
+}
+
+void Slab::fill(Filler& filler, int rank, Bytes& bytes_to_host) {
+  std::vector<Leaf> leaves = std::move(leaves_);
+  Holdings fetched;
+  for (Leaf& leaf : leaves) {
+    for (Strided* factor : {&leaf.left, &leaf.right}) {
+      if (factor->place.on_host() || reaches(*device_, *factor, element())) continue;
+      const Bytes size = factor->entries() * element();
+      *factor = copy_to_host(*factor, fetched.emplace_back(size).data(), element());
+      bytes_to_host += size;
+    }
+  }
+  if (const auto bad = filler.pack(outline_, precision_, *packing_, leaves, memory_.get()))
+    refuse_non_finite(leaves[*bad], rank);
+  filler.copy(memory_.get() + entry_bytes(), std::array<std::byte, kSlack>{});
+}
+
+std::vector<std::byte> Slab::read() const {
+  const Bytes size = element();
+  std::vector<std::byte> packed(entry_bytes());
+  Filler(*device_, entry_bytes()).fetch(packed, memory_.get());
+  std::vector<std::byte> entries(packed.size());
+  const std::vector<Leaf> leaves = leaves_at(footprints_, entries.data(), size);
+  const Packing packing(leaves, outline_.symmetric);
+  constexpr Index kTilesAtOnce = 256;
+  run_on_copy_team(ceil_div(std::ssize(packing.tiles()), kTilesAtOnce), [&](Index piece) {
+    const std::span rest = packing.tiles().subspan(piece * kTilesAtOnce);
+    for (const auto [panel, strip, offset] : rest.first(std::min(std::ssize(rest), kTilesAtOnce))) {
+      const Range rows = packing.panels()[panel].rows;
+      const Range tile = part_in_strip(rows, strip);
+      const std::byte* next = packed.data() + offset * size;
+      for (const Packing::Member& member : packing.members_of(panel)) {
+        const Strided& factor = member.factor_in(leaves);
+        for (Index col = member.first_col; col < member.first_col + member.width; ++col) {
+          std::memcpy(factor.data + (col * factor.across + tile.begin - rows.begin) * size, next,
+                      tile.size() * size);
+          next += tile.size() * size;
+        }
+      }
+    }
+  });
+  return entries;
+}
+
+std::vector<Leaf> leaves_at(std::span<const Footprint> footprints, std::byte* data, Bytes element) {
+  std::vector<Leaf> leaves;
+  leaves.reserve(footprints.size());
+  for (const Footprint& footprint : footprints) {
+    leaves.push_back(footprint.at(data, element));
+    data += footprint.entries() * element;
+  }
+  return leaves;
+}
+
+}  // namespace lapilli::blocks

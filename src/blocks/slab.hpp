@@ -1,0 +1,56 @@
+#pragma once
+
+#include <memory>
+
+#include "blocks/filling.hpp"
+
+namespace lapilli::blocks {
+
+/// Leaves of one precision, packed in one allocation.
+class Slab {
+ public:
+  /// Plans it. The leaves' entries have that precision already.
+  Slab(Device& device, const Outline& outline, Precision precision, std::vector<Leaf> leaves);
+
+  [[nodiscard]] Precision precision() const { return precision_; }
+  /// In the order of the leaves.
+  [[nodiscard]] const std::vector<Footprint>& footprints() const { return footprints_; }
+  [[nodiscard]] Index entries() const { return entries_; }
+  /// Of the entries alone, and of the allocation.
+  [[nodiscard]] Bytes entry_bytes() const { return entries_ * element(); }
+  [[nodiscard]] Bytes bytes() const { return entry_bytes() + kSlack; }
+  [[nodiscard]] Index window_count() const { return (entries_ >> Window::kBits) + 1; }
+  [[nodiscard]] Window window(Index number) const {
+    return {memory_.get() + (number << Window::kBits) * element(), precision_};
+  }
+
+  /// Until forget_packing().
+  [[nodiscard]] const Packing& packing() const { return *packing_; }
+  void forget_packing() { packing_.reset(); }
+
+  [[nodiscard]] bool is_allocated() const { return memory_ != nullptr; }
+  /// Throws OutOfMemory.
+  void allocate() { memory_ = device_->allocate_surely(bytes()); }
+  /// Reads the leaves, and forgets them. Throws NonFinite. `rank` is this one's.
+  void fill(Filler& filler, int rank, Bytes& bytes_to_host);
+
+  /// The entries of all leaves, one after another as Footprint::at has them.
+  [[nodiscard]] std::vector<std::byte> read() const;
+
+ private:
+  [[nodiscard]] Bytes element() const { return outline_.element(precision_); }
+
+  Device* device_;
+  Outline outline_;
+  Precision precision_;
+  std::vector<Leaf> leaves_;
+  std::unique_ptr<Packing> packing_;
+  Index entries_;
+  std::vector<Footprint> footprints_;
+  Buffer memory_;
+};
+
+/// Those of `footprints`, whose entries follow each other from `data` on.
+std::vector<Leaf> leaves_at(std::span<const Footprint> footprints, std::byte* data, Bytes element);
+
+}  // namespace lapilli::blocks

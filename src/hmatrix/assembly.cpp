@@ -1,0 +1,220 @@
+#include "hmatrix/assembly.hpp"
+
+#include <fmt/core.h>
+
+#include <bit>
+#include <list>
+
+#include "device/cpu/cpu_device.hpp"
+#include "hmatrix/compressor.hpp"
+#include "lapilli/error.hpp"
+
+namespace lapilli::hmatrix {
+namespace {
+
+/// Of progress. The rest is for packing the last slabs and planning the product.
+constexpr double kCompressionShare = 0.9;
+
+/// With two trees the diagonal is scattered over the blocks, so each entry is a block of its own.
+template <Scalar T>
+void add_scattered_diagonal(const Problem& problem, const Plan& plan, Range part,
+                            SlabMaker& maker) {
+  std::array<std::vector<std::int32_t>, 2> places;
+  for (const int side : {0, 1}) {
+    const std::vector<std::int32_t>& order = plan.tree(side).order();
+    places.at(side).resize(order.size());
+    for (std::int32_t place = 0; place < std::ssize(order); ++place)
+      places.at(side)[order[place]] = place;
+  }
+  const auto terms = std::make_shared<std::vector<T>>(part.size());
+  for (Index i = part.begin; i < part.end; ++i) {
+    T& term = (*terms)[i - part.begin];
+    term = ops::from_parts<T>(problem.diagonal[i].real(), problem.diagonal[i].imag());
+    if (term == T{}) continue;
+    maker.add({places[0][i], places[1][i], 1, 1, 0}, blocks::precision_of(dtype_of<T>),
+              {terms, reinterpret_cast<std::byte*>(&term)}, {});
+  }
+}
+
+class Assembly {
+ public:
+  Assembly(const Call& call, Collective& ranks, const Problem& problem)
+      : state_(call.state()),
+        devices_(call.devices()),
+        ranks_(ranks),
+        problem_(problem),
+        host_(problem.source.runs == Source::Runs::on_host ? make_plain_cpu_device({}) : nullptr),
+        survey_(problem.source.radial
+                    ? std::nullopt
+                    : std::make_optional<Survey>(problem, worker_for(*devices_.front()))),
+        plan_(make_plan()) {}
+
+  Hierarchy run(Context& context, const Call& call) {
+    std::vector<std::vector<blocks::Slab>> slabs = make_slabs();
+    makers_.clear();
+    auto orders = std::make_shared<blocks::Orders>();
+    orders->rows = plan_.tree(0).order();
+    if (!problem_.clouds.are_one()) orders->cols = plan_.tree(1).order();
+    const BlockCensus census{ranks_.total(census_.dense_blocks),
+                             ranks_.total(census_.low_rank_blocks),
+                             ranks_.total(census_.sum_of_ranks),
+                             std::ranges::max(ranks_.gather({&census_.largest_rank, 1}))};
+    auto matrix = std::make_shared<blocks::BlockOperator>(context, call, ranks_, problem_.outline,
+                                                          std::move(slabs), std::move(orders));
+    if (survey_) audit(*survey_, *matrix, call);
+    if (state_.progress) state_.progress(1);
+    return {std::move(matrix), problem_.tolerance, census};
+  }
+
+ private:
+  /// The entries of a callback are on the host, and fewer cross the bus once they are compressed.
+  [[nodiscard]] Device& worker_for(Device& device) const {
+    return host_ && !device.place().on_host() ? *host_ : device;
+  }
+
+  void audit(const Survey& survey, blocks::BlockOperator& matrix, const Call& call) const {
+    double far_norm = 0;
+    for (const Index bits : ranks_.gather(std::array{std::bit_cast<Index>(far_norm_)}))
+      far_norm = std::hypot(far_norm, std::bit_cast<double>(bits));
+    // The margin covers a symmetric matrix's other triangle, and the rounding of the products.
+    const Accuracy& accuracy = plan_.accuracy();
+    const double allowed = 2 * accuracy.tolerance * far_norm +
+                           accuracy.floor * static_cast<double>(problem_.outline.rows);
+    survey.audit(matrix, call, ranks_, allowed, 2 * accuracy.tolerance);
+  }
+
+  std::vector<std::vector<blocks::Slab>> make_slabs() {
+    const auto count = static_cast<int>(devices_.size());
+    std::vector<Patch> own = plan_.patches();
+    if (ranks_.ranks() > 1) own = plan_.deal(std::move(own), ranks_.ranks())[ranks_.rank()];
+    const std::vector<std::vector<Patch>> shares = plan_.deal(std::move(own), count);
+    for (int d = 0; d < count; ++d) start(*devices_[d], shares[d]);
+    total_weight_ = std::max<Index>(weight_left(), 1);
+    try {
+      compress();
+      std::vector<std::vector<blocks::Slab>> slabs;
+      for (SlabMaker& maker : makers_) {
+        if (!problem_.clouds.are_one()) add_diagonal(maker, std::ssize(slabs));
+        slabs.push_back(maker.finish());
+      }
+      return slabs;
+    } catch (const OutOfMemory& error) {
+      refuse_the_rest(error);
+    }
+  }
+
+  [[nodiscard]] Plan make_plan() const {
+    Bytes room = 0;
+    for (const Device* device : devices_) room += device->available();
+    const Index owners = ranks_.total(std::ssize(devices_));
+    const Device& first = *devices_.front();
+    const std::optional<Reach> reach = survey_ ? survey_->reach() : std::nullopt;
+    ranks_.agree({{"the entries", reach ? std::bit_cast<Index>(reach->least) : 0, true}});
+    return {problem_, reach, ranks_.total(room), [&](Bytes bytes) {
+              first.refuse(first.held() + std::max(bytes / owners, first.available()) + 1);
+            }};
+  }
+
+  void start(Device& device, std::span<const Patch> patches) {
+    Device& worker = worker_for(device);
+    const bool on_host = &worker != &device;
+    Bytes bytes = 0;
+    for (const Patch patch : patches) bytes += plan_.weight_of(patch) * size_of<float>;
+    // From the card, only lists go through the maker's buffers.
+    SlabMaker& maker =
+        makers_.emplace_back(device, problem_.outline, on_host ? bytes : std::min(bytes, 4 * kMiB),
+                             on_host ? state_.bytes_to_device : bytes_within_devices_);
+    compressors_.emplace_back(problem_, plan_, patches, worker, maker);
+  }
+
+  [[nodiscard]] Index weight_left() const {
+    Index weight = 0;
+    for (const Compressor& compressor : compressors_) weight += compressor.weight_left();
+    return weight;
+  }
+
+  void compress() {
+    while (!compressors_.empty()) {
+      std::erase_if(compressors_, [&](Compressor& compressor) {
+        if (compressor.step()) return false;
+        const BlockCensus& own = compressor.census();
+        census_ = {census_.dense_blocks + own.dense_blocks,
+                   census_.low_rank_blocks + own.low_rank_blocks,
+                   census_.sum_of_ranks + own.sum_of_ranks,
+                   std::max(census_.largest_rank, own.largest_rank)};
+        far_norm_ = std::hypot(far_norm_, compressor.far_norm());
+        return true;
+      });
+      share_done_ = std::max(
+          share_done_, 1 - static_cast<double>(weight_left()) / static_cast<double>(total_weight_));
+      if (state_.progress) state_.progress(kCompressionShare * share_done_);
+    }
+  }
+
+  void add_diagonal(SlabMaker& maker, Index device) const {
+    const auto part_of = [](Range all, Index number, Index count) {
+      return Range{all.begin + all.size() * number / count,
+                   all.begin + all.size() * (number + 1) / count};
+    };
+    const Range own = part_of({0, std::ssize(problem_.diagonal)}, ranks_.rank(), ranks_.ranks());
+    with_scalar(problem_.outline.dtype, [&]<Scalar T>(T) {
+      if (own.size() > 0)
+        add_scattered_diagonal<T>(problem_, plan_, part_of(own, device, std::ssize(devices_)),
+                                  maker);
+    });
+  }
+
+  /// The size of an H-matrix is known only once it is built, so this gives an estimate.
+  [[noreturn]] void refuse_the_rest(const OutOfMemory& error) const {
+    Bytes built = 0;
+    for (const SlabMaker& maker : makers_)
+      built = std::max(built, maker.packed_bytes() + maker.waiting_bytes());
+    const auto whole = static_cast<Bytes>(static_cast<double>(built) / std::max(share_done_, 1e-3));
+    const Bytes needed = std::max(error.bytes_needed(), whole + whole / 4);
+    throw OutOfMemory(
+        fmt::format("{}. The H-matrix was {:.0f}% built, and needs about {} on each device: use "
+                    "more memory or devices, or a larger tol",
+                    error.what(), 100 * share_done_, format_bytes(needed)),
+        needed, error.bytes_allowed());
+  }
+
+  ContextState& state_;
+  const std::vector<Device*>& devices_;
+  Collective& ranks_;
+  const Problem& problem_;
+  std::unique_ptr<Device> host_;
+  std::optional<Survey> survey_;
+  Plan plan_;
+  Bytes bytes_within_devices_ = 0;
+  std::list<SlabMaker> makers_;
+  std::list<Compressor> compressors_;
+  Index total_weight_ = 1;
+  double share_done_ = 0;
+  BlockCensus census_;
+  double far_norm_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Call> call_for(Context& context, const Collective& ranks,
+                               const blocks::Outline& outline, std::span<const Place> places) {
+  constexpr Index kEntriesForEachPoint = 400;
+  const Bytes bytes = (outline.rows + outline.cols) * kEntriesForEachPoint * outline.element();
+  return blocks::call_for_blocks(context, outline.dtype, places, bytes / ranks.ranks());
+}
+
+std::unique_ptr<Call> call_for_functor(Context& context, Dtype dtype,
+                                       std::span<const Place> places) {
+  // What it points to is likely to be on one card.
+  auto call = std::make_unique<Call>(context, dtype, places, 1);
+  if (std::ranges::any_of(call->devices(), &Place::on_host, &Device::place))
+    throw DeviceError("a device functor needs a GPU, but this context would work on the CPU");
+  Call::wait_for_stream(call->state(), std::array{call->devices().front()->place()});
+  return call;
+}
+
+Hierarchy assemble(Context& context, const Call& call, Collective& ranks, const Problem& problem) {
+  return Assembly(call, ranks, problem).run(context, call);
+}
+
+}  // namespace lapilli::hmatrix

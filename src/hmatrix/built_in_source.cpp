@@ -1,0 +1,88 @@
+#include <fmt/core.h>
+
+#include <numbers>
+
+#include "blocks/filling.hpp"
+#include "hmatrix/kernels.hpp"
+#include "hmatrix/sources.hpp"
+#include "lapilli/error.hpp"
+
+namespace lapilli::hmatrix {
+namespace {
+
+using Kind = Radial::Kind;
+
+Kind kind_of(const Kernel& kernel) {
+  constexpr std::array<std::string_view, 5> kNames{"laplace", "helmholtz", "yukawa", "gaussian",
+                                                   "matern"};
+  const auto* const found = std::ranges::find(kNames, kernel.name);
+  if (found == kNames.end()) {
+    throw InvalidArgument(fmt::format(
+        "unknown kernel '{}': the kernels are laplace, helmholtz, yukawa, gaussian and matern",
+        kernel.name));
+  }
+  const auto kind = static_cast<Kind>(found - kNames.begin());
+  const auto require = [&](bool needed, bool given, std::string_view parameter) {
+    if (needed == given) return;
+    throw InvalidArgument(fmt::format("the {} kernel {} {}", kernel.name,
+                                      needed ? "needs a" : "takes no", parameter));
+  };
+  require(kind >= Kind::yukawa, kernel.length.has_value(), "length");
+  require(kind == Kind::helmholtz, kernel.wavenumber.has_value(), "wavenumber");
+  if (kind != Kind::matern) require(false, kernel.nu.has_value(), "nu");
+  return kind;
+}
+
+Radial radial_of(const Kernel& kernel, double unit) {
+  Radial radial{kind_of(kernel), 1 / (4 * std::numbers::pi) / unit};
+  if (const auto length = kernel.length) {
+    if (*length <= 0 || !std::isfinite(*length))
+      throw InvalidArgument(fmt::format("length must be positive and finite, not {}", *length));
+    radial.decay = unit / *length;
+  }
+  if (const auto wavenumber = kernel.wavenumber) {
+    if (!is_finite(*wavenumber) || wavenumber->imag() < 0)
+      throw InvalidArgument(
+          "wavenumber must be finite, and its imaginary part must not be negative");
+    radial.frequency = wavenumber->real() * unit;
+    radial.decay = wavenumber->imag() * unit;
+  }
+  if (radial.kind == Kind::gaussian) radial.decay /= std::numbers::sqrt2;
+  if (radial.kind == Kind::matern) {
+    const double nu = kernel.nu.value_or(1.5);
+    if (nu != 0.5 && nu != 1.5 && nu != 2.5)
+      throw InvalidArgument(fmt::format("nu must be 0.5, 1.5 or 2.5, not {}", nu));
+    radial.decay *= std::sqrt(2 * nu);
+    radial.linear = nu > 1 ? 1 : 0;
+    radial.quadratic = nu > 2 ? 1.0 / 3 : 0;
+  }
+  // At a distance of zero, Inf would give NaN.
+  radial.decay = std::min(radial.decay, std::numeric_limits<double>::max());
+  return radial;
+}
+
+}  // namespace
+
+Source built_in_source(const Kernel& kernel, const Clouds& clouds, bool complex) {
+  const Radial radial = radial_of(kernel, clouds.unit);
+  if (radial.kind == Kind::helmholtz && !complex)
+    throw InvalidArgument("the helmholtz kernel needs a complex type");
+  const auto on = [radial, &clouds, complex](Device& device) -> Fill {
+    RadialEntries entries{radial, clouds.rows().data(), clouds.cols().data()};
+    if (device.place().on_host())
+      return [=](const EntryRequests& requests) { fill_on_cpu(complex, entries, requests); };
+    const std::shared_ptr<std::byte> rows =
+        blocks::upload(device, std::as_bytes(std::span(clouds.rows())));
+    const auto cols =
+        clouds.are_one() ? rows : blocks::upload(device, std::as_bytes(std::span(clouds.cols())));
+    return [=](const EntryRequests& requests) {
+      fill_on_gpu(complex,
+                  {radial, reinterpret_cast<const Point*>(rows.get()),
+                   reinterpret_cast<const Point*>(cols.get())},
+                  requests);
+    };
+  };
+  return {Source::Runs::anywhere, on, ops::Limits<double>::kRoundoff, radial};
+}
+
+}  // namespace lapilli::hmatrix

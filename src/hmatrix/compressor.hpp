@@ -1,0 +1,87 @@
+#pragma once
+
+#include <deque>
+
+#include "hmatrix/kernels.hpp"
+#include "hmatrix/plan.hpp"
+#include "hmatrix/slab_maker.hpp"
+#include "lapilli/hmatrix.hpp"
+
+namespace lapilli::hmatrix {
+
+/// Compresses one device's patches, a batch at a time, and hands the leaves to a SlabMaker. It goes
+/// in steps that leave work running, so that one thread keeps several cards busy.
+class Compressor {
+ public:
+  /// The `worker` compresses. It is the maker's device, or the host.
+  Compressor(const Problem& problem, const Plan& plan, std::span<const Patch> patches,
+             Device& worker, SlabMaker& maker);
+  Compressor(const Compressor&) = delete;
+  Compressor& operator=(const Compressor&) = delete;
+  ~Compressor();
+
+  /// Returns whether there is more to do.
+  bool step();
+
+  /// Of the patches that are not done.
+  [[nodiscard]] Index weight_left() const { return weight_left_; }
+  [[nodiscard]] const BlockCensus& census() const { return census_; }
+  /// Of the low-rank blocks.
+  [[nodiscard]] double far_norm() const { return far_norm_; }
+
+ private:
+  struct Job {
+    Patch patch;
+    bool dense;
+    /// The least room for crosses that is worth trying.
+    int room = 0;
+  };
+  enum class Stage : std::uint8_t { between_batches, crossing, recompressing };
+
+  [[nodiscard]] Task task_for(const Job& job) const;
+  [[nodiscard]] Bytes bytes_of(const Task& task) const;
+
+  [[nodiscard]] Bytes spare_bytes() const;
+  [[nodiscard]] std::span<Task> tasks() const;
+
+  void gather_batch();
+  void find_closest_points();
+  void start_batch();
+  void start_round();
+  void finish_batch();
+  /// Returns the bytes that its leaves take, or puts it back in the queue.
+  Bytes review(const Job& job, Task& task);
+  void requeue(Job job);
+  void split(Patch patch);
+
+  void launch(Phase phase);
+  void copy_tasks(bool to_worker);
+  void wait();
+
+  const Problem& problem_;
+  const Plan& plan_;
+  Device& worker_;
+  SlabMaker& maker_;
+  std::deque<Job> queue_;
+  Index weight_left_ = 0;
+  /// For crosses. It grows when many blocks need more.
+  int room_;
+  BlockCensus census_;
+  double far_norm_ = 0;
+
+  Fill fill_;
+  std::vector<Buffer> tables_;
+  /// The batch's tasks on the host, after its flag.
+  Buffer mirror_;
+  Index most_tasks_;
+  Buffer workspace_;
+  Bytes workspace_bytes_ = 0;
+
+  Stage stage_ = Stage::between_batches;
+  std::vector<Job> jobs_;
+  Batch batch_{};
+  Index mean_length_ = 0;
+  Index most_entries_ = 0;
+};
+
+}  // namespace lapilli::hmatrix

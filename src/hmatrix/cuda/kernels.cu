@@ -1,0 +1,67 @@
+#include "dense/cuda/card_threads.cuh"
+#include "device/cuda/cuda_queue.hpp"
+#include "hmatrix/ops/phases.hpp"
+#include "lapilli/kernel.cuh"
+
+namespace lapilli::hmatrix {
+namespace {
+
+constexpr int kLargestSquad = 256;
+
+/// A block for each task.
+template <class N, Phase kPhase>
+__global__ void __launch_bounds__(kLargestSquad, 2)
+    phase_kernel(const __grid_constant__ Batch batch) {
+  // Room for a core of the usual rank.
+  constexpr int kFastEntries = kPhase == Phase::recompress ? 32 * 33 : 1;
+  __shared__ alignas(N) std::byte fast[kFastEntries * sizeof(N)];
+  __shared__ Best of_warps[ops::kMostWarps];
+  const gpu::CardThreads threads{static_cast<int>(threadIdx.x), static_cast<int>(blockDim.x)};
+  run_phase<N, kPhase>(Squad(threads, of_warps), batch, blockIdx.x, reinterpret_cast<N*>(fast),
+                       kFastEntries);
+}
+
+template <class N, Radial::Kind kKind>
+struct RadialFunctor {
+  RadialEntries entries;
+
+  __device__ N operator()(Index row, Index col) const {
+    const auto* const x = reinterpret_cast<const double*>(entries.row_points + row);
+    const auto* const y = reinterpret_cast<const double*>(entries.col_points + col);
+    double squared_distance = 0;
+    for (int axis = 0; axis < 3; ++axis)
+      squared_distance += ops::square(__ldg(x + axis) - __ldg(y + axis));
+    return entries.radial.at<N, kKind>(squared_distance);
+  }
+};
+
+}  // namespace
+
+void* cuda_stream_of(Engine& engine) {
+  return static_cast<gpu::CudaEngine&>(engine).workbench().stream();
+}
+
+void run_on_gpu(Engine& engine, bool complex, Phase phase, const Batch& batch, Index length) {
+  const bool is_small = phase == Phase::recompress || length <= 400;
+  const int threads = is_small         ? ops::kMostLanes
+                      : length <= 1500 ? kLargestSquad / 2
+                                       : kLargestSquad;
+  with_phase(complex, phase, [&]<class N, class Constant>(N, Constant) {
+    phase_kernel<N, Constant::value><<<static_cast<unsigned>(batch.count), threads, 0,
+                                       static_cast<cudaStream_t>(cuda_stream_of(engine))>>>(batch);
+  });
+  gpu::check(cudaGetLastError(), "compress blocks");
+}
+
+void fill_on_gpu(bool complex, const RadialEntries& entries, const EntryRequests& requests) {
+  with_kind(entries.radial.kind, [&]<class Constant>(Constant) {
+    if (complex) {
+      device_entries<Complex128>(RadialFunctor<ops::Complex<double>, Constant::value>{entries})
+          .fill(requests);
+    } else {
+      device_entries<double>(RadialFunctor<double, Constant::value>{entries}).fill(requests);
+    }
+  });
+}
+
+}  // namespace lapilli::hmatrix

@@ -1,0 +1,19 @@
+#include "device/gpu.hpp"
+#include "hmatrix/kernels.hpp"
+#include "lapilli/error.hpp"
+
+namespace lapilli::hmatrix {
+
+void run_on_gpu(Engine& /*engine*/, bool /*complex*/, Phase /*phase*/, const Batch& /*batch*/,
+                Index /*length*/) {
+  throw DeviceError(gpu::census().why_none);
+}
+
+void fill_on_gpu(bool /*complex*/, const RadialEntries& /*entries*/,
+                 const EntryRequests& /*requests*/) {
+  throw DeviceError(gpu::census().why_none);
+}
+
+void* cuda_stream_of(Engine& /*engine*/) { throw DeviceError(gpu::census().why_none); }
+
+}  // namespace lapilli::hmatrix

@@ -1,0 +1,286 @@
+#pragma once
+
+// Cross approximation with reference lines on both sides (ACA+), several crosses at a time.
+//
+// A round gets fresh lines along one side, the probes, and subtracts the crosses from them. What is
+// left estimates the error. If that is too large, elimination among the probes starts new crosses.
+// The next round gets their other halves, and probes along the other side. A block is done when the
+// probes of both sides, one after the other, show nothing new.
+
+#include "core/random.hpp"
+#include "hmatrix/ops/squad.hpp"
+
+namespace lapilli::hmatrix {
+
+template <class N, class Threads>
+class Crosses {
+ public:
+  LAPILLI_PORTABLE explicit Crosses(Seat<N, Threads>& seat)
+      : seat_(seat), squad_(seat.squad), task_(seat.task), desk_(seat.desk) {}
+
+  /// Makes the first request, for a task of any method.
+  LAPILLI_PORTABLE void begin() {
+    task_.side = task_.first_side();
+    const int other = 1 - task_.side;
+    if (task_.method != Method::sampled) {
+      task_.probes = task_.size[other];
+      return seat_.ask(seat_.batch.order(task_, other), task_.probes);
+    }
+    for (int side = 0; side < 2; ++side)
+      squad_.each(task_.size[side], [&](Index i) { desk_.leverage(side)[i] = 0; });
+    squad_.sync();
+    ask_for_more();
+  }
+
+  LAPILLI_PORTABLE void take_round() {
+    const Lines<N> lines = seat_.factor(task_.side).from(task_.rank);
+    const Best largest = seat_.inspect(lines, task_.pending + task_.probes);
+    if (!std::isfinite(largest.size)) return seat_.blame(largest.at);
+    // In this unit no square overflows, and none that matters underflows.
+    const int exponent = ops::exponent_of(ops::larger(largest.size, task_.norm));
+    unit_ = std::ldexp(1.0, ops::larger(-1000, ops::smaller(exponent, 1023)));
+
+    subtract_crosses(lines);
+    complete_crosses(lines);
+    const int started = eliminate(lines.from(task_.pending));
+    task_.pending = started;
+    if (task_.outcome != Outcome::waiting) return;
+    if (task_.method == Method::whole) {
+      adopt(started);
+      task_.outcome = Outcome::crossed;
+      return;
+    }
+    task_.quiet = started == 0 ? task_.quiet + 1 : 0;
+    if (task_.quiet == 2) {
+      task_.outcome = Outcome::crossed;
+      return;
+    }
+    task_.side = 1 - task_.side;
+    ++task_.round;
+    ask_for_more();
+    if (squad_.leads()) *seat_.batch.asks = 1;
+  }
+
+ private:
+  static constexpr double kUsed = -std::numeric_limits<double>::infinity();
+
+  /// Leaves the lines in the round's unit.
+  LAPILLI_PORTABLE void subtract_crosses(Lines<N> lines) const {
+    const int count = task_.pending + task_.probes;
+    const Lines<N> other = seat_.factor(1 - task_.side);
+    const Lines<N> weights = seat_.coefficients(0);
+    const double scale = 1 / unit_;
+    const auto columns = static_cast<int>(round_up(count, kPadding));
+    squad_.each(Index{task_.rank} * columns, [&](Index at) {
+      const int k = static_cast<int>(at) / columns;
+      const int j = static_cast<int>(at) % columns;
+      weights[k][j] = j < count ? other[k][desk_.chosen[j]] * (desk_.weights[k] * scale) : N{};
+    });
+    squad_.sync();
+    squad_.multiply(seat_.factor(task_.side), task_.rank, weights, count,
+                    [&](Index i, int j, N known) { lines[j][i] = lines[j][i] * scale - known; });
+    squad_.sync();
+  }
+
+  /// Subtracts each pending cross from the lines after its own. Its first half is 1 at its pivot.
+  LAPILLI_PORTABLE void complete_crosses(Lines<N> lines) {
+    if (task_.pending == 0) return;
+    const Lines<N> halves = seat_.factor(1 - task_.side).from(task_.rank);
+    for (int k = 0; k < task_.pending; ++k) {
+      squad_.each_line(task_.pending + task_.probes - k - 1, lines.ld, [&](int after, auto lanes) {
+        const int j = k + 1 + after;
+        const N factor = halves[k][desk_.chosen[j]];
+        lanes.assign(ops::Line<N>{lines[j], static_cast<int>(lines.ld), 1},
+                     [&](int i) { return lines[j][i] - factor * lines[k][i]; });
+      });
+      squad_.sync();
+    }
+    adopt(task_.pending);
+  }
+
+  /// Adds the next crosses, whose halves are in place, to the Gram matrices and the norm.
+  LAPILLI_PORTABLE void adopt(int count) {
+    const int known = task_.rank;
+    const int rank = task_.rank += count;
+    squad_.each(count, [&](Index k) { desk_.weights[known + k] = unit_; });
+    for (int side = 0; side < 2; ++side) {
+      const Lines<N> factor = seat_.factor(side);
+      const Lines<N> gram = seat_.gram(side);
+      squad_.each_line(count * rank, factor.ld, [&](int pair, auto lanes) {
+        const int a = pair / count;
+        const int b = known + pair % count;
+        if (a > b) return;
+        const N dot = squad_.template sum<N>(
+            lanes, factor.ld, [&](Index i) { return ops::bar(factor[a][i]) * factor[b][i]; });
+        if (lanes.rank() == 0) gram[b][a] = dot;
+      });
+      squad_.sync();
+      if (task_.method == Method::whole) continue;
+      for (int k = known; k < rank; ++k) {
+        const double share = 1 / (ops::re(gram[k][k]) + std::numeric_limits<double>::min());
+        squad_.each(task_.size[side],
+                    [&](Index i) { desk_.leverage(side)[i] += share * ops::square(factor[k][i]); });
+      }
+    }
+    if (task_.method == Method::sampled) measure_norm();
+  }
+
+  LAPILLI_PORTABLE void measure_norm() {
+    const double scale = 1 / unit_;
+    squad_.each(task_.rank, [&](Index b) {
+      double sum = 0;
+      for (Index a = 0; a <= b; ++a) {
+        sum += (a == b ? 1 : 2) * (desk_.weights[a] * scale) *
+               ops::re(seat_.gram(0)[b][a] * seat_.gram(1)[b][a]);
+      }
+      desk_.squares[b] = sum * (desk_.weights[b] * scale);
+    });
+    squad_.sync();
+    task_.norm = unit_ * std::sqrt(ops::larger(total_of_squares(0, task_.rank), 0.0));
+    squad_.sync();
+  }
+
+  [[nodiscard]] LAPILLI_PORTABLE double total_of_squares(int begin, int end) const {
+    double total = 0;
+    for (int j = begin; j < end; ++j) total += desk_.squares[j];
+    return total;
+  }
+
+  /// Turns probes into first halves of crosses until the others are small. Returns how many.
+  LAPILLI_PORTABLE int eliminate(Lines<N> probes) {
+    const int count = task_.probes;
+    const bool whole = task_.method == Method::whole;
+    const double unseen = static_cast<double>(task_.size[1 - task_.side]) / count;
+    squad_.each_line(count, probes.ld, [&](int j, auto lanes) {
+      const double squares = squad_.template sum<double>(
+          lanes, probes.ld, [&](Index i) { return ops::square(probes[j][i]); });
+      if (lanes.rank() != 0) return;
+      desk_.squares[j] = squares;
+      if (whole) desk_.chosen[j] = j;
+    });
+    squad_.sync();
+
+    double limit = 0;
+    for (int done = 0;; ++done) {
+      const double left = unit_ * std::sqrt(unseen * total_of_squares(done, count));
+      if (done == 0) {
+        if (whole) task_.norm = left;
+        const Accuracy& accuracy = seat_.batch.accuracy;
+        limit = accuracy.cross_share * accuracy.allowance(task_, ops::larger(task_.norm, left));
+      }
+      const bool overflows = !std::isfinite(limit) || !std::isfinite(left);
+      if (overflows || left <= limit || task_.rank + done == task_.room) {
+        if (overflows || left > limit) task_.outcome = Outcome::rank_too_high;
+        task_.residual = task_.quiet == 0 ? left : ops::larger(task_.residual, left);
+        squad_.sync();
+        return done;
+      }
+      start_cross(probes, done);
+    }
+  }
+
+  /// The pivot is the largest entry of the longest probe, which moves to place `first`.
+  LAPILLI_PORTABLE void start_cross(Lines<N> probes, int first) const {
+    const int count = task_.probes;
+    const Index longest = squad_.best(first, count, [&](Index j) { return desk_.squares[j]; }).at;
+    const Index at =
+        squad_.best(0, probes.ld, [&](Index i) { return ops::square(probes[longest][i]); }).at;
+    squad_.each(count - first, [&](Index after) {
+      const Index j = first + after;
+      desk_.multipliers[j] = probes[j == first ? longest : j == longest ? first : j][at];
+    });
+    if (squad_.leads() && task_.method == Method::whole) {
+      ops::interchange(desk_.chosen[first], desk_.chosen[longest]);
+    } else if (squad_.leads()) {
+      desk_.chosen[first] = static_cast<std::int32_t>(at);
+    }
+    squad_.sync();
+
+    const N reciprocal = ops::quotient(N{1}, desk_.multipliers[first]);
+    squad_.each(probes.ld, [&](Index i) {
+      const N entry = probes[longest][i];
+      probes[longest][i] = probes[first][i];
+      probes[first][i] = entry * reciprocal;
+    });
+    if (task_.method == Method::whole) {
+      // All lines are there, so the multipliers are the cross's other half.
+      const Lines<N> other = seat_.factor(1 - task_.side);
+      squad_.each(other.ld, [&](Index j) {
+        other[first][j < count ? desk_.chosen[j] : j] =
+            j >= first && j < count ? desk_.multipliers[j] : N{};
+      });
+    }
+    squad_.sync();
+    squad_.each_line(count - first - 1, probes.ld, [&](int after, auto lanes) {
+      const int j = first + 1 + after;
+      const N multiplier = desk_.multipliers[j];
+      N* __restrict const line = probes[j];
+      const N* __restrict const half = probes[first];
+      const double squares = squad_.template sum<double>(
+          lanes, probes.ld, [=](Index i) { return ops::square(line[i] -= multiplier * half[i]); });
+      if (lanes.rank() == 0) desk_.squares[j] = squares;
+    });
+    squad_.sync();
+  }
+
+  /// Asks for the pending crosses' lines, and for probes. The first are the scouts. Later, half are
+  /// where the crosses lean most on one index, as a part that few indices share is missed by
+  /// chance.
+  LAPILLI_PORTABLE void ask_for_more() {
+    const int across = 1 - task_.side;
+    const Index size = task_.size[across];
+    double* const leverage = desk_.leverage(across);
+    squad_.each(task_.pending, [&](Index j) { leverage[desk_.chosen[j]] = kUsed; });
+    squad_.sync();
+    int count = task_.pending;
+    const auto take_best = [&](Index begin, Index end, auto score) {
+      const Best best =
+          squad_.best(begin, end, [&](Index i) { return leverage[i] < 0 ? -1.0 : score(i); });
+      if (best.size < 0) return;
+      if (squad_.leads()) {
+        leverage[best.at] = kUsed;
+        desk_.chosen[count] = static_cast<std::int32_t>(best.at);
+      }
+      ++count;
+      squad_.sync();
+    };
+
+    constexpr int kParts = kProbes / 2;
+    const bool scouting = task_.round < 2;
+    const auto by_leverage = [&](Index at) { return leverage[at]; };
+    for (int i = 0; scouting && i <= kScouts; ++i) {
+      const Index place =
+          i < kScouts ? seat_.batch.scouts(task_, across)[i] : task_.closest[across];
+      if (place >= 0)
+        take_best(place - task_.first[across], place - task_.first[across] + 1, by_leverage);
+    }
+    for (int i = 0; !scouting && i < kParts; ++i)
+      take_best(size * i / kParts, size * (i + 1) / kParts, by_leverage);
+    // The rest are drawn from equal parts of the cluster, which are near to parts of its box.
+    const int draws = task_.pending + (scouting ? kMostProbes : kProbes) - count;
+    const RandomTable random(Index{task_.first[0]} << 31 | task_.first[1], task_.round);
+    for (int i = 0; i < draws; ++i) {
+      constexpr Index kCandidates = 32;
+      const Index begin = size * i / draws;
+      const Index end = size * (i + 1) / draws;
+      const Index drawn =
+          begin + static_cast<Index>((random(i) + 1) / 2 * static_cast<double>(end - begin));
+      take_best(ops::larger(begin, drawn - kCandidates), ops::smaller(end, drawn + kCandidates),
+                [&](Index at) { return static_cast<double>(kCandidates - std::abs(at - drawn)); });
+    }
+
+    task_.probes = count - task_.pending;
+    if (task_.probes < kParts) task_.outcome = Outcome::rank_too_high;
+    const std::int32_t* const order = seat_.batch.order(task_, across);
+    squad_.each(count, [&](Index j) { desk_.asked[j] = order[desk_.chosen[j]]; });
+    seat_.ask(desk_.asked, count);
+  }
+
+  Seat<N, Threads>& seat_;
+  const Squad<Threads>& squad_;
+  Task& task_;
+  const Desk<N>& desk_;
+  double unit_ = 1;
+};
+
+}  // namespace lapilli::hmatrix

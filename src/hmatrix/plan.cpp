@@ -1,0 +1,144 @@
+#include "hmatrix/plan.hpp"
+
+#include <bit>
+#include <cstdlib>
+
+#include "blocks/dealing.hpp"
+#include "hmatrix/scouts.hpp"
+
+namespace lapilli::hmatrix {
+namespace {
+
+double knob(const char* name, double usual) {
+  const char* v = std::getenv(name);
+  return v ? std::atof(v) : usual;
+}
+
+constexpr Index kUsualRank = 10;
+
+/// Crosses must stop above the noise of the entries, which elimination magnifies.
+double cross_share_for(const Problem& problem) {
+  return std::clamp(16 * problem.source.roundoff / problem.tolerance, knob("SHARE", 0.12), 0.6);
+}
+
+/// A stable counting sort by a small key.
+template <class Key>
+void sort_by(std::vector<Patch>& patches, Index keys, const Key& key_of) {
+  std::vector<Index> starts(keys + 1);
+  for (const Patch patch : patches) ++starts[key_of(patch) + 1];
+  for (Index key = 0; key < keys; ++key) starts[key + 1] += starts[key];
+  std::vector<Patch> sorted(patches.size());
+  for (const Patch patch : patches) sorted[starts[key_of(patch)]++] = patch;
+  patches = std::move(sorted);
+}
+
+}  // namespace
+
+Plan::Plan(const Problem& problem, std::optional<Reach> reach, Bytes most_bytes,
+           const std::function<void(Bytes)>& refuse)
+    : accuracy_{problem.tolerance, cross_share_for(problem), std::numeric_limits<double>::min(),
+                blocks::precision_of(problem.outline.dtype),
+                problem.outline.symmetric && !problem.source.radial} {
+  for (const std::vector<Point>& points : problem.clouds.sides) {
+    trees_.emplace_back(points, static_cast<Index>(knob("LEAF", kLeafSize)));
+    scouts_.push_back(scouts_of(trees_.back(), points));
+  }
+  const std::optional<Radial>& radial = problem.source.radial;
+  Bytes near = 0;
+  partition(tree(0), tree(1), {knob("ETA", 3), problem.outline.symmetric, radial.has_value()},
+            [&](Patch patch) {
+              add(patch, reach);
+              if (!patch.admissible)
+                near += weight_of(patch) * problem.outline.element(Precision::bfloat16);
+              if (near > most_bytes) refuse(near);
+            });
+  if (radial && radial->decay > 0) drop_negligible(problem, *radial);
+}
+
+void Plan::add(Patch patch, std::optional<Reach> reach) {
+  const Box& a = cluster(patch, 0).box;
+  const Box& b = cluster(patch, 1).box;
+  if (!reach || !patch.admissible || is_small(patch) || a.distance_to(b) > reach->most ||
+      a.furthest_from(b) < reach->least)
+    return patches_.push_back(patch);
+  for (const Patch part : parts_of(tree(0), tree(1), patch)) add(part, reach);
+}
+
+bool Plan::is_small(Patch patch) const {
+  constexpr Index kLinesSampled = 40;
+  const Index rows = cluster(patch, 0).points.size();
+  const Index cols = cluster(patch, 1).points.size();
+  return rows * cols <= kLinesSampled * (rows + cols);
+}
+
+/// A kernel that decays has far blocks that need no digits of their own. The floor comes from a
+/// lower bound on the far blocks' norm, in which no entry counts for more than the kernel at its
+/// length.
+void Plan::drop_negligible(const Problem& problem, const Radial& radial) {
+  const auto size_at = [&](double distance) {
+    double size = 0;
+    with_kind(radial.kind, [&]<class Constant>(Constant) {
+      size = std::abs(radial.at<Complex128, Constant::value>(distance * distance));
+    });
+    return size;
+  };
+  const double reference = size_at(1 / radial.decay);
+  if (!std::isnormal(reference)) return;
+  const auto bound = [&](double distance) {
+    return distance * radial.decay <= 1 ? 1 : size_at(distance) / reference;
+  };
+  double squares = 0;
+  for (const Patch patch : patches_) {
+    const Cluster& rows = cluster(patch, 0);
+    const Cluster& cols = cluster(patch, 1);
+    if (!patch.admissible || rows.box.distance_to(cols.box) == 0) continue;
+    const Point& x = problem.clouds.rows()[tree(0).order()[rows.points.begin]];
+    const Point& y = problem.clouds.cols()[tree(1).order()[cols.points.begin]];
+    squares += std::max(static_cast<double>(rows.points.size() * cols.points.size()) *
+                            ops::square(bound(rows.box.furthest_from(cols.box))),
+                        ops::square(bound(Box{x, x}.distance_to({y, y}))));
+  }
+  const auto entries = static_cast<double>(problem.outline.rows * problem.outline.cols);
+  accuracy_.floor +=
+      Accuracy::kFloorShare * problem.tolerance * reference * std::sqrt(squares / entries);
+  std::erase_if(patches_, [&](Patch patch) {
+    const double distance = cluster(patch, 0).box.distance_to(cluster(patch, 1).box);
+    return patch.admissible && distance * radial.decay > 1 && size_at(distance) <= accuracy_.floor;
+  });
+}
+
+Index Plan::weight_of(Patch patch) const {
+  const Index rows = cluster(patch, 0).points.size();
+  const Index cols = cluster(patch, 1).points.size();
+  return patch.admissible ? std::min(rows * cols, (rows + cols) * kUsualRank) : rows * cols;
+}
+
+std::vector<std::vector<Patch>> Plan::deal(std::vector<Patch> patches, int owners) const {
+  sort_by(patches, std::ssize(tree(0).order()), [&](Patch patch) {
+    const Range rows = cluster(patch, 0).points;
+    return (rows.begin + rows.end) / 2;
+  });
+  Index total = 0;
+  for (const Patch patch : patches) total += weight_of(patch);
+  std::vector<std::vector<Patch>> shares(owners);
+  Index before = 0;
+  for (const Patch patch : patches) {
+    shares[blocks::owner_of(weight_of(patch), before, total, owners)].push_back(patch);
+    before += weight_of(patch);
+  }
+  // Clusters are numbered level by level.
+  const auto depth = [](std::int32_t number) {
+    return std::bit_width(static_cast<unsigned>(number) + 1);
+  };
+  constexpr int kDeepest = 64;
+  for (std::vector<Patch>& share : shares) {
+    sort_by(share, kDeepest + 1, [&](Patch patch) {
+      return patch.admissible
+                 ? kDeepest - static_cast<int>(depth(patch.row_cluster) + depth(patch.col_cluster))
+                 : 0;
+    });
+  }
+  return shares;
+}
+
+}  // namespace lapilli::hmatrix

@@ -1,0 +1,51 @@
+#pragma once
+
+#include "hmatrix/partition.hpp"
+#include "hmatrix/survey.hpp"
+#include "hmatrix/task.hpp"
+
+namespace lapilli::hmatrix {
+
+/// The blocks of a problem, and how exact each must be. Every rank makes the same one.
+class Plan {
+ public:
+  /// Calls `refuse(bytes)`, which throws, once the near blocks alone need more than `most_bytes`.
+  Plan(const Problem& problem, std::optional<Reach> reach, Bytes most_bytes,
+       const std::function<void(Bytes)>& refuse);
+
+  [[nodiscard]] const ClusterTree& tree(int side) const {
+    return side == 0 ? trees_.front() : trees_.back();
+  }
+  [[nodiscard]] const std::vector<std::int32_t>& scouts(int side) const {
+    return side == 0 ? scouts_.front() : scouts_.back();
+  }
+  [[nodiscard]] const Cluster& cluster(Patch patch, int side) const {
+    return tree(side).clusters()[side == 0 ? patch.row_cluster : patch.col_cluster];
+  }
+  [[nodiscard]] const Accuracy& accuracy() const { return accuracy_; }
+  /// Without those that are zero within the tolerance.
+  [[nodiscard]] const std::vector<Patch>& patches() const { return patches_; }
+
+  [[nodiscard]] bool can_split(Patch patch) const {
+    return !cluster(patch, 0).is_leaf() || !cluster(patch, 1).is_leaf();
+  }
+  /// Whether it has no more entries than sampling would take.
+  [[nodiscard]] bool is_small(Patch patch) const;
+  /// About how many entries it will be stored in.
+  [[nodiscard]] Index weight_of(Patch patch) const;
+  /// Shares them out by weight, each share in the order in which to compress it: by size, so that a
+  /// batch's tasks are alike and a slab's factors share their panels.
+  [[nodiscard]] std::vector<std::vector<Patch>> deal(std::vector<Patch> patches, int owners) const;
+
+ private:
+  /// A far block in which the kernel stops goes in parts, which are small enough to be taken whole.
+  void add(Patch patch, std::optional<Reach> reach);
+  void drop_negligible(const Problem& problem, const Radial& radial);
+
+  std::vector<ClusterTree> trees_;
+  std::vector<std::vector<std::int32_t>> scouts_;
+  std::vector<Patch> patches_;
+  Accuracy accuracy_;
+};
+
+}  // namespace lapilli::hmatrix

@@ -1,0 +1,39 @@
+#include "hmatrix/problem.hpp"
+
+#include <fmt/core.h>
+
+#include "hmatrix/kernels.hpp"
+#include "lapilli/error.hpp"
+
+namespace lapilli::hmatrix {
+
+Clouds::Clouds(std::vector<Point> of_rows, std::optional<std::vector<Point>> of_cols) {
+  sides.push_back(std::move(of_rows));
+  if (of_cols && *of_cols != sides.front()) sides.push_back(std::move(*of_cols));
+  double largest = 0;
+  for (const auto& side : sides) {
+    for (const auto& [x, y, z] : side)
+      largest = std::max({largest, std::abs(x), std::abs(y), std::abs(z)});
+  }
+  unit = std::ldexp(1.0, std::clamp(ops::exponent_of(largest), -1000, 1000));
+  for (auto& side : sides) {
+    for (Point& point : side) {
+      for (double& coordinate : point) coordinate /= unit;
+    }
+  }
+}
+
+void start_filling(Device& worker, const Fill& fill, EntryRequests requests) {
+  worker.run_now([&](Engine& engine) {
+    if (!worker.place().on_host()) requests.cuda_stream = cuda_stream_of(engine);
+    fill(requests);
+  });
+}
+
+void refuse_non_finite(Index row, Index col, Dtype dtype) {
+  throw NonFinite(
+      fmt::format("the entry in row {}, column {} (counting from 1) is NaN or Inf in {}", row + 1,
+                  col + 1, name_of(dtype)));
+}
+
+}  // namespace lapilli::hmatrix

@@ -1,0 +1,147 @@
+#include "hmatrix/scouts.hpp"
+
+#include <numeric>
+
+#include "device/copy_team.hpp"
+#include "hmatrix/task.hpp"
+
+namespace lapilli::hmatrix {
+namespace {
+
+using Monomials = std::array<double, kScouts>;
+
+Monomials monomials_of(const Point& point, const Box& box, double diameter) {
+  const auto centred = [&](int axis) {
+    return diameter > 0 ? (2 * point[axis] - box.low[axis] - box.high[axis]) / diameter : 0;
+  };
+  const double x = centred(0);
+  const double y = centred(1);
+  const double z = centred(2);
+  return {1, x, y, z, x * x, y * y, z * z, x * y, y * z, z * x};
+}
+
+double dot(const Monomials& a, const Monomials& b) {
+  return std::inner_product(a.begin(), a.end(), b.begin(), 0.0);
+}
+
+class Scouting {
+ public:
+  Scouting(const ClusterTree& tree, std::span<const Point> points)
+      : scouts(tree.clusters().size() * kScouts, -1), tree_(tree), points_(points) {}
+
+  /// Among its points or its children's scouts, by Gram-Schmidt with pivoting.
+  void choose(Index number) {
+    const Cluster& cluster = tree_.clusters()[number];
+    const double diameter = cluster.box.diameter();
+    std::array<std::pair<Monomials, std::int32_t>, std::max(2 * kLeafSize, 2 * kScouts)> room;
+    std::size_t count = 0;
+    const Range range = cluster.is_leaf()
+                            ? cluster.points
+                            : Range{cluster.children * kScouts, (cluster.children + 2) * kScouts};
+
+    for (Index i = range.begin; i < range.end; ++i) {
+      const auto place = cluster.is_leaf() ? static_cast<std::int32_t>(i) : scouts[i];
+      if (place >= 0)
+        room.at(count++) = {monomials_of(points_[tree_.order()[place]], cluster.box, diameter),
+                            place};
+    }
+    const std::span candidates(room.data(), count);
+    for (int found = 0; found < kScouts; ++found) {
+      constexpr double kRoundingError = 1e-24;
+      double longest = kRoundingError;
+      const std::pair<Monomials, std::int32_t>* best = nullptr;
+      for (const auto& candidate : candidates) {
+        const double square = dot(candidate.first, candidate.first);
+        if (square > longest) std::tie(longest, best) = std::pair(square, &candidate);
+      }
+      if (best == nullptr) return;
+      const auto [direction, place] = *best;
+      scouts[number * kScouts + found] = place;
+      for (auto& [rest, other] : candidates) {
+        const double overlap = dot(direction, rest) / longest;
+        for (int i = 0; i < kScouts; ++i) rest[i] -= overlap * direction[i];
+      }
+    }
+  }
+
+  /// The clusters from that one down.
+  void descend(Index number) {
+    if (const Index children = tree_.clusters()[number].children) {
+      descend(children);
+      descend(children + 1);
+    }
+    choose(number);
+  }
+
+  std::vector<std::int32_t> scouts;
+
+ private:
+  const ClusterTree& tree_;
+  std::span<const Point> points_;
+};
+
+double squared_gap(const Box& a, const Box& b) {
+  double sum = 0;
+  for (int axis = 0; axis < 3; ++axis)
+    sum += ops::square(std::max({0.0, a.low[axis] - b.high[axis], b.low[axis] - a.high[axis]}));
+  return sum;
+}
+
+/// Goes down both trees, and leaves out the pairs of boxes that are too far apart.
+struct PairSearch {
+  const Branch& a;
+  const Branch& b;
+  double least = std::numeric_limits<double>::infinity();
+  std::array<std::int32_t, 2> places{};
+
+  [[nodiscard]] double gap(Index i, Index j) const {
+    return squared_gap(a.tree.clusters()[i].box, b.tree.clusters()[j].box);
+  }
+
+  void search(Index i, Index j) {
+    const Cluster& x = a.tree.clusters()[i];
+    const Cluster& y = b.tree.clusters()[j];
+    if (x.is_leaf() && y.is_leaf()) return compare(x, y);
+    const bool splits_x = y.is_leaf() || (!x.is_leaf() && x.points.size() > y.points.size());
+    std::array halves{std::pair(splits_x ? x.children : i, splits_x ? j : y.children),
+                      std::pair(splits_x ? x.children + 1 : i, splits_x ? j : y.children + 1)};
+    if (gap(halves[1].first, halves[1].second) < gap(halves[0].first, halves[0].second))
+      std::swap(halves[0], halves[1]);
+    for (const auto& [p, q] : halves) {
+      if (gap(p, q) < least) search(p, q);
+    }
+  }
+
+  void compare(const Cluster& x, const Cluster& y) {
+    for (auto i = static_cast<std::int32_t>(x.points.begin); i < x.points.end; ++i) {
+      const Point& p = a.points[a.tree.order()[i]];
+      if (squared_gap({p, p}, y.box) >= least) continue;
+      for (auto j = static_cast<std::int32_t>(y.points.begin); j < y.points.end; ++j) {
+        const Point& q = b.points[b.tree.order()[j]];
+        const double square =
+            ops::square(p[0] - q[0]) + ops::square(p[1] - q[1]) + ops::square(p[2] - q[2]);
+        if (square < least) std::tie(least, places) = std::pair(square, std::array{i, j});
+      }
+    }
+  }
+};
+
+}  // namespace
+
+std::array<std::int32_t, 2> closest_pair(const Branch& a, const Branch& b) {
+  PairSearch search{a, b};
+  search.search(a.cluster, b.cluster);
+  return search.places;
+}
+
+std::vector<std::int32_t> scouts_of(const ClusterTree& tree, std::span<const Point> points) {
+  Scouting scouting(tree, points);
+  // The top of the tree is full, so the clusters of one level there follow each other.
+  Index branches = 1;
+  while (branches < 64 && tree.clusters()[branches - 1].points.size() > 4096) branches *= 2;
+  run_on_copy_team(branches, [&](Index branch) { scouting.descend(branches - 1 + branch); });
+  for (Index number = branches - 2; number >= 0; --number) scouting.choose(number);
+  return std::move(scouting.scouts);
+}
+
+}  // namespace lapilli::hmatrix

@@ -1,0 +1,208 @@
+#pragma once
+
+// One block on its way through compression. Side 0 is its rows, and side 1 its columns.
+
+#include <algorithm>
+#include <cstdint>
+
+#include "blocks/precision.hpp"
+#include "lapilli/entry_request.hpp"
+
+namespace lapilli::hmatrix {
+
+using blocks::kPrecisions;
+using blocks::Precision;
+
+/// Of each cluster: see scouts_of().
+inline constexpr int kScouts = 10;
+/// The fresh lines of a round. The first on each side has the scouts, and a few more.
+inline constexpr int kProbes = 8;
+inline constexpr int kMostProbes = kScouts + 2;
+/// Lines are padded with zeros to a multiple of this, so that loops over them have no remainder.
+inline constexpr int kPadding = 8;
+
+enum class Method : std::uint8_t {
+  dense,
+  /// Dense and in full precision, where a cluster meets itself.
+  diagonal,
+  /// Crosses from all its entries, which gives their error exactly.
+  whole,
+  /// Crosses from a few of its rows and columns at a time.
+  sampled,
+};
+
+enum class Outcome : std::uint8_t { waiting, crossed, done, rank_too_high, non_finite, asymmetric };
+
+struct Task {
+  /// In the order of the trees.
+  std::int32_t first[2];
+  std::int32_t size[2];
+  std::int32_t cluster[2];
+  /// The most crosses that it has room for.
+  std::int32_t room;
+  Method method;
+  /// In bytes, in the batch's workspace.
+  Index offset = 0;
+  /// The places of the clusters' closest points, or -1.
+  std::int32_t closest[2]{-1, -1};
+
+  Outcome outcome = Outcome::waiting;
+  /// The side along which the lines that it waits for run.
+  std::int32_t side = 0;
+  std::int32_t round = 0;
+  /// Rounds in a row whose probes showed nothing new.
+  std::int32_t quiet = 0;
+  /// Crosses that have both their lines, and that still wait for one.
+  std::int32_t rank = 0;
+  std::int32_t pending = 0;
+  std::int32_t probes = 0;
+  /// Frobenius norms of the crosses' sum, and of what it leaves.
+  double norm = 0;
+  double residual = 0;
+  /// The caller's row and column of an entry that is not finite.
+  std::int32_t culprit[2]{};
+
+  /// How many columns of the factors go in each precision. A dense block has 1 in its own.
+  std::int32_t ranks[kPrecisions]{};
+  /// Where those go, as a Footprint has them.
+  std::byte* homes[kPrecisions]{};
+
+  [[nodiscard]] constexpr bool is_dense() const { return method <= Method::diagonal; }
+  /// The side along which the first lines run. Blocks that share it can share a request.
+  [[nodiscard]] constexpr int first_side() const {
+    return !is_dense() && size[1] / 2 > size[0] ? 1 : 0;
+  }
+  [[nodiscard]] constexpr Index ld(int of_side) const { return round_up(size[of_side], kPadding); }
+  /// The most lines that are probes at once.
+  [[nodiscard]] constexpr Index most_probes() const {
+    return method == Method::sampled ? Index{kMostProbes} : size[1 - first_side()];
+  }
+  /// Of the coefficients, which are row-major. A product may read a little past their last column.
+  [[nodiscard]] constexpr Index coefficient_ld() const {
+    return round_up(std::max<Index>(room, 2 * Index{kMostProbes}), kPadding) + kPadding;
+  }
+};
+
+/// A task's part of the workspace. With a null base it only counts the bytes.
+template <class N>
+struct Desk {
+  constexpr Desk(const Task& task, std::byte* base) : base_(base) {
+    const int first = task.first_side();
+    const bool sampled = task.method == Method::sampled;
+    const Index room = task.is_dense() ? 0 : task.room;
+    LAPILLI_UNROLL_ALL
+    for (int side = 0; side < 2; ++side) {
+      const Index columns = sampled         ? room + kMostProbes
+                            : side == first ? task.most_probes()
+                                            : room;
+      take(factors_[side], task.ld(side) * columns);
+      take(grams_[side], room * room);
+      take(coefficients_[side], room * task.coefficient_ld());
+      take(leverages_[side], sampled ? task.size[side] : 0);
+    }
+    take(core, room * (room | 1));
+    take(weights, room);
+    const Index lines = task.is_dense() ? 0 : room + task.most_probes() + kMostProbes;
+    take(multipliers, lines);
+    take(squares, lines);
+    take(chosen, lines);
+    take(asked, 2 * Index{kMostProbes});
+  }
+
+  // A GPU keeps these in registers only if no index is unknown to the compiler.
+
+  /// Column k of both gives cross k: their product, times its weight. Probes follow the crosses.
+  [[nodiscard]] constexpr N* factor(int side) const {
+    return side == 0 ? factors_[0] : factors_[1];
+  }
+  /// The upper triangle of the factor's Gram matrix, whose leading dimension is the room.
+  [[nodiscard]] constexpr N* gram(int side) const { return side == 0 ? grams_[0] : grams_[1]; }
+  [[nodiscard]] constexpr N* coefficients(int side) const {
+    return side == 0 ? coefficients_[0] : coefficients_[1];
+  }
+  /// How much of the factor's range each index makes up. It is negative once that has had a line.
+  [[nodiscard]] constexpr double* leverage(int side) const {
+    return side == 0 ? leverages_[0] : leverages_[1];
+  }
+
+  Bytes bytes = 0;
+  N* core = nullptr;
+  double* weights = nullptr;
+  /// These three have an entry for each line that is being worked on.
+  N* multipliers = nullptr;
+  double* squares = nullptr;
+  std::int32_t* chosen = nullptr;
+  /// The caller's numbers of the chosen lines.
+  std::int32_t* asked = nullptr;
+
+ private:
+  template <class X>
+  constexpr void take(X*& pointer, Index count) {
+    if (base_ != nullptr) pointer = reinterpret_cast<X*>(base_ + bytes);
+    bytes += round_up(count * static_cast<Bytes>(sizeof(X)), 64);
+  }
+
+  std::byte* base_;
+  N* factors_[2]{};
+  N* grams_[2]{};
+  N* coefficients_[2]{};
+  double* leverages_[2]{};
+};
+
+struct Accuracy {
+  double tolerance;
+  /// The share of a block's allowance that its crosses may leave.
+  double cross_share;
+  /// An error in each entry that is small beside the far blocks as a whole.
+  double floor;
+  /// Of the matrix's type.
+  Precision widest;
+  bool checks_symmetry;
+
+  /// The squares of the two parts add up to less than the square of the tolerance.
+  static constexpr double kOwnShare = 0.98;
+  static constexpr double kFloorShare = 0.19;
+
+  /// The narrowest that a dense block may have, if its entries are in range.
+  [[nodiscard]] constexpr Precision for_dense() const {
+    if (blocks::roundoff_of(Precision::bfloat16) <= kOwnShare * tolerance)
+      return Precision::bfloat16;
+    return blocks::roundoff_of(Precision::float32) <= kOwnShare * tolerance ? Precision::float32
+                                                                            : widest;
+  }
+
+  /// The error that a far block of that norm may have.
+  [[nodiscard]] LAPILLI_PORTABLE double allowance(const Task& task, double norm) const {
+    return std::hypot(kOwnShare * tolerance * norm,
+                      floor * std::sqrt(static_cast<double>(task.size[0]) * task.size[1]));
+  }
+};
+
+/// Tasks that go through their phases together. All that it points to lies on their device.
+struct Batch {
+  Task* tasks;
+  /// One for each task.
+  EntryRequest* requests;
+  Index count;
+  std::byte* workspace;
+  /// The caller's number of each row and column, and the scouts of each cluster.
+  const std::int32_t* row_order;
+  const std::int32_t* col_order;
+  const std::int32_t* row_scouts;
+  const std::int32_t* col_scouts;
+  /// Null, or what to add to each diagonal entry, in the caller's order.
+  const void* diagonal;
+  Accuracy accuracy;
+  /// In a mirror on the host. It is set by each task that asks for more entries.
+  std::int32_t* asks;
+
+  /// From the task's first on.
+  [[nodiscard]] constexpr const std::int32_t* order(const Task& task, int side) const {
+    return side == 0 ? row_order + task.first[0] : col_order + task.first[1];
+  }
+  [[nodiscard]] constexpr const std::int32_t* scouts(const Task& task, int side) const {
+    return (side == 0 ? row_scouts : col_scouts) + Index{task.cluster[side]} * kScouts;
+  }
+};
+
+}  // namespace lapilli::hmatrix

@@ -1,0 +1,72 @@
+#pragma once
+
+// The records of an H-matrix's file, which docs/file-formats.md describes.
+
+#include <array>
+#include <bit>
+#include <cstdint>
+#include <span>
+
+#include "blocks/leaf.hpp"
+#include "lapilli/hmatrix.hpp"
+
+namespace lapilli::io::lph {
+
+static_assert(std::endian::native == std::endian::little, "records are written as they lie");
+
+inline constexpr std::array<char, 8> kMagic{'\x89', 'L', 'P', 'H', '\r', '\n', '\x1a', '\n'};
+inline constexpr std::uint32_t kVersion = 1;
+
+struct Header {
+  enum class Form : std::uint8_t { two_orders, one_order, symmetric };
+
+  std::array<char, 8> magic = kMagic;
+  std::uint32_t version = kVersion;
+  std::uint16_t dtype = 0;
+  std::uint16_t form = 0;
+  std::int64_t rows = 0;
+  std::int64_t cols = 0;
+  double tolerance = 0;
+  BlockCensus census{};
+  /// The devices of all the ranks that saved it.
+  std::uint32_t shares = 0;
+  std::uint32_t groups = 0;
+  /// Of the orders and the directory, and of the header before it.
+  std::uint32_t tables_checksum = 0;
+  std::uint32_t checksum = 0;
+
+  [[nodiscard]] blocks::Outline outline() const {
+    return {static_cast<Dtype>(dtype), rows, cols, static_cast<Form>(form) == Form::symmetric};
+  }
+  [[nodiscard]] Index own_cols() const {
+    return static_cast<Form>(form) == Form::two_orders ? cols : 0;
+  }
+};
+
+/// A slab, as the directory lists it. Its footprints are followed by its entries.
+struct Group {
+  std::int64_t leaves;
+  std::int64_t entry_bytes;
+  std::uint32_t share;
+  std::uint32_t precision;
+  std::uint32_t footprints_checksum;
+  std::uint32_t entries_checksum;
+
+  [[nodiscard]] Bytes footprint_bytes() const { return leaves * size_of<blocks::Footprint>; }
+};
+
+static_assert(sizeof(Header) == 88 && sizeof(Group) == 32 && sizeof(blocks::Footprint) == 20);
+
+/// CRC-32, continued from `before`.
+std::uint32_t checksum_of(std::span<const std::byte> bytes, std::uint32_t before = 0);
+
+inline std::uint32_t checksum_of(const Header& header) {
+  return checksum_of(std::as_bytes(std::span(&header, 1)).first(offsetof(Header, checksum)));
+}
+
+template <class X>
+std::span<const std::byte> bytes_of(const std::vector<X>& list) {
+  return std::as_bytes(std::span(list));
+}
+
+}  // namespace lapilli::io::lph

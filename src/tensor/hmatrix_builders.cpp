@@ -1,0 +1,160 @@
+#include "tensor/hmatrix_builders.hpp"
+
+#include <fmt/core.h>
+
+#include <bit>
+
+#include "hmatrix/assembly.hpp"
+#include "hmatrix/sources.hpp"
+#include "tensor/vectors.hpp"
+
+namespace lapilli::tensor {
+namespace {
+
+using hmatrix::Point;
+
+std::vector<Point> fetch(ContextState& state, const Argument& given) {
+  if (given.cols < 1 || given.cols > 3) {
+    throw InvalidArgument(
+        fmt::format("{} must have 1 to 3 coordinates each, but their shape is ({}, {})", given.name,
+                    given.rows, given.cols));
+  }
+  std::vector<Point> points(given.rows);
+  Call::wait_for_stream(state, std::array{given.place});
+  copy_vectors<double>(state,
+                       {reinterpret_cast<std::byte*>(points.data()), given.rows, given.cols, 3, 1},
+                       strided(given));
+  const auto bad = std::ranges::find_if(
+      points, [](const Point& point) { return !std::ranges::all_of(point, is_finite<double>); });
+  if (bad != points.end()) {
+    throw NonFinite(fmt::format("{} have a NaN or Inf in point {} (counting from 1)", given.name,
+                                bad - points.begin() + 1));
+  }
+  return points;
+}
+
+template <Scalar T>
+void check_options(const HMatrixOptions<T>& options, Index rows, Index cols) {
+  constexpr double kLeast = sizeof(Real<T>) == sizeof(float) ? 1e-6 : 1e-13;
+  if (options.tol <= 0 || options.tol >= 1 || std::isnan(options.tol))
+    throw InvalidArgument(fmt::format("tol must be between 0 and 1, not {}", options.tol));
+  if (options.tol < kLeast) {
+    throw InvalidArgument(fmt::format("{} cannot reach a tol of {}: the least is {}{}",
+                                      name_of(dtype_of<T>), options.tol, kLeast,
+                                      kLeast > 1e-10 ? ", or use double precision" : ""));
+  }
+  const Index length = std::min(rows, cols);
+  if (options.diagonal.size() > 1 && std::ssize(options.diagonal) != length) {
+    throw InvalidArgument(
+        fmt::format("the diagonal has {} entries, but that of the {} x {} matrix has {}",
+                    options.diagonal.size(), rows, cols, length));
+  }
+  const auto bad = std::ranges::find_if_not(options.diagonal, is_finite<T>);
+  if (bad != options.diagonal.end()) {
+    throw NonFinite(fmt::format("the diagonal has a NaN or Inf in entry {} (counting from 1)",
+                                bad - options.diagonal.begin() + 1));
+  }
+}
+
+class Hash {
+ public:
+  void add(double x) { value_ = RandomTable::mix(value_ + std::bit_cast<std::uint64_t>(x)) + 1; }
+  void add(std::initializer_list<double> all) {
+    for (const double x : all) add(x);
+  }
+  [[nodiscard]] Index value() const { return static_cast<Index>(value_); }
+
+ private:
+  std::uint64_t value_ = 0;
+};
+
+void agree_on(Collective& ranks, const hmatrix::Problem& problem) {
+  if (ranks.ranks() == 1) return;
+  const auto [dtype, rows, cols, symmetric] = problem.outline;
+  ranks.agree({{"the number of rows", rows},
+               {"the number of columns", cols},
+               {"the scalar type", static_cast<Index>(dtype), true},
+               {"tol", std::bit_cast<Index>(problem.tolerance), true}});
+  Hash points;
+  points.add(problem.clouds.unit);
+  for (const std::vector<Point>& side : problem.clouds.sides) {
+    for (const auto& [x, y, z] : side) points.add({x, y, z});
+  }
+  Hash kernel;
+  kernel.add(symmetric ? 1 : 0);
+  if (const auto& radial = problem.source.radial)
+    kernel.add({static_cast<double>(radial->kind), radial->decay, radial->frequency, radial->linear,
+                radial->quadratic});
+  Hash diagonal;
+  for (const Complex128 term : problem.diagonal) diagonal.add({term.real(), term.imag()});
+  ranks.agree({{"the points, which must be whole and the same on every rank", points.value(), true},
+               {"the kernel", kernel.value(), true},
+               {"the diagonal", diagonal.value(), true}});
+}
+
+}  // namespace
+
+template <Scalar T, class Entries>
+hmatrix::Hierarchy build_hmatrix(Context& context, const Entries& entries, const Points& row_points,
+                                 const Points* col_points, const HMatrixOptions<T>& options) {
+  constexpr bool kBuiltIn = std::is_same_v<Entries, Kernel>;
+  hmatrix::Hierarchy result{};
+  collectively(context, "building an H-matrix", [&](Collective& ranks) {
+    const Argument rows = vectors_of(row_points, !col_points ? "the points"
+                                                 : kBuiltIn  ? "the targets"
+                                                             : "the row points");
+    const Argument cols =
+        col_points ? vectors_of(*col_points, kBuiltIn ? "the sources" : "the column points") : rows;
+    check_options(options, rows.rows, cols.rows);
+    if (rows.cols != cols.cols) {
+      throw InvalidArgument(fmt::format("{} have {} coordinates each, but {} have {}", rows.name,
+                                        rows.cols, cols.name, cols.cols));
+    }
+    ContextState& state = ContextAccess::state(context);
+    const hmatrix::Clouds clouds{fetch(state, rows),
+                                 col_points ? std::optional(fetch(state, cols)) : std::nullopt};
+    if (options.symmetric && !clouds.are_one())
+      throw InvalidArgument(
+          "a symmetric matrix must have the same points for its rows and its columns");
+    const blocks::Outline outline{dtype_of<T>, rows.rows, cols.rows,
+                                  clouds.are_one() && (kBuiltIn || options.symmetric)};
+
+    std::unique_ptr<Call> call;
+    hmatrix::Source source{};
+    if constexpr (kBuiltIn) {
+      source = hmatrix::built_in_source(entries, clouds, is_complex<T>);
+    } else if constexpr (std::is_same_v<Entries, DeviceEntries<T>>) {
+      if (!entries.fill) throw InvalidArgument("the entries have no function");
+      source = hmatrix::functor_source(entries);
+    } else {
+      if (!entries) throw InvalidArgument("the entries have no function");
+      source = hmatrix::callback_source<T>([&](auto of_rows, auto of_cols, MatrixView<T> block) {
+        const Call::Pause pause(*call);
+        const Collective::Alone alone;
+        entries(of_rows, of_cols, block);
+      });
+    }
+    hmatrix::Problem problem{
+        outline, clouds, source, options.tol, {options.diagonal.begin(), options.diagonal.end()}};
+    if (options.diagonal.size() == 1)
+      problem.diagonal.assign(std::min(rows.rows, cols.rows), options.diagonal.front());
+    agree_on(ranks, problem);
+    const std::array places{rows.place, cols.place};
+    call = source.runs == hmatrix::Source::Runs::on_gpu
+               ? hmatrix::call_for_functor(context, dtype_of<T>, places)
+               : hmatrix::call_for(context, ranks, outline, places);
+    result = hmatrix::assemble(context, *call, ranks, problem);
+  });
+  return result;
+}
+
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define LAPILLI_BUILDER(T, Entries)                                                  \
+  template hmatrix::Hierarchy build_hmatrix(Context&, const Entries&, const Points&, \
+                                            const Points*, const HMatrixOptions<T>&);
+#define LAPILLI_BUILDERS(T) \
+  LAPILLI_BUILDER(T, Kernel) LAPILLI_BUILDER(T, HostEntries<T>) LAPILLI_BUILDER(T, DeviceEntries<T>)
+// NOLINTEND(bugprone-macro-parentheses)
+LAPILLI_FOR_EACH_SCALAR(LAPILLI_BUILDERS)
+
+}  // namespace lapilli::tensor
