@@ -127,10 +127,6 @@ Context ContextAccess::share(const Context& context) {
   return Context(context.state_, 0);
 }
 
-Context ContextAccess::make(std::shared_ptr<ContextState> state) {
-  return Context(std::move(state), 0);
-}
-
 void ContextAccess::replace_state(Context& context, std::shared_ptr<ContextState> state) {
   context.state_ = std::move(state);
 }

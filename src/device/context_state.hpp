@@ -84,7 +84,6 @@ struct ContextAccess {
   static ContextState& state(const Context& context);
   /// Another handle on the same state, which keeps it alive.
   static Context share(const Context& context);
-  static Context make(std::shared_ptr<ContextState> state);
   static void replace_state(Context& context, std::shared_ptr<ContextState> state);
 };
 

@@ -1,7 +1,6 @@
 #include "hmatrix/plan.hpp"
 
 #include <bit>
-#include <cstdlib>
 
 #include "blocks/dealing.hpp"
 #include "hmatrix/scouts.hpp"
@@ -9,16 +8,13 @@
 namespace lapilli::hmatrix {
 namespace {
 
-double knob(const char* name, double usual) {
-  const char* v = std::getenv(name);
-  return v ? std::atof(v) : usual;
-}
-
+/// A larger one saves under 4% more, and leaves less room between the clusters of a far block.
+constexpr double kEta = 3;
 constexpr Index kUsualRank = 10;
 
 /// Crosses must stop above the noise of the entries, which elimination magnifies.
 double cross_share_for(const Problem& problem) {
-  return std::clamp(16 * problem.source.roundoff / problem.tolerance, knob("SHARE", 0.12), 0.6);
+  return std::clamp(16 * problem.source.roundoff / problem.tolerance, 0.12, 0.6);
 }
 
 /// A stable counting sort by a small key.
@@ -40,12 +36,12 @@ Plan::Plan(const Problem& problem, std::optional<Reach> reach, Bytes most_bytes,
                 blocks::precision_of(problem.outline.dtype),
                 problem.outline.symmetric && !problem.source.radial} {
   for (const std::vector<Point>& points : problem.clouds.sides) {
-    trees_.emplace_back(points, static_cast<Index>(knob("LEAF", kLeafSize)));
+    trees_.emplace_back(points, kLeafSize);
     scouts_.push_back(scouts_of(trees_.back(), points));
   }
   const std::optional<Radial>& radial = problem.source.radial;
   Bytes near = 0;
-  partition(tree(0), tree(1), {knob("ETA", 3), problem.outline.symmetric, radial.has_value()},
+  partition(tree(0), tree(1), {kEta, problem.outline.symmetric, radial.has_value()},
             [&](Patch patch) {
               add(patch, reach);
               if (!patch.admissible)

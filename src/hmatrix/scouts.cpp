@@ -33,7 +33,7 @@ class Scouting {
   void choose(Index number) {
     const Cluster& cluster = tree_.clusters()[number];
     const double diameter = cluster.box.diameter();
-    std::array<std::pair<Monomials, std::int32_t>, std::max(2 * kLeafSize, 2 * kScouts)> room;
+    std::array<std::pair<Monomials, std::int32_t>, std::max(kLeafSize, 2 * kScouts)> room;
     std::size_t count = 0;
     const Range range = cluster.is_leaf()
                             ? cluster.points

@@ -3,7 +3,6 @@
 #include <map>
 #include <utility>
 
-#include "device/cpu/cpu_device.hpp"
 #include "lapilli/linalg.hpp"
 
 namespace lapilli::tensor {
@@ -52,10 +51,7 @@ struct Evidence {
 
 /// In place, as batches of equal order. It stops at a block that has no inverse.
 template <Scalar T>
-void invert(std::span<const Leaf> leaves, Evidence& evidence) {
-  std::vector<std::unique_ptr<Device>> host;
-  host.push_back(make_plain_cpu_device({}));
-  Context context = ContextAccess::make(std::make_shared<ContextState>(std::move(host)));
+void invert(Context& context, std::span<const Leaf> leaves, Evidence& evidence) {
   std::map<Index, std::vector<T*>> by_order;
   for (const Leaf& leaf : leaves)
     by_order[leaf.rows.size()].push_back(reinterpret_cast<T*>(leaf.left.data));
@@ -99,7 +95,9 @@ void invert_diagonal_blocks(hmatrix::Hierarchy& matrix, Collective& ranks, bool 
       std::ranges::copy(blocks::leaves_at(slab.footprints(), entries, outline.element()),
                         std::back_inserter(leaves));
     }
-    with_scalar(outline.dtype, [&]<Scalar T>(T) { invert<T>(leaves, evidence); });
+    const Call::Pause pause(call);
+    call.state().allocator = {};
+    with_scalar(outline.dtype, [&]<Scalar T>(T) { invert<T>(whole.context(), leaves, evidence); });
     slabs.emplace_back().emplace_back(share.device(), outline, precision, std::move(leaves));
   }
 

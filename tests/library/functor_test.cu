@@ -39,10 +39,11 @@ void check(Context& context, double tol, Wave<Result> wave = {}) {
       a(i, j) = {entry.real(), entry.imag()};
     }
   }
+  const Bytes sent_before = context.stats().bytes_to_device;
   const auto matrix = HMatrix<T>::from_entries(context, device_entries<T>(wave),
                                                tensor_view(points.data(), {a.rows}),
                                                tensor_view(points.data(), {a.cols}), {tol});
-  EXPECT_EQ(context.stats().bytes_to_device, 0);
+  EXPECT_LT(context.stats().bytes_to_device - sent_before, std::ssize(a.entries));
   EXPECT_LT(relative_error(Dense::of(matrix.to_dense(), 0), a), tol);
   EXPECT_LT(matrix.nbytes(), std::ssize(a.entries) * size_of<T> / 2);
 }
