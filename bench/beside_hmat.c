@@ -1,4 +1,5 @@
-// hmat-oss on the case of `lapilli bench cpu --filter laplace`: symmetric, with leaves of 32 and ACA+.
+// hmat-oss on the case of `lapilli bench cpu --filter laplace`: symmetric, with leaves of 32 and
+// ACA+.
 //
 //   cc -O2 bench/beside_hmat.c -o beside_hmat -lhmat -lm
 

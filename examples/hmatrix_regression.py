@@ -1,11 +1,10 @@
 """Gaussian-process regression on more points than a dense matrix would allow.
 
-python hmatrix_regression.py [POINTS] [PICTURE]
+python hmatrix_regression.py [POINTS] [PICTURE]   (the picture needs Matplotlib)
 """
 
 import sys
 
-import matplotlib.pyplot as plt
 import numpy as np
 from numpy.typing import NDArray
 
@@ -43,12 +42,15 @@ mean = lp.HMatrix.from_kernel(grid, "matern", 1e-8, sources=points, length=LENGT
 error = np.sqrt(np.mean((mean - truth(grid)) ** 2))
 print(f"{iterations} iterations; the mean is off by {error:.3f}, and the data by {NOISE}")
 
-figure, (left, right) = plt.subplots(1, 2, figsize=(8, 3.6), layout="constrained")
-left.scatter(*points.T, c=observed, s=1, linewidths=0, vmin=-2, vmax=2)
-left.set(title=f"{count:,} noisy observations", aspect=1, xlim=(0, 1), ylim=(0, 1))
-image = right.imshow(
-    mean.reshape(PIXELS, PIXELS), origin="lower", extent=(0, 1, 0, 1), vmin=-2, vmax=2
-)
-right.set(title="the posterior mean")
-figure.colorbar(image)
-figure.savefig(sys.argv[2] if len(sys.argv) > 2 else "regression.png", dpi=80)
+if len(sys.argv) > 2:
+    import matplotlib.pyplot as plt
+
+    figure, (left, right) = plt.subplots(1, 2, figsize=(8, 3.6), layout="constrained")
+    left.scatter(*points.T, c=observed, s=1, linewidths=0, vmin=-2, vmax=2)
+    left.set(title=f"{count:,} noisy observations", aspect=1, xlim=(0, 1), ylim=(0, 1))
+    image = right.imshow(
+        mean.reshape(PIXELS, PIXELS), origin="lower", extent=(0, 1, 0, 1), vmin=-2, vmax=2
+    )
+    right.set(title="the posterior mean")
+    figure.colorbar(image)
+    figure.savefig(sys.argv[2], dpi=80)

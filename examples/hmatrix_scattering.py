@@ -3,12 +3,11 @@
 Each scatterer is a point source, whose strength is the field that reaches it times a constant
 (the Foldy-Lax equations).
 
-python hmatrix_scattering.py [POINTS] [PICTURE]
+python hmatrix_scattering.py [POINTS] [PICTURE]   (the picture needs Matplotlib)
 """
 
 import sys
 
-import matplotlib.pyplot as plt
 import numpy as np
 from numpy.typing import NDArray
 
@@ -52,17 +51,24 @@ scattered = 2 * np.pi * weights @ np.mean(np.abs(amplitudes) ** 2, axis=1)
 removed = np.vdot(incoming(scatterers), strengths).imag / WAVENUMBER
 print(f"{iterations} iterations; scattered over removed power is {scattered / removed:.3f}")
 
-# The picture's plane lies between two layers of scatterers.
-x, y = np.meshgrid(np.linspace(-2, 4, 240), np.linspace(-2, 2, 160))
-pixels = np.c_[x.ravel(), y.ravel(), np.full(x.size, spacing / 2)]
-radiation = lp.HMatrix.from_kernel(
-    pixels, "helmholtz", TOL, sources=scatterers, wavenumber=WAVENUMBER
-)
-field = (incoming(pixels) + radiation @ strengths).reshape(x.shape)
+if len(sys.argv) > 2:
+    import matplotlib.pyplot as plt
 
-figure, axes = plt.subplots(figsize=(6.4, 3.8), layout="constrained")
-image = axes.imshow(field.real, origin="lower", extent=(-2, 4, -2, 2), cmap="RdBu", vmin=-4, vmax=4)
-axes.plot(np.cos(np.linspace(0, 2 * np.pi)), np.sin(np.linspace(0, 2 * np.pi)), "k", linewidth=0.8)
-axes.set(title=f"a wave from the left, and {len(scatterers):,} scatterers")
-figure.colorbar(image)
-figure.savefig(sys.argv[2] if len(sys.argv) > 2 else "scattering.png", dpi=80)
+    # The picture's plane lies between two layers of scatterers.
+    x, y = np.meshgrid(np.linspace(-2, 4, 240), np.linspace(-2, 2, 160))
+    pixels = np.c_[x.ravel(), y.ravel(), np.full(x.size, spacing / 2)]
+    radiation = lp.HMatrix.from_kernel(
+        pixels, "helmholtz", TOL, sources=scatterers, wavenumber=WAVENUMBER
+    )
+    field = (incoming(pixels) + radiation @ strengths).reshape(x.shape)
+
+    figure, axes = plt.subplots(figsize=(6.4, 3.8), layout="constrained")
+    image = axes.imshow(
+        field.real, origin="lower", extent=(-2, 4, -2, 2), cmap="RdBu", vmin=-4, vmax=4
+    )
+    axes.plot(
+        np.cos(np.linspace(0, 2 * np.pi)), np.sin(np.linspace(0, 2 * np.pi)), "k", linewidth=0.8
+    )
+    axes.set(title=f"a wave from the left, and {len(scatterers):,} scatterers")
+    figure.colorbar(image)
+    figure.savefig(sys.argv[2], dpi=80)

@@ -82,6 +82,7 @@ class Picture {
   }
 
   [[nodiscard]] std::string finish(std::string_view caption) const {
+    const std::size_t cut = std::min(caption.find("; "), caption.size());
     return fmt::format(
         R"svg(<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {0:.0f} {1:.0f}" width="{0:.0f}" height="{1:.0f}" font-family="sans-serif">
 <rect width="100%" height="100%" fill="white"/>
@@ -94,12 +95,14 @@ class Picture {
 {6}</g>
 <rect width="{7:.4g}" height="{8:.4g}" fill="none" stroke="#444"/>
 <text y="{9:.4g}" font-size="12">{10}</text>
-<text y="{11:.4g}" font-size="12">Red blocks are dense, blue ones have low rank (deepest at {12}), and white ones are zero. The points are in the order of their clusters.</text>
+<text y="{9:.4g}" dy="18" font-size="12">{11}</text>
+<text y="{9:.4g}" dy="36" font-size="12">Red blocks are dense, blue ones have the rank shown, and white ones are zero. The points are in the order of their clusters.</text>
 </g>
 </svg>
 )svg",
-        kLongSide + 2 * kMargin, height_ + 2 * kMargin + 40, kMargin, low_rank_, kDenseColour,
-        dense_, labels_, width_, height_, height_ + 20, caption, height_ + 38, largest_rank_);
+        kLongSide + 2 * kMargin, height_ + 2 * kMargin + 58, kMargin, low_rank_, kDenseColour,
+        dense_, labels_, width_, height_, height_ + 20, caption.substr(0, cut),
+        caption.substr(std::min(cut + 2, caption.size())));
   }
 
  private:

@@ -13,7 +13,8 @@ from lapilli import _native
 from platforms import gpu_library
 
 ROOT = Path(__file__).parents[2]
-MANUAL = (ROOT / "docs/python.md").read_text() + (ROOT / "docs/block-matrices.md").read_text()
+PAGES = ("python", "block-matrices", "h-matrices")
+MANUAL = "".join((ROOT / f"docs/{page}.md").read_text() for page in PAGES)
 EXAMPLES = re.findall(r"```pycon\n(.*?)```", MANUAL + (ROOT / "README.md").read_text(), re.DOTALL)
 
 
@@ -31,11 +32,17 @@ def test_the_packages_docstring():
 
 @pytest.mark.parametrize(
     "name",
-    [name for name in lp.__all__ if name.islower()] + ["BlockMatrix", "Context", "LinAlgError"],
+    [name for name in lp.__all__ if name.islower()]
+    + ["BlockMatrix", "Context", "HMatrix", "LinAlgError"],
 )
 def test_docstrings(name):
     run_examples(getattr(lp, name).__doc__)
     assert name in MANUAL
+
+
+@pytest.mark.parametrize("builder", [lp.HMatrix.from_kernel, lp.HMatrix.from_entries])
+def test_the_builders_docstrings(builder):
+    run_examples(builder.__doc__)
 
 
 @pytest.mark.parametrize(
