@@ -1,0 +1,40 @@
+#pragma once
+
+#include <array>
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "lapilli/export.hpp"
+#include "lapilli/view.hpp"
+
+namespace lapilli {
+
+/// A mesh has at most this many triangles, and three times as many vertices.
+inline constexpr Index kMostTriangles = 100'000'000;
+
+/// A surface. It need not be closed or oriented, and its triangles need not share their vertices.
+struct Mesh {
+  std::vector<std::array<double, 3>> vertices{};
+  /// The numbers of their vertices, from 0.
+  std::vector<std::array<Index, 3>> triangles{};
+  /// The number of each triangle's group, from 0. If it is empty, all are in group 0.
+  std::vector<Index> groups{};
+  /// Of the groups. It may be empty too.
+  std::vector<std::string> names{};
+};
+
+struct MeshFile {
+  /// Its triangles are in the file's order, and its groups in the order in which they first come.
+  /// Each triangle has a group, and each group a triangle and a name that no other has.
+  Mesh mesh;
+  /// Of each group, in volts, if the file has them. The groups are then in their ascending order.
+  std::vector<double> potentials{};
+  /// What was skipped or simplified, for the user to read.
+  std::vector<std::string> notices{};
+};
+
+/// Reads STL, OBJ, PLY, OFF, Gmsh or .pbf, as the name says. Throws FileError.
+LAPILLI_API MeshFile read_mesh(const std::filesystem::path& path);
+
+}  // namespace lapilli
