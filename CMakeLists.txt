@@ -35,7 +35,7 @@ target_compile_options(lapilli_warnings INTERFACE
 add_library(lapilli_headers INTERFACE)
 target_include_directories(lapilli_headers INTERFACE include)
 
-foreach(layer core device schedule comm dense blocks krylov hmatrix io tensor api matrices)
+foreach(layer core device schedule comm dense blocks krylov hmatrix bem io tensor api matrices)
   add_subdirectory(src/${layer})
 endforeach()
 

@@ -115,6 +115,7 @@ class LAPILLI_API HMatrix : public BlockMatrix<T> {
   void plot(const std::filesystem::path& path) const;
 
  private:
+  friend struct hmatrix::Hierarchy;
   explicit HMatrix(hmatrix::Hierarchy hierarchy);
 
   std::shared_ptr<hmatrix::Hierarchy> hierarchy_;

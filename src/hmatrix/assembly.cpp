@@ -44,7 +44,7 @@ class Assembly {
         ranks_(ranks),
         problem_(problem),
         host_(problem.source.runs == Source::Runs::on_host ? make_plain_cpu_device({}) : nullptr),
-        survey_(problem.source.radial
+        survey_(problem.source.is_smooth
                     ? std::nullopt
                     : std::make_optional<Survey>(problem, worker_for(*devices_.front()))),
         plan_(make_plan()) {}

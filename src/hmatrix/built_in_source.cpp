@@ -82,7 +82,7 @@ Source built_in_source(const Kernel& kernel, const Clouds& clouds, bool complex)
                   requests);
     };
   };
-  return {Source::Runs::anywhere, on, ops::Limits<double>::kRoundoff, radial};
+  return {Source::Runs::anywhere, on, ops::Limits<double>::kRoundoff, true, radial};
 }
 
 }  // namespace lapilli::hmatrix

@@ -18,13 +18,8 @@ struct Member {
 Box box_around(std::span<const Member> members) {
   if (members.empty()) return {};
   Box box{members.front().point, members.front().point};
-  for (const Member& member : members) {
-    for (int axis = 0; axis < 3; ++axis) {
-      box.low[axis] = std::min(box.low[axis], member.point[axis]);
-      box.high[axis] = std::max(box.high[axis], member.point[axis]);
-    }
-  }
-  return box;
+  for (const Member& member : members) box.take_in({member.point, member.point});
+return box;
 }
 
 Point sides_of(const Box& box) {
@@ -46,6 +41,13 @@ void arrange(Cluster& cluster, std::span<Member> members) {
 
 }  // namespace
 
+void Box::take_in(const Box& other) {
+  for (int axis = 0; axis < 3; ++axis) {
+    low[axis] = std::min(low[axis], other.low[axis]);
+    high[axis] = std::max(high[axis], other.high[axis]);
+  }
+}
+
 double Box::diameter() const { return length_of(sides_of(*this)); }
 
 double Box::distance_to(const Box& other) const {
@@ -63,7 +65,7 @@ double Box::furthest_from(const Box& other) const {
   return length_of(span);
 }
 
-ClusterTree::ClusterTree(std::span<const Point> points, Index leaf_size) : order_(points.size()) {
+ClusterTree::ClusterTree(std::span<const Point> points, Index leaf_size, std::span<const Box> supports) : order_(points.size()) {
   std::vector<Member> members(points.size());
   for (std::int32_t i = 0; i < std::ssize(points); ++i) members[i] = {points[i], i};
   clusters_.push_back({{0, std::ssize(points)}, {}});
@@ -84,6 +86,13 @@ ClusterTree::ClusterTree(std::span<const Point> points, Index leaf_size) : order
     });
   }
   std::ranges::transform(members, order_.begin(), &Member::number);
+  for (auto cluster = clusters_.rbegin(); cluster != clusters_.rend(); ++cluster) {
+    cluster->support = cluster->box;
+    if (supports.empty()) continue;
+    for (Index i = cluster->points.begin; cluster->is_leaf() && i < cluster->points.end; ++i)
+      cluster->support.take_in(supports[order_[i]]);
+    for (Index i = 0; !cluster->is_leaf() && i < 2; ++i) cluster->support.take_in(clusters_[cluster->children + i].support);
+  }
 }
 
 }  // namespace lapilli::hmatrix

@@ -17,6 +17,8 @@ struct Box {
   Point low{};
   Point high{};
 
+  /// Grows to hold the other too.
+  void take_in(const Box& other);
   [[nodiscard]] double diameter() const;
   [[nodiscard]] double distance_to(const Box& other) const;
   [[nodiscard]] double furthest_from(const Box& other) const;
@@ -28,6 +30,8 @@ struct Cluster {
   Box box;
   /// The first of its two, which follow each other. Zero for a leaf.
   Index children = 0;
+  /// Around what its points stand for as sources, such as panels. By default it is the box.
+  Box support{};
 
   [[nodiscard]] bool is_leaf() const { return children == 0; }
 };
@@ -37,7 +41,7 @@ struct Cluster {
 class ClusterTree {
  public:
   /// The points are finite and fewer than 2³¹, and `leaf_size` is positive.
-  ClusterTree(std::span<const Point> points, Index leaf_size);
+  ClusterTree(std::span<const Point> points, Index leaf_size, std::span<const Box> supports = {});
 
   /// The root is the first, and children come after their parents.
   [[nodiscard]] const std::vector<Cluster>& clusters() const { return clusters_; }

@@ -190,7 +190,7 @@ void Compressor::find_closest_points() {
 void Compressor::start_batch() {
   gather_batch();
   // The scouts are enough for a kernel that is known to be smooth.
-  if (!problem_.source.radial) find_closest_points();
+  if (!problem_.source.is_smooth) find_closest_points();
   Index lengths = 0;
   most_entries_ = 0;
   for (const Task& task : tasks()) {

@@ -17,6 +17,11 @@ struct Hierarchy {
   Verdict verdict = Verdict::unknown;
   /// Their inverses, once a solve has used them.
   std::shared_ptr<blocks::BlockOperator> inverse{};
+
+  template <Scalar T>
+  [[nodiscard]] HMatrix<T> wrapped() && {
+    return HMatrix<T>(std::move(*this));
+  }
 };
 
 }  // namespace lapilli::hmatrix

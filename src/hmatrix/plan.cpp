@@ -36,7 +36,8 @@ Plan::Plan(const Problem& problem, std::optional<Reach> reach, Bytes most_bytes,
                 blocks::precision_of(problem.outline.dtype),
                 problem.outline.symmetric && !problem.source.radial} {
   for (const std::vector<Point>& points : problem.clouds.sides) {
-    trees_.emplace_back(points, kLeafSize);
+    const bool are_sources = &points == &problem.clouds.cols();
+    trees_.emplace_back(points, kLeafSize, are_sources ? std::span(problem.clouds.supports) : std::span<const Box>{});
     scouts_.push_back(scouts_of(trees_.back(), points));
   }
   const std::optional<Radial>& radial = problem.source.radial;

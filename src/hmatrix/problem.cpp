@@ -7,7 +7,7 @@
 
 namespace lapilli::hmatrix {
 
-Clouds::Clouds(std::vector<Point> of_rows, std::optional<std::vector<Point>> of_cols) {
+Clouds::Clouds(std::vector<Point> of_rows, std::optional<std::vector<Point>> of_cols, std::vector<Box> of_sources) : supports(std::move(of_sources)) {
   sides.push_back(std::move(of_rows));
   if (of_cols && *of_cols != sides.front()) sides.push_back(std::move(*of_cols));
   double largest = 0;
@@ -16,10 +16,13 @@ Clouds::Clouds(std::vector<Point> of_rows, std::optional<std::vector<Point>> of_
       largest = std::max({largest, std::abs(x), std::abs(y), std::abs(z)});
   }
   unit = std::ldexp(1.0, std::clamp(ops::exponent_of(largest), -1000, 1000));
-  for (auto& side : sides) {
-    for (Point& point : side) {
-      for (double& coordinate : point) coordinate /= unit;
-    }
+  const auto shrink = [&](Point& point) {
+    for (double& coordinate : point) coordinate /= unit;
+  };
+  for (auto& side : sides) std::ranges::for_each(side, shrink);
+  for (auto& [low, high] : supports) {
+    shrink(low);
+    shrink(high);
   }
 }
 

@@ -16,13 +16,15 @@ namespace lapilli::hmatrix {
 /// The points of the rows, and unless they are the same those of the columns.
 struct Clouds {
   /// Divides them by a power of two that brings them near 1. They are finite.
-  Clouds(std::vector<Point> of_rows, std::optional<std::vector<Point>> of_cols);
+  Clouds(std::vector<Point> of_rows, std::optional<std::vector<Point>> of_cols, std::vector<Box> of_sources = {});
 
   [[nodiscard]] bool are_one() const { return sides.size() == 1; }
   [[nodiscard]] const std::vector<Point>& rows() const { return sides.front(); }
   [[nodiscard]] const std::vector<Point>& cols() const { return sides.back(); }
 
   std::vector<std::vector<Point>> sides;
+  /// Empty, or around what each column stands for.
+  std::vector<Box> supports;
   /// That power.
   double unit = 1;
 };
@@ -45,6 +47,8 @@ struct Source {
   std::function<Fill(Device&)> on;
   /// Of the type that the entries were formed in.
   double roundoff;
+  /// Whether the far entries are known to be smooth, and so need no Survey.
+  bool is_smooth = false;
   /// A built-in kernel, of which more is known than its entries.
   std::optional<Radial> radial{};
 };

@@ -13,26 +13,6 @@ namespace {
 
 using hmatrix::Point;
 
-std::vector<Point> fetch(ContextState& state, const Argument& given) {
-  if (given.cols < 1 || given.cols > 3) {
-    throw InvalidArgument(
-        fmt::format("{} must have 1 to 3 coordinates each, but their shape is ({}, {})", given.name,
-                    given.rows, given.cols));
-  }
-  std::vector<Point> points(given.rows);
-  Call::wait_for_stream(state, std::array{given.place});
-  copy_vectors<double>(state,
-                       {reinterpret_cast<std::byte*>(points.data()), given.rows, given.cols, 3, 1},
-                       strided(given));
-  const auto bad = std::ranges::find_if(
-      points, [](const Point& point) { return !std::ranges::all_of(point, is_finite<double>); });
-  if (bad != points.end()) {
-    throw NonFinite(fmt::format("{} have a NaN or Inf in point {} (counting from 1)", given.name,
-                                bad - points.begin() + 1));
-  }
-  return points;
-}
-
 template <Scalar T>
 void check_options(const HMatrixOptions<T>& options, Index rows, Index cols) {
   constexpr double kLeast = sizeof(Real<T>) == sizeof(float) ? 1e-6 : 1e-13;
@@ -68,6 +48,28 @@ class Hash {
   std::uint64_t value_ = 0;
 };
 
+}  // namespace
+
+std::vector<Point> fetch_points(ContextState& state, const Argument& given) {
+  if (given.cols < 1 || given.cols > 3) {
+    throw InvalidArgument(
+        fmt::format("{} must have 1 to 3 coordinates each, but their shape is ({}, {})", given.name,
+                    given.rows, given.cols));
+  }
+  std::vector<Point> points(given.rows);
+  Call::wait_for_stream(state, std::array{given.place});
+  copy_vectors<double>(state,
+                       {reinterpret_cast<std::byte*>(points.data()), given.rows, given.cols, 3, 1},
+                       strided(given));
+  const auto bad = std::ranges::find_if(
+      points, [](const Point& point) { return !std::ranges::all_of(point, is_finite<double>); });
+  if (bad != points.end()) {
+    throw NonFinite(fmt::format("{} have a NaN or Inf in point {} (counting from 1)", given.name,
+                                bad - points.begin() + 1));
+  }
+  return points;
+}
+
 void agree_on(Collective& ranks, const hmatrix::Problem& problem) {
   if (ranks.ranks() == 1) return;
   const auto [dtype, rows, cols, symmetric] = problem.outline;
@@ -92,7 +94,6 @@ void agree_on(Collective& ranks, const hmatrix::Problem& problem) {
                {"the diagonal", diagonal.value(), true}});
 }
 
-}  // namespace
 
 template <Scalar T, class Entries>
 hmatrix::Hierarchy build_hmatrix(Context& context, const Entries& entries, const Points& row_points,
@@ -111,8 +112,8 @@ hmatrix::Hierarchy build_hmatrix(Context& context, const Entries& entries, const
                                         rows.cols, cols.name, cols.cols));
     }
     ContextState& state = ContextAccess::state(context);
-    const hmatrix::Clouds clouds{fetch(state, rows),
-                                 col_points ? std::optional(fetch(state, cols)) : std::nullopt};
+    const hmatrix::Clouds clouds{fetch_points(state, rows),
+                                 col_points ? std::optional(fetch_points(state, cols)) : std::nullopt};
     if (options.symmetric && !clouds.are_one())
       throw InvalidArgument(
           "a symmetric matrix must have the same points for its rows and its columns");

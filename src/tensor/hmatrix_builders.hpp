@@ -1,8 +1,16 @@
 #pragma once
 
 #include "hmatrix/hierarchy.hpp"
+#include "hmatrix/problem.hpp"
+#include "tensor/argument.hpp"
 
 namespace lapilli::tensor {
+
+/// A copy on the host. Throws InvalidArgument or NonFinite.
+std::vector<hmatrix::Point> fetch_points(ContextState& state, const Argument& given);
+
+/// Throws InvalidArgument if the ranks' problems differ.
+void agree_on(Collective& ranks, const hmatrix::Problem& problem);
 
 /// For the body of the functions that build an HMatrix. `entries` is a Kernel, HostEntries or
 /// DeviceEntries. Without `col_points` they are the rows'.

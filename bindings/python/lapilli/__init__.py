@@ -13,7 +13,8 @@ from ._blocks import BlockMatrix
 from ._cholesky import cholesky, cholesky_inverse, cholesky_solve
 from ._context import Context, DeviceInfo, Stats, available_devices
 from ._eigen import EighResult, EigResult, eig, eigh, eigvals, eigvalsh
-from ._errors import DeviceError, LinAlgError, LinAlgWarning, OutOfMemoryError, RankError
+from ._electrostatics import Capacitance, Mesh, capacitance, read_mesh
+from ._errors import DeviceError, LinAlgError, LinAlgWarning, MeshWarning, OutOfMemoryError, RankError
 from ._hmatrix import BlockCensus, HMatrix
 from ._krylov import KrylovResult, krylov_solve
 from ._lu import SlogdetResult, det, inv, lu_factor, lu_solve, slogdet, solve
@@ -26,6 +27,7 @@ __version__: str = _native.version()
 __all__ = [
     "BlockCensus",
     "BlockMatrix",
+    "Capacitance",
     "Context",
     "DeviceError",
     "DeviceInfo",
@@ -37,6 +39,8 @@ __all__ = [
     "LinAlgError",
     "LinAlgWarning",
     "LstsqResult",
+    "Mesh",
+    "MeshWarning",
     "OutOfMemoryError",
     "QRResult",
     "RankError",
@@ -44,6 +48,7 @@ __all__ = [
     "SlogdetResult",
     "Stats",
     "available_devices",
+    "capacitance",
     "cholesky",
     "cholesky_inverse",
     "cholesky_solve",
@@ -62,6 +67,7 @@ __all__ = [
     "lu_solve",
     "pinv",
     "qr",
+    "read_mesh",
     "slogdet",
     "solve",
     "svd",

@@ -50,3 +50,7 @@ class RankError(RuntimeError):
 
 class LinAlgWarning(RuntimeWarning):
     """`lu_factor` met a singular matrix."""
+
+
+class MeshWarning(UserWarning):
+    """Part of a mesh was dropped or simplified."""

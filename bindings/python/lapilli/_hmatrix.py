@@ -3,7 +3,6 @@
 import os
 from collections.abc import Callable
 from functools import partial
-from numbers import Complex
 from typing import Any, NamedTuple, SupportsIndex, TypeAlias
 
 import numpy as np
@@ -16,10 +15,9 @@ from ._context import SharingFailures, current_session
 from ._dtypes import FLOATING, complex_of, dtype_name, is_complex, working_dtype
 from ._errors import LinAlgError
 from ._krylov import Callback, Operator, krylov_solve
+from ._values import FilePath, Progress, encoded, number_of, on_host, real_of, require_progress
 
 Entries: TypeAlias = Callable[[Any, Any], Array]
-Progress: TypeAlias = Callable[[float], object]
-FilePath: TypeAlias = str | bytes | os.PathLike[str]
 
 _PRECONDITIONING = {
     "auto": _native.Preconditioning.automatic,
@@ -105,9 +103,9 @@ class HMatrix(BlockMatrix):
                 raise TypeError(f"kernel must be a name, not {kernel!r}: see HMatrix.from_entries")
             chosen = _native.Kernel(
                 kernel,
-                None if length is None else _real(length, "length"),
-                None if wavenumber is None else _number(wavenumber, "wavenumber"),
-                None if nu is None else _real(nu, "nu"),
+                None if length is None else real_of(length, "length"),
+                None if wavenumber is None else number_of(wavenumber, "wavenumber"),
+                None if nu is None else real_of(nu, "nu"),
             )
             given = _Given((points,) if sources is None else (points, sources), tol, progress)
             natural = complex_of(given.precision) if kernel == "helmholtz" else given.precision
@@ -172,8 +170,8 @@ class HMatrix(BlockMatrix):
         """
         session = current_session()
         with SharingFailures(session):
-            _require_progress(progress)
-            path = _encoded(path)
+            require_progress(progress)
+            path = encoded(path)
             dtype = _native.saved_dtype(path)
         made = _native.load(plain_call(session), dtype, path, progress)
         return cls._around(session, made, np.zeros(1))
@@ -181,13 +179,13 @@ class HMatrix(BlockMatrix):
     def save(self, path: FilePath) -> None:
         """Write it to a file, whole or not at all. With a communicator rank 0 writes."""
         with SharingFailures(self._session):
-            path = _encoded(path)
+            path = encoded(path)
         self._hierarchy.save(plain_call(self._session), path)
 
     def plot(self, path: FilePath) -> None:
         """Draw the blocks and their ranks in an SVG file. With a communicator rank 0 writes."""
         with SharingFailures(self._session):
-            path = _encoded(path)
+            path = encoded(path)
             if not path.lower().endswith(b".svg"):
                 raise ValueError(
                     f"the picture is an SVG, so {os.fsdecode(path)!r} must end in .svg"
@@ -266,8 +264,8 @@ class _Given:
     """What both builders take, checked as far as Python's types go."""
 
     def __init__(self, clouds: tuple[Array, ...], tol: float, progress: Progress | None) -> None:
-        _require_progress(progress)
-        self.tol = _real(tol, "tol")
+        require_progress(progress)
+        self.tol = real_of(tol, "tol")
         arguments = [argument_for(cloud) for cloud in clouds]
         self.precision = working_dtype(*(argument.dtype for argument in arguments))
         if is_complex(self.precision):
@@ -284,10 +282,8 @@ def _dtype_and_diagonal(
     if diagonal is None:
         terms = np.zeros(0)
     else:
-        argument = argument_for(diagonal)
-        working_dtype(argument.dtype)
-        on_host = argument.array if argument.gpu is None else argument.array.tolist()
-        terms = np.asarray(on_host)
+        terms = on_host(diagonal)
+        working_dtype(terms.dtype.name)
         if terms.ndim > 1 or (terms.ndim == 1 and len(terms) != length):
             raise ValueError(
                 f"diagonal must be a number or a vector of {length}, but its shape is {terms.shape}"
@@ -320,29 +316,3 @@ def _entries(f: Entries, dtype: str, rows: bytearray, cols: bytearray) -> _nativ
         )
     wait_for(block)
     return operand
-
-
-def _number(value: Any, name: str) -> complex:
-    """It may be an array without axes, as a fitted parameter is."""
-    number = value.item() if getattr(value, "ndim", None) == 0 else value
-    if not isinstance(number, Complex):
-        raise TypeError(f"{name} must be a number, not {value!r}")
-    return complex(number)
-
-
-def _real(value: Any, name: str) -> float:
-    if (number := _number(value, name)).imag != 0:
-        raise TypeError(f"{name} must be real, not {value!r}")
-    return number.real
-
-
-def _require_progress(progress: Progress | None) -> None:
-    if progress is not None and not callable(progress):
-        raise TypeError(f"progress must be a function, not {progress!r}")
-
-
-def _encoded(path: FilePath) -> bytes:
-    encoded = os.fsencode(path)
-    if b"\0" in encoded:
-        raise ValueError("the path has a null character")
-    return encoded

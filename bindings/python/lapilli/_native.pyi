@@ -168,3 +168,26 @@ def from_entries(
 ) -> HMatrix: ...
 def load(call: Call, dtype: str, path: bytes, progress: _Progress, /) -> HMatrix: ...
 def saved_dtype(path: bytes, /) -> str: ...
+
+class Electrostatics:
+    iterations: int
+    matrix_bytes: int
+    notices: list[str]
+    def tables(self) -> tuple[list[tuple[int, bytearray]], bytearray, bytearray, bytearray]: ...
+    def evaluate(self, call: Call, of_field: bool, /) -> bytearray: ...
+
+def capacitance(
+    call: Call,
+    vertices: Operand,
+    triangles: Operand,
+    groups: Operand,
+    names: list[str],
+    tol: float,
+    ground_z: float | None,
+    refine: int,
+    progress: _Progress,
+    /,
+) -> Electrostatics: ...
+def read_mesh(
+    path: bytes, /
+) -> tuple[bytearray, bytearray, bytearray, list[bytes], list[float], list[bytes]]: ...

@@ -6,6 +6,7 @@ namespace lapilli::python {
 
 // Each adds its file's part of lapilli._native, which lapilli/_native.pyi describes.
 void bind_blocks(nanobind::module_& module);
+void bind_electrostatics(nanobind::module_& module);
 void bind_hmatrix(nanobind::module_& module);
 void bind_krylov(nanobind::module_& module);
 void bind_call(nanobind::module_& module);

@@ -14,4 +14,5 @@ NB_MODULE(_native, module) {
   bind_blocks(module);
   bind_krylov(module);
   bind_hmatrix(module);
+  bind_electrostatics(module);
 }

@@ -1,0 +1,48 @@
+"""Checks of the arguments that are not worked on as arrays."""
+
+import os
+from collections.abc import Callable
+from numbers import Complex
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._arrays import Array, argument_for
+
+Progress: TypeAlias = Callable[[float], object]
+FilePath: TypeAlias = str | bytes | os.PathLike[str]
+
+
+def on_host(array: Array) -> NDArray[Any]:
+    """A small array of any library and device, as NumPy's."""
+    argument = argument_for(array)
+    if argument.gpu is None:
+        return np.asarray(argument.array)
+    return np.array(argument.array.tolist(), argument.dtype).reshape(tuple(argument.array.shape))
+
+
+def number_of(value: Any, name: str) -> complex:
+    """It may be an array without axes, as a fitted parameter is."""
+    number = value.item() if getattr(value, "ndim", None) == 0 else value
+    if not isinstance(number, Complex):
+        raise TypeError(f"{name} must be a number, not {value!r}")
+    return complex(number)
+
+
+def real_of(value: Any, name: str) -> float:
+    if (number := number_of(value, name)).imag != 0:
+        raise TypeError(f"{name} must be real, not {value!r}")
+    return number.real
+
+
+def require_progress(progress: Progress | None) -> None:
+    if progress is not None and not callable(progress):
+        raise TypeError(f"progress must be a function, not {progress!r}")
+
+
+def encoded(path: FilePath) -> bytes:
+    name = os.fsencode(path)
+    if b"\0" in name:
+        raise ValueError("the path has a null character")
+    return name

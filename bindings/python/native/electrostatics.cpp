@@ -1,0 +1,78 @@
+#include "lapilli/electrostatics.hpp"
+
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include "bind.hpp"
+#include "call.hpp"
+
+namespace lapilli::python {
+namespace {
+
+template <class X>
+nb::bytearray bytes_of(const std::vector<X>& list) {
+  return nb::bytearray(list.data(), list.size() * sizeof(X));
+}
+
+/// The operand is contiguous, on the host, and of X's parts.
+template <class X>
+std::vector<X> rows_of(const Operand& operand) {
+  const X* const rows = static_cast<const X*>(operand.data);
+  return {rows, rows + operand.shape.at(0)};
+}
+
+Electrostatics solve(Call& call, const Operand& vertices, const Operand& triangles, const Operand& groups,
+                     const std::vector<std::string>& names, double tol, std::optional<double> ground_z, int refine,
+                     nb::handle progress) {
+  const bool reports = !progress.is_none();
+  return call.on_context([&](Context& context) {
+    if (reports) context.set_progress([&](double share) { call.in_python([&] { progress(share); }); });
+    return capacitance(context,
+                       {rows_of<std::array<double, 3>>(vertices), rows_of<std::array<Index, 3>>(triangles),
+                        rows_of<Index>(groups), names},
+                       {tol, ground_z, refine});
+  });
+}
+
+nb::bytearray evaluate(const Electrostatics& result, Call& call, bool of_field) {
+  return bytes_of(call.on_context([&](Context& context) {
+    context.set_allocator({});
+    return of_field ? result.field(call.view<double>(0)) : result.potential(call.view<double>(0));
+  }));
+}
+
+nb::tuple tables_of(const Electrostatics& result) {
+  nb::list levels;
+  for (const auto& [triangles, charges] : result.levels) levels.append(nb::make_tuple(triangles, bytes_of(charges)));
+  const Extrapolation limit = result.extrapolated.value_or(Extrapolation{});
+  return nb::make_tuple(levels, bytes_of(result.density), bytes_of(limit.charges), bytes_of(limit.errors));
+}
+
+nb::tuple read(const std::filesystem::path& path) {
+  const MeshFile file = without_gil([&] { return read_mesh(path); });
+  const auto texts_of = [](const std::vector<std::string>& texts) {
+    nb::list list;
+    for (const std::string& text : texts) list.append(nb::bytes(text.data(), text.size()));
+    return list;
+  };
+  return nb::make_tuple(bytes_of(file.mesh.vertices), bytes_of(file.mesh.triangles), bytes_of(file.mesh.groups),
+                        texts_of(file.mesh.names), file.potentials, texts_of(file.notices));
+}
+
+}  // namespace
+
+void bind_electrostatics(nb::module_& module) {
+  nb::class_<Electrostatics>(module, "Electrostatics")
+      .def_ro("iterations", &Electrostatics::iterations)
+      .def_ro("matrix_bytes", &Electrostatics::matrix_bytes)
+      .def_ro("notices", &Electrostatics::notices)
+      .def("tables", &tables_of)
+      .def("evaluate", &evaluate);
+  module.def("capacitance", &solve, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none(),
+             nb::arg(), nb::arg().none());
+  module.def("read_mesh", &read);
+}
+
+}  // namespace lapilli::python

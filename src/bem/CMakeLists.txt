@@ -1,0 +1,11 @@
+lapilli_layer(bem SOURCES contact.cpp extrapolation.cpp panels.cpp shapes.cpp surface.cpp
+              USES lapilli_hmatrix)
+
+lapilli_back_end(bem cpu SOURCES cpu/kernels.cpp USES OpenMP::OpenMP_CXX)
+target_compile_options(lapilli_bem_cpu PRIVATE -fno-math-errno)
+
+if(LAPILLI_HAS_CUDA)
+  lapilli_back_end(bem cuda SOURCES cuda/kernels.cu USES CUDA::cudart_static)
+else()
+  target_sources(lapilli_bem PRIVATE no_gpu.cpp)
+endif()

@@ -1,0 +1,11 @@
+#include "bem/kernels.hpp"
+#include "device/gpu.hpp"
+#include "lapilli/error.hpp"
+
+namespace lapilli::bem {
+
+void fill_on_gpu(const Influence& /*influence*/, const EntryRequests& /*requests*/) {
+  throw DeviceError(gpu::census().why_none);
+}
+
+}  // namespace lapilli::bem

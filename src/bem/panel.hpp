@@ -1,0 +1,156 @@
+#pragma once
+
+// The potential and the field of a unit charge that is spread evenly over a triangle, without the
+// factor 1 / 4πε₀.
+
+#include "dense/ops/number.hpp"
+
+namespace lapilli::bem {
+
+struct Vector {
+  double x = 0;
+  double y = 0;
+  double z = 0;
+
+  friend constexpr Vector operator+(Vector a, Vector b) { return {a.x + b.x, a.y + b.y, a.z + b.z}; }
+  friend constexpr Vector operator-(Vector a, Vector b) { return {a.x - b.x, a.y - b.y, a.z - b.z}; }
+  friend constexpr Vector operator*(Vector a, double b) { return {a.x * b, a.y * b, a.z * b}; }
+  friend constexpr double dot(Vector a, Vector b) { return a.x * b.x + a.y * b.y + a.z * b.z; }
+  friend constexpr Vector cross(Vector a, Vector b) {
+    return {a.y * b.z - a.z * b.y, a.z * b.x - a.x * b.z, a.x * b.y - a.y * b.x};
+  }
+  [[nodiscard]] LAPILLI_PORTABLE double length() const { return std::sqrt(dot(*this, *this)); }
+};
+
+struct Effect {
+  double potential = 0;
+  Vector field{};
+};
+
+struct Panel {
+  Vector centroid;
+  /// From there to the corners.
+  Vector spokes[3];
+  /// Of the longest spoke.
+  double squared_radius;
+
+  static constexpr Panel with_corners(Vector a, Vector b, Vector c) {
+    const Vector centroid = a + ((b - a) + (c - a)) * (1.0 / 3);
+    Panel panel{centroid, {a - centroid, b - centroid, c - centroid}, 0};
+    for (const Vector spoke : panel.spokes)
+      panel.squared_radius = dot(spoke, spoke) > panel.squared_radius ? dot(spoke, spoke) : panel.squared_radius;
+    return panel;
+  }
+
+  // These take a point as its offset from the centroid.
+
+  /// In the panel's plane the field is the mean of both sides'. On an edge it is large but finite.
+  [[nodiscard]] LAPILLI_PORTABLE Effect exactly(Vector offset) const {
+    constexpr double kRounding = 4 * ops::Limits<double>::kRoundoff;
+    const Vector normal_area = cross(spokes[1] - spokes[0], spokes[2] - spokes[0]);
+    const double twice_area = normal_area.length();
+    const Vector normal = normal_area * (1 / twice_area);
+    const double height = dot(offset, normal);
+    const bool is_close = dot(offset, offset) < 4 * squared_radius;
+    const Vector corners[] = {spokes[0] - offset, spokes[1] - offset, spokes[2] - offset};
+    const double distances[] = {corners[0].length(), corners[1].length(), corners[2].length()};
+
+    Effect sum;
+    double angle = 0;
+    double for_far_angle = distances[0] * distances[1] * distances[2];
+    LAPILLI_UNROLL_ALL
+    for (int k = 0; k < 3; ++k) {
+      const int next = (k + 1) % 3;
+      const double length = (spokes[next] - spokes[k]).length();
+      const Vector along = (spokes[next] - spokes[k]) * (1 / length);
+      const Vector outward = cross(along, normal);
+      const double inside = dot(corners[k], outward);
+      const double start = dot(corners[k], along);
+      const double end = start + length;
+      const double squared_gap = inside * inside + height * height + ops::square(kRounding * length);
+      // How much longer the way through the point is than the edge, without cancellation.
+      const double detour = (end > 0 ? squared_gap / (distances[next] + end) : distances[next] - end) +
+                            (start < 0 ? squared_gap / (distances[k] - start) : distances[k] + start);
+      const double line_integral = std::log1p(2 * length / ops::larger(detour, kRounding * kRounding * length));
+      sum.potential += inside * line_integral;
+      sum.field = sum.field + outward * line_integral;
+      // Each form of the solid angle loses its digits where the other is used.
+      for_far_angle += dot(corners[k], corners[next]) * distances[(k + 2) % 3];
+      if (is_close && height != 0) {
+        angle += std::atan(inside * end / (squared_gap + std::abs(height) * distances[next])) -
+                 std::atan(inside * start / (squared_gap + std::abs(height) * distances[k]));
+      }
+    }
+    if (!is_close) angle = 2 * std::atan2(twice_area * std::abs(height), for_far_angle);
+    sum.potential -= std::abs(height) * angle;
+    // Coordinates are about 1 at most, so a height under their rounding is none.
+    if (std::abs(height) > kRounding || !is_close) sum.field = sum.field + normal * std::copysign(angle, height);
+    return {sum.potential * 2 / twice_area, sum.field * (2 / twice_area)};
+  }
+
+  /// By a rule of degree 2, or of degree 5.
+  [[nodiscard]] LAPILLI_PORTABLE Effect by_quadrature(Vector offset, bool of_degree_5) const {
+    Effect sum;
+    const auto add = [&](Vector from, double weight) {
+      const double reciprocal = reciprocal_root(dot(offset - from, offset - from));
+      sum.potential += weight * reciprocal;
+      sum.field = sum.field + (offset - from) * (weight * reciprocal * reciprocal * reciprocal);
+    };
+    constexpr double kRoot = 3.872983346207417;  // of 15
+    if (of_degree_5) add({}, 9.0 / 40);
+    LAPILLI_UNROLL_ALL
+    for (const Vector spoke : spokes) {
+      if (of_degree_5) {
+        add(spoke * ((1 + kRoot) / 7), (155 - kRoot) / 1200);
+        add(spoke * ((1 - kRoot) / 7), (155 + kRoot) / 1200);
+      } else {
+        add(spoke * 0.5, 1.0 / 3);
+      }
+    }
+    return sum;
+  }
+
+ private:
+  LAPILLI_PORTABLE static double reciprocal_root(double x) {
+#ifdef __CUDACC__
+    return rsqrt(x);
+#else
+    return 1 / std::sqrt(x);
+#endif
+  }
+};
+
+/// The entries of a matrix with a column for each panel. It has a row for each target, or for the
+/// field three.
+struct Influence {
+  const Panel* panels;
+  const Vector* targets;
+  bool of_field;
+  /// Each panel then has an opposite image beyond the plane.
+  bool is_grounded;
+  double ground_z;
+  /// The squares of the distances, in radii of the panel, from which each rule is exact enough.
+  double for_degree_5;
+  double for_degree_2;
+
+  template <bool kOfField>
+  [[nodiscard]] LAPILLI_PORTABLE double entry(Index row, Index col) const {
+    const Panel panel = panels[col];
+    const Vector target = targets[kOfField ? row / 3 : row];
+    const Vector offset = target - panel.centroid;
+    // The image is further off. With the same rule, its error cancels as much as it does itself.
+    const double squared_distance = dot(offset, offset);
+    double sum = 0;
+    for (int image = 0; image <= (is_grounded ? 1 : 0); ++image) {
+      const Vector from{offset.x, offset.y, image == 0 ? offset.z : (ground_z - target.z) + (ground_z - panel.centroid.z)};
+      const auto [potential, field] = squared_distance < for_degree_5 * panel.squared_radius
+                                          ? panel.exactly(from)
+                                          : panel.by_quadrature(from, squared_distance < for_degree_2 * panel.squared_radius);
+      const double sign = image == 0 ? 1 : -1;
+      sum += !kOfField ? sign * potential : row % 3 == 2 ? field.z : sign * (row % 3 == 0 ? field.x : field.y);
+    }
+    return sum;
+  }
+};
+
+}  // namespace lapilli::bem

@@ -1,0 +1,186 @@
+#include "bem/surface.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "lapilli/error.hpp"
+
+namespace lapilli::bem {
+namespace {
+
+/// Within these, the square of an area is in range.
+constexpr double kFurthest = 1e50;
+constexpr double kSmallest = 1e-50;
+
+void check_geometry(const Mesh& mesh) {
+  if (mesh.triangles.empty()) throw InvalidArgument("the mesh has no triangles");
+  if (std::ssize(mesh.triangles) > kMostTriangles) {
+    throw InvalidArgument(fmt::format("the mesh has {} triangles, and the limit is {}", mesh.triangles.size(), kMostTriangles));
+  }
+  for (Index number = 0; number < std::ssize(mesh.triangles); ++number) {
+    for (const Index vertex : mesh.triangles[number]) {
+      if (vertex < 0 || vertex >= std::ssize(mesh.vertices)) {
+        throw InvalidArgument(fmt::format("triangle {} has vertex {}, but there are {} (both count from 0)", number,
+                                          vertex, mesh.vertices.size()));
+      }
+      for (const double coordinate : mesh.vertices[vertex]) {
+        if (!std::isfinite(coordinate)) throw NonFinite(fmt::format("vertex {} (counting from 0) has a NaN or Inf", vertex));
+        if (std::abs(coordinate) > kFurthest)
+          throw InvalidArgument(fmt::format("vertex {} (counting from 0) lies beyond {} m", vertex, kFurthest));
+      }
+    }
+  }
+}
+
+/// Returns a name for each group.
+std::vector<std::string> check_groups(const Mesh& mesh) {
+  if (!mesh.groups.empty() && mesh.groups.size() != mesh.triangles.size()) {
+    throw InvalidArgument(fmt::format("the mesh has {} triangles, but conductors for {}", mesh.triangles.size(), mesh.groups.size()));
+  }
+  const Index most = mesh.names.empty() ? std::ssize(mesh.triangles) : std::ssize(mesh.names);
+  Index count = 1;
+  for (const Index group : mesh.groups) {
+    if (group < 0 || group >= most)
+      throw InvalidArgument(fmt::format("a triangle has conductor {}, but they must be from 0 to at most {}", group, most - 1));
+    count = std::max(count, group + 1);
+  }
+  std::vector<std::string> names = mesh.names;
+  while (std::ssize(names) < count) names.push_back(std::to_string(names.size()));
+  return names;
+}
+
+/// Within the rounding of its coordinates.
+bool has_no_area(const Mesh& mesh, Index triangle) {
+  const Panel panel = panel_of(mesh, triangle);
+  const double radius = std::sqrt(panel.squared_radius);
+  return radius < kSmallest ||
+         area_of(mesh, triangle) <= 8 * ops::Limits<double>::kRoundoff * radius * (radius + panel.centroid.length());
+}
+
+std::string count_of(Index count, std::string_view kind) {
+  return fmt::format("dropped {} {} triangle{}", count, kind, count == 1 ? "" : "s");
+}
+
+}  // namespace
+
+Panel panel_of(const Mesh& mesh, Index triangle) {
+  const auto [a, b, c] = mesh.triangles[triangle];
+  return Panel::with_corners(vector_of(mesh.vertices[a]), vector_of(mesh.vertices[b]), vector_of(mesh.vertices[c]));
+}
+
+double area_of(const Mesh& mesh, Index triangle) {
+  const auto [a, b, c] = mesh.triangles[triangle];
+  const Vector corner = vector_of(mesh.vertices[a]);
+  return cross(vector_of(mesh.vertices[b]) - corner, vector_of(mesh.vertices[c]) - corner).length() / 2;
+}
+
+double area_of(const Mesh& mesh) {
+  double area = 0;
+  for (Index triangle = 0; triangle < std::ssize(mesh.triangles); ++triangle) area += area_of(mesh, triangle);
+  return area;
+}
+
+Surface::Surface(const Mesh& given) {
+  check_geometry(given);
+  mesh = {given.vertices, given.triangles, given.groups, check_groups(given)};
+  mesh.groups.resize(mesh.triangles.size());
+  weld(mesh);
+
+  std::vector<std::array<Index, 4>> keys;
+  for (Index number = 0; number < std::ssize(mesh.triangles); ++number) {
+    std::array corners = mesh.triangles[number];
+    std::ranges::sort(corners);
+    if (!has_no_area(mesh, number)) keys.push_back({corners[0], corners[1], corners[2], number});
+  }
+  std::ranges::sort(keys);
+  for (std::size_t i = 0; i < keys.size(); ++i) {
+    const Index number = keys[i].back();
+    if (i == 0 || !std::equal(keys[i].begin(), keys[i].end() - 1, keys[i - 1].begin())) {
+      origins.push_back(number);
+    } else if (mesh.groups[number] != mesh.groups[origins.back()]) {
+      refuse_shared_surface(mesh, origins.back(), number);
+}
+  }
+  if (const Index flat = std::ssize(mesh.triangles) - std::ssize(keys)) notices.push_back(count_of(flat, "zero-area"));
+  if (const Index repeats = std::ssize(keys) - std::ssize(origins)) notices.push_back(count_of(repeats, "repeated"));
+
+  std::ranges::sort(origins);
+  std::vector<bool> has_triangle(mesh.names.size());
+  for (std::size_t i = 0; i < origins.size(); ++i) {
+    mesh.triangles[i] = mesh.triangles[origins[i]];
+    has_triangle[mesh.groups[i] = mesh.groups[origins[i]]] = true;
+  }
+  mesh.triangles.resize(origins.size());
+  mesh.groups.resize(origins.size());
+  if (origins.empty()) throw InvalidArgument("the mesh has no triangles with an area");
+  const auto empty = std::ranges::find(has_triangle, false);
+  if (empty != has_triangle.end())
+    throw InvalidArgument(fmt::format("conductor '{}' has no triangles with an area", mesh.names[empty - has_triangle.begin()]));
+}
+
+void weld(Mesh& mesh) {
+  std::vector<bool> used(mesh.vertices.size());
+  for (const auto& triangle : mesh.triangles) {
+    for (const Index vertex : triangle) used[vertex] = true;
+  }
+  std::vector<std::pair<std::array<double, 3>, Index>> sorted;
+  for (Index vertex = 0; vertex < std::ssize(used); ++vertex) {
+    if (used[vertex]) sorted.emplace_back(mesh.vertices[vertex], vertex);
+  }
+  std::ranges::sort(sorted);
+  std::vector<Index> numbers(used.size());
+  mesh.vertices.clear();
+  for (const auto& [place, vertex] : sorted) {
+    if (mesh.vertices.empty() || mesh.vertices.back() != place) mesh.vertices.push_back(place);
+    numbers[vertex] = std::ssize(mesh.vertices) - 1;
+  }
+  for (auto& triangle : mesh.triangles) {
+    for (Index& vertex : triangle) vertex = numbers[vertex];
+  }
+}
+
+Mesh refined(const Mesh& mesh) {
+  Mesh fine{mesh.vertices, {}, {}, mesh.names};
+  const auto midpoint = [&](Index a, Index b) {
+    fine.vertices.push_back(point_of((vector_of(mesh.vertices[a]) + vector_of(mesh.vertices[b])) * 0.5));
+    return std::ssize(fine.vertices) - 1;
+  };
+  for (const auto [a, b, c] : mesh.triangles) {
+    const Index ab = midpoint(a, b);
+    const Index bc = midpoint(b, c);
+    const Index ca = midpoint(c, a);
+    fine.triangles.insert(fine.triangles.end(), {{a, ab, ca}, {ab, b, bc}, {ca, bc, c}, {ab, bc, ca}});
+  }
+  for (const Index group : mesh.groups) fine.groups.insert(fine.groups.end(), 4, group);
+  weld(fine);
+  return fine;
+}
+
+std::vector<Index> components_of(Mesh mesh) {
+  weld(mesh);
+  std::vector<Index> parents(mesh.vertices.size());
+  std::iota(parents.begin(), parents.end(), 0);
+  const auto root_of = [&](Index vertex) {
+    while (parents[vertex] != vertex) vertex = parents[vertex] = parents[parents[vertex]];
+    return vertex;
+  };
+  for (const auto [a, b, c] : mesh.triangles) {
+    const Index root = root_of(a);
+    parents[root_of(b)] = root;
+    parents[root_of(c)] = root;
+  }
+  std::vector<Index> of_roots(parents.size(), -1);
+  std::vector<Index> components;
+  components.reserve(mesh.triangles.size());
+  Index count = 0;
+  for (const auto& triangle : mesh.triangles) {
+    Index& component = of_roots[root_of(triangle[0])];
+    if (component < 0) component = count++;
+    components.push_back(component);
+  }
+  return components;
+}
+
+}  // namespace lapilli::bem
