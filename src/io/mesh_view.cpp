@@ -1,0 +1,218 @@
+#include "io/mesh_view.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <numbers>
+#include <utility>
+
+#include "io/triangle_normal.hpp"
+
+namespace lapilli::io {
+namespace {
+
+using Vector = std::array<double, 3>;
+using Corners = std::array<Vector, 3>;
+
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+
+double dot(const Vector& a, const Vector& b) { return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]; }
+
+Vector between(const Vector& a, const Vector& b, double share) {
+  return {a[0] + share * (b[0] - a[0]), a[1] + share * (b[1] - a[1]), a[2] + share * (b[2] - a[2])};
+}
+
+struct Box {
+  Vector centre;
+  Vector half_size;
+};
+
+/// Vertices that no triangle uses do not count.
+Box box_around(const Mesh& mesh, const std::vector<Vector>& points) {
+  Box box{};
+  for (std::size_t axis = 0; axis < 3; ++axis) {
+    double low = kInfinity;
+    double high = -kInfinity;
+    for (const auto& triangle : mesh.triangles) {
+      for (const Index vertex : triangle) {
+        low = std::min(low, points[vertex][axis]);
+        high = std::max(high, points[vertex][axis]);
+      }
+    }
+    // Halved first, so that nothing overflows.
+    box.centre[axis] = low / 2 + high / 2;
+    box.half_size[axis] = high / 2 - low / 2;
+  }
+  return box;
+}
+
+std::vector<Vector> vertices_of_unit_size(const Mesh& mesh) {
+  std::vector<Vector> points = mesh.vertices;
+  const Box box = box_around(mesh, points);
+  const double size = std::ranges::max(box.half_size);
+  for (Vector& point : points) {
+    for (std::size_t axis = 0; axis < 3; ++axis) {
+      point[axis] = size > 0 ? (point[axis] - box.centre[axis]) / size : 0;
+    }
+  }
+  return points;
+}
+
+struct Camera {
+  Camera(double azimuth_degrees, double elevation_degrees) {
+    const double azimuth = azimuth_degrees * std::numbers::pi / 180;
+    const double elevation = elevation_degrees * std::numbers::pi / 180;
+    right = {-std::sin(azimuth), std::cos(azimuth), 0};
+    down = {std::sin(elevation) * std::cos(azimuth), std::sin(elevation) * std::sin(azimuth),
+            -std::cos(elevation)};
+    back = {std::cos(elevation) * std::cos(azimuth), std::cos(elevation) * std::sin(azimuth),
+            std::sin(elevation)};
+  }
+
+  /// The last coordinate grows towards the camera.
+  [[nodiscard]] Vector sees(const Vector& v) const {
+    return {dot(v, right), dot(v, down), dot(v, back)};
+  }
+
+  Vector right{};
+  Vector down{};
+  Vector back{};
+};
+
+/// The usual one, unless that sees the surface nearly edge on.
+Camera camera_for(const std::vector<Vector>& normals) {
+  const auto area_seen = [&](const Camera& camera) {
+    double area = 0;
+    for (const Vector& normal : normals) area += std::abs(dot(normal, camera.back));
+    return area;
+  };
+  const Camera usual(-58, 28);
+  const Camera best = std::ranges::max({usual, Camera(32, 28), Camera(-58, 65)}, {}, area_seen);
+  return area_seen(usual) >= 0.35 * area_seen(best) ? usual : best;
+}
+
+class DepthBuffer {
+ public:
+  DepthBuffer(Index width, Index height)
+      : width_(width),
+        nearness_(width * height, -kInfinity),
+        nearest_(width * height, MeshView::kBackground) {}
+
+  /// The corners lie inside the buffer, whose samples are at whole coordinates.
+  void draw(const Corners& corners, Index triangle) {
+    const auto& [a, b, c] = corners;
+    const Index length = std::max({steps_between(a, b), steps_between(b, c), steps_between(c, a)});
+    if (fill(corners, triangle) < length) trace(corners, triangle);
+  }
+
+  std::vector<Index> take_nearest() { return std::move(nearest_); }
+
+ private:
+  void plot(Index x, Index y, double nearness, Index triangle) {
+    const Index sample = y * width_ + x;
+    if (nearness <= nearness_[sample]) return;
+    nearness_[sample] = nearness;
+    nearest_[sample] = triangle;
+  }
+
+  static Index first_sample_from(double coordinate) {
+    return static_cast<Index>(std::ceil(coordinate));
+  }
+
+  static Index steps_between(const Vector& a, const Vector& b) {
+    return 1 + static_cast<Index>(std::max(std::abs(b[0] - a[0]), std::abs(b[1] - a[1])));
+  }
+
+  /// Returns how many samples it covers. Neighbours compute their common edge alike, which leaves
+  /// no gaps. Depths are interpolated along the edges, since a sliver's plane is ill-conditioned.
+  Index fill(Corners corners, Index triangle) {
+    std::ranges::sort(corners, {}, [](const Vector& corner) { return corner[1]; });
+    const auto& [top, middle, bottom] = corners;
+    Index covered = 0;
+    for (Index y = first_sample_from(top[1]), end = first_sample_from(bottom[1]); y < end; ++y) {
+      const auto row = static_cast<double>(y);
+      const auto crossing = [row](const Vector& a, const Vector& b) {
+        return between(a, b, (row - a[1]) / (b[1] - a[1]));
+      };
+      Vector left = crossing(top, bottom);
+      Vector right = row < middle[1] ? crossing(top, middle) : crossing(middle, bottom);
+      if (left[0] > right[0]) std::swap(left, right);
+      for (Index x = first_sample_from(left[0]); static_cast<double>(x) < right[0]; ++x) {
+        const double share = (static_cast<double>(x) - left[0]) / (right[0] - left[0]);
+        plot(x, y, between(left, right, share)[2], triangle);
+        ++covered;
+      }
+    }
+    return covered;
+  }
+
+  /// Draws the edges, so that a wire thinner than a sample still shows.
+  void trace(const Corners& corners, Index triangle) {
+    // Set back, lest it show through a surface that it belongs to or lies just behind.
+    constexpr double kSetback = 16;
+    for (std::size_t k = 0; k < 3 && steps_left_ > 0; ++k) {
+      const Vector& from = corners[k];
+      const Vector& to = corners[(k + 1) % 3];
+      const Index steps = steps_between(from, to);
+      steps_left_ -= steps - 1;
+      for (Index step = 0; step < steps; ++step) {
+        const auto [x, y, nearness] =
+            between(from, to, static_cast<double>(step) / static_cast<double>(steps));
+        plot(std::lround(x), std::lround(y), nearness - kSetback, triangle);
+      }
+    }
+  }
+
+  Index width_;
+  std::vector<double> nearness_;
+  std::vector<Index> nearest_;
+  /// Bounds the time spent on surfaces that are all slivers, which show without being traced.
+  Index steps_left_ = 30'000'000;
+};
+
+}  // namespace
+
+MeshView view_of(const Mesh& mesh, Index width, Index most_height) {
+  std::vector<Vector> points = vertices_of_unit_size(mesh);
+  std::vector<Vector> normals;
+  normals.reserve(mesh.triangles.size());
+  for (const auto& [a, b, c] : mesh.triangles)
+    normals.push_back(triangle_normal(points[a], points[b], points[c]));
+  const Camera camera = camera_for(normals);
+
+  MeshView view{.width = width};
+  // Above the camera and to its left.
+  constexpr Vector kLamp{-0.36, -0.48, 0.8};
+  for (const Vector& normal : normals) {
+    const double length = std::sqrt(dot(normal, normal));
+    const Vector seen = camera.sees(normal);
+    const double lit = dot(seen, kLamp) * (seen[2] < 0 ? -1 : 1);
+    view.areas.push_back(length);
+    view.light.push_back(length > 0 ? std::clamp(lit / length, 0.0, 1.0) : 1);
+  }
+
+  for (Vector& point : points) point = camera.sees(point);
+  const Box box = box_around(mesh, points);
+  const auto scale_to_fit = [&](Index samples, std::size_t axis) {
+    constexpr double kMargin = 4;
+    constexpr double kLeastSize = 1e-6;
+    return (static_cast<double>(samples) / 2 - kMargin) / std::max(box.half_size[axis], kLeastSize);
+  };
+  view.height =
+      scale_to_fit(most_height / 2, 1) >= scale_to_fit(width, 0) ? most_height / 2 : most_height;
+  const double scale = std::min(scale_to_fit(width, 0), scale_to_fit(view.height, 1));
+  for (Vector& point : points) {
+    point = {(point[0] - box.centre[0]) * scale + static_cast<double>(width) / 2,
+             (point[1] - box.centre[1]) * scale + static_cast<double>(view.height) / 2,
+             point[2] * scale};
+  }
+
+  DepthBuffer buffer(width, view.height);
+  Index triangle = 0;
+  for (const auto& [a, b, c] : mesh.triangles)
+    buffer.draw({points[a], points[b], points[c]}, triangle++);
+  view.nearest = buffer.take_nearest();
+  return view;
+}
+
+}  // namespace lapilli::io
