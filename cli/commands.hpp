@@ -16,6 +16,10 @@ Report run_svd(Job& job);
 Report run_eigh(Job& job);
 Report run_eig(Job& job);
 Report run_tridiagonalize(Job& job);
+Report run_capacitance(Job& job);
+Report run_electrostatics(Job& job);
+Report run_mesh_info(Job& job);
+Report run_generate_mesh(Job& job);
 Report run_bench(Job& job);
 
 }  // namespace lapilli::cli

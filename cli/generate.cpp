@@ -6,6 +6,7 @@ namespace lapilli::cli {
 
 Report run_generate(Job& job) {
   const GenerateOptions& options = job.options.generate;
+  if (std::holds_alternative<MeshKind>(options.kind)) return run_generate_mesh(job);
   io::MatrixInfo info = options.matrix;
   if (!info.addressable()) {
     throw InvalidArgument(fmt::format("a {} matrix is too large for any machine", info.describe()));
@@ -21,7 +22,7 @@ Report run_generate(Job& job) {
   job.progress.start("generating");
   const Stopwatch watch;
   with_scalar(info.dtype,
-              [&]<class T>(T) { generate(options.kind, matrix.view<T>(), options.seed); });
+              [&]<class T>(T) { generate(std::get<MatrixKind>(options.kind), matrix.view<T>(), options.seed); });
   report.seconds = watch.seconds();
   job.save(job.options.output, matrix, report);
   return report;

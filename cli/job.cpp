@@ -9,10 +9,28 @@
 
 namespace lapilli::cli {
 
+namespace {
+
+std::vector<io::Path> inputs_of(const Options& options) {
+  std::vector<io::Path> inputs = options.mesh.paths;
+  inputs.insert(inputs.end(), {options.a, options.b, options.mesh.points});
+  return inputs;
+}
+
+std::string subject_of(const Options& options) {
+  std::string subject = options.a.string();
+  for (const io::Path& path : options.mesh.paths) subject += (subject.empty() ? "" : ", ") + path.string();
+  return subject;
+}
+
+}  // namespace
+
 Job::Job(const Options& given)
     : options(given),
+      subject(subject_of(given)),
+      progress(given.speaks),
       context(given.context),
-      outputs({given.a, given.b}),
+      outputs(inputs_of(given)),
       storage{.scratch = given.scratch} {}
 
 void Job::plan_output(const io::MatrixInfo& result) {
@@ -40,12 +58,14 @@ void Job::save_or_show(const io::Path& path, const char* label, const io::Matrix
 std::unique_ptr<io::MatrixReader> Job::open(const io::Path& path) {
   progress.start("opening");
   auto reader = io::open_matrix(path);
-  progress.clear();
-  // At once, since they may explain a failure that follows.
-  for (const std::string& notice : reader->notices()) {
-    print_to_stderr(fmt::format("lapilli: {}: {}\n", path.string(), notice));
-  }
+  tell(path.string(), reader->notices());
   return reader;
+}
+
+void Job::tell(const std::string& input, const std::vector<std::string>& notices) {
+  progress.clear();
+  if (!options.speaks) return;
+  for (const std::string& notice : notices) print_to_stderr(fmt::format("lapilli: {}: {}\n", input, notice));
 }
 
 io::Matrix Job::load(io::MatrixReader& reader, io::Matrix zeros) {
@@ -66,7 +86,7 @@ void Job::compute(const char* stage, Report& report, const std::function<void()>
   try {
     call();
   } catch (const LinAlgError& error) {
-    throw LinAlgError(fmt::format("{}: {}", options.a.string(), error.what()), error.info());
+    throw LinAlgError(fmt::format("{}: {}", subject, error.what()), error.info());
   }
   report.seconds += watch.seconds();
   const Stats stats = context.stats();

@@ -24,6 +24,8 @@ struct Job {
   void save_or_show(const io::Path& path, const char* label, const io::Matrix& result,
                     Report& report);
 
+  /// Prints at once what was skipped in an input, since it may explain a failure that follows.
+  void tell(const std::string& input, const std::vector<std::string>& notices);
   /// Opens an input, and tells the user of anything in it that was skipped.
   std::unique_ptr<io::MatrixReader> open(const io::Path& path);
   /// Reads `reader` into `zeros`, and returns it.
@@ -35,6 +37,8 @@ struct Job {
   void compute(const char* stage, Report& report, const std::function<void()>& call);
 
   const Options& options;
+  /// The input that errors are about.
+  std::string subject;
   Progress progress;
   Context context;
   io::OutputSet outputs;

@@ -46,6 +46,31 @@ Json describe(const bench::Row& row) {
   return object;
 }
 
+void add_mesh(const MeshReport& mesh, Json& object) {
+  object["triangles"] = mesh.triangles;
+  object["area"] = mesh.area;
+  object[mesh.solved ? "conductors" : "groups"] = mesh.conductors;
+  if (!mesh.solved) return;
+  const Electrostatics& solved = *mesh.solved;
+  const std::string key = mesh.volts.empty() ? "capacitance" : "charges";
+  const auto table_of = [&](const std::vector<double>& values) {
+    if (!mesh.volts.empty()) return Json(values);
+    Json rows = Json::array();
+    for (auto row = values.begin(); row != values.end(); row += solved.cases) rows.push_back(std::vector(row, row + solved.cases));
+    return rows;
+  };
+  object["iterations"] = solved.iterations;
+  object["residual"] = solved.residual;
+  object["matrix_bytes"] = solved.matrix_bytes;
+  if (!mesh.volts.empty()) object["potentials"] = mesh.volts;
+  object[key] = table_of(solved.charges);
+  if (!solved.extrapolated) return;
+  object[key + "_extrapolated"] = table_of(solved.extrapolated->charges);
+  object[key + "_error_estimate"] = table_of(solved.extrapolated->errors);
+  for (const auto& [triangles, charges] : solved.levels)
+    object["levels"].push_back(Json{{"triangles", triangles}, {key, table_of(charges)}});
+}
+
 template <class Item>
 Json describe_each(const std::vector<Item>& items) {
   Json list = Json::array();
@@ -66,6 +91,7 @@ std::string format_json(const Report& report) {
     object["dtype"] = std::string(name_of(report.matrix->dtype));
     object["residual"] = report.residual ? Json(*report.residual) : Json();
   }
+  if (report.mesh) add_mesh(*report.mesh, object);
   if (report.orthogonality) object["orthogonality"] = *report.orthogonality;
   if (report.error_estimate) object["error_estimate"] = *report.error_estimate;
   if (report.residual_norm) object["residual_norm"] = *report.residual_norm;

@@ -4,8 +4,10 @@
 #include <cstdint>
 #include <new>
 
+#include "comm/collective.hpp"
 #include "commands.hpp"
 #include "console.hpp"
+#include "ranks.hpp"
 #include "signals.hpp"
 
 namespace lapilli::cli {
@@ -18,14 +20,17 @@ void complain(const std::string& message) { print_to_stderr("lapilli: " + messag
 Status run(const Options& options) {
   const Stopwatch watch;
   // The job ends here, so its progress line is gone before anything is printed.
-  const Report report = [&] {
+  Report report;
+  {
     Job job(options);
-    Report found = options.command(job);
-    job.outputs.commit();
-    return found;
-  }();
+    Collective(options.context.communicator.get(), "running the command").run([&] {
+      report = options.command(job);
+      job.outputs.commit();
+    });
+  }
   set_json_on_signal(false);
-  print(options.json ? format_json(report) : format_summary(report, watch.seconds()));
+  if (!options.speaks) return success;
+print(options.json ? format_json(report) : format_summary(report, watch.seconds()));
   if (!report.warning.empty()) {
     complain(fmt::format("{}: warning: {}", options.a.string(), report.warning));
   }
@@ -36,8 +41,12 @@ Status run(const Options& options) {
 
 Status run_and_report_errors(int argc, const char* const* argv) {
   const bool json = asks_for_json(argc, argv);
-  const auto fail = [json](Status status, const char* message, std::optional<Index> info = {}) {
+  // It ends last, since a rank that has ended with an error takes the others with it.
+  std::optional<World> world;
+  bool speaks = true;
+  const auto fail = [&](Status status, const char* message, std::optional<Index> info = {}) {
     set_json_on_signal(false);
+    if (!speaks) return status;
     complain(message);
     if (json) write_all(STDOUT_FILENO, format_json_error(message, info));
     return status;
@@ -45,8 +54,15 @@ Status run_and_report_errors(int argc, const char* const* argv) {
   try {
     set_json_on_signal(json);
     handle_signals();
-    const auto options = parse_options(argc, argv);
-    return options ? run(*options) : success;
+    std::optional<Options> options = parse_options(argc, argv);
+    if (!options) return success;
+    if (options->command == run_capacitance || options->command == run_electrostatics) {
+      options->context.communicator = world.emplace().communicator();
+      const auto& ranks = options->context.communicator;
+      speaks = options->speaks = !ranks || ranks->seat().rank == 0;
+      set_json_on_signal(json && speaks);
+    }
+    return run(*options);
   } catch (const LinAlgError& error) {
     return fail(numerical_failure, error.what(), error.info());
   } catch (const OutOfMemory& error) {

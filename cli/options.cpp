@@ -1,68 +1,13 @@
 #include "options.hpp"
 
-#include <fmt/format.h>
-
-#include <CLI/CLI.hpp>
-#include <charconv>
-#include <limits>
-#include <utility>
-#include <vector>
-
 #include "commands.hpp"
 #include "console.hpp"
 #include "io/numbers.hpp"
 #include "lapilli/error.hpp"
+#include "option_kinds.hpp"
 
 namespace lapilli::cli {
 namespace {
-
-/// Adds an option, or a positional argument, whose text goes to `store`.
-CLI::Option* add(CLI::App& app, const std::string& name, const std::string& type,
-                 const std::string& help, std::function<void(const std::string&)> store) {
-  const auto checked = [name, store = std::move(store)](const std::string& text) {
-    // An unset shell variable must not pass for an option left out.
-    if (text.empty()) throw CLI::ValidationError(name, "the value is empty");
-    store(text);
-  };
-  return app.add_option_function<std::string>(name, checked, help)->type_name(type);
-}
-
-template <class Text>
-CLI::Option* add_text(CLI::App& app, const std::string& name, const std::string& type,
-                      const std::string& help, Text& target) {
-  return add(app, name, type, help, [&target](const std::string& text) { target = text; });
-}
-
-/// Decimal only: CLI11 would read 010 as octal, and wrap -1 around.
-template <class Integer>
-CLI::Option* add_count(CLI::App& app, const std::string& name, const std::string& help,
-                       Integer& target) {
-  return add(app, name, "INT", help, [name, &target](const std::string& text) {
-    const char* const end = text.data() + text.size();
-    const auto result = std::from_chars(text.data(), end, target);
-    if (result.ec == std::errc{} && result.ptr == end && !text.starts_with('-')) return;
-    throw CLI::ValidationError(name, fmt::format("'{}' is not a whole number from 0 to {}", text,
-                                                 std::numeric_limits<Integer>::max()));
-  });
-}
-
-template <class Value>
-CLI::Option* add_choice(CLI::App& app, const std::string& name, const std::string& help,
-                        const std::vector<std::pair<std::string, Value>>& choices, Value& target) {
-  std::string names;
-  for (const auto& choice : choices) names += (names.empty() ? "" : "|") + choice.first;
-  return add(app, name, names, help, [name, names, choices, &target](const std::string& text) {
-    const auto found = std::ranges::find(choices, text, &std::pair<std::string, Value>::first);
-    if (found == choices.end()) {
-      throw CLI::ValidationError(name, fmt::format("'{}' is not one of {}", text, names));
-    }
-    target = found->second;
-  });
-}
-
-void add_switch(CLI::App& app, const std::string& name, const std::string& help, bool& target) {
-  app.add_flag_callback(name, [&target] { target = true; }, help);
-}
 
 void add_shared_options(CLI::App& app, Options& options) {
   add_text(app, "--devices", "LIST", "auto (default), cpu, cuda:0, cuda:0,cuda:1",
@@ -78,14 +23,14 @@ void add_shared_options(CLI::App& app, Options& options) {
 
 void add_generate_options(CLI::App& app, Options& options) {
   GenerateOptions& generate = options.generate;
-  add_choice(app, "KIND", "The kind of matrix",
+  add_choice(app, "KIND", "The kind of matrix or mesh",
              {{"covariance", MatrixKind::covariance},
               {"spd", MatrixKind::spd},
               {"hermitian", MatrixKind::hermitian},
-              {"general", MatrixKind::general}},
+              {"general", MatrixKind::general}, {"sphere", MeshKind::sphere}, {"cube", MeshKind::cube}},
              generate.kind)
       ->required();
-  add_count(app, "N", "Its number of rows and of columns", generate.matrix.rows)->required();
+  add_count(app, "N", "Its number of rows and of columns, or about that of its triangles", generate.matrix.rows)->required();
   add_text(app, "-o,--output", "FILE", "Where to write it", options.output)->required();
 
   std::vector<std::pair<std::string, Dtype>> dtypes;
@@ -96,11 +41,6 @@ void add_generate_options(CLI::App& app, Options& options) {
   add_count(app, "--seed", "Default: 0", generate.seed);
   add_choice(app, "--order", "Store a .npy file by rows (C, the default) or by columns (F)",
              {{"C", Layout::row_major}, {"F", Layout::col_major}}, generate.matrix.layout);
-}
-
-CLI::App& add_command(CLI::App& app, Options& options, const char* name, const char* help,
-                      Report (*run)(Job&)) {
-  return *app.add_subcommand(name, help)->callback([&options, run] { options.command = run; });
 }
 
 void add_matrix_commands(CLI::App& app, Options& options) {
@@ -164,12 +104,13 @@ void add_matrix_commands(CLI::App& app, Options& options) {
 
 void add_commands(CLI::App& app, Options& options) {
   CLI::App& info =
-      add_command(app, options, "info", "Show the devices, or what a matrix file holds", run_info);
-  add_text(info, "FILE", "", "A matrix file", options.a);
+      add_command(app, options, "info", "Show the devices, or what a file holds", run_info);
+  add_text(info, "FILE", "", "A matrix or a mesh", options.a);
 
-  add_generate_options(add_command(app, options, "generate", "Write a test matrix", run_generate),
+  add_generate_options(add_command(app, options, "generate", "Write a test matrix or mesh", run_generate),
                        options);
   add_matrix_commands(app, options);
+  add_mesh_commands(app, options);
 
   CLI::App& bench = add_command(app, options, "bench", "Time each case beside its peer", run_bench);
   add_text(bench, "SUITE", "", fmt::format("{}. Default: all", fmt::join(bench::suites(), ", ")),
@@ -183,9 +124,10 @@ void add_commands(CLI::App& app, Options& options) {
 
 std::optional<Options> parse_options(int argc, const char* const* argv) {
   Options options;
-  CLI::App app("Dense linear algebra on GPUs and CPUs, for matrices of any size.", "lapilli");
+  CLI::App app("Dense linear algebra and electrostatics on GPUs and CPUs.", "lapilli");
   app.footer(
-      "Matrix files: .npy (NumPy), .mtx (Matrix Market), .csv, .tsv, .txt; text may add .gz.");
+      "Matrix files: .npy (NumPy), .mtx (Matrix Market), .csv, .tsv, .txt; text may add .gz.\n"
+      "Mesh files: .stl, .obj, .ply, .off, .msh (Gmsh), .pbf.");
   app.set_version_flag("--version", "lapilli " + version());
   app.require_subcommand(0, 1);
   add_commands(app, options);

@@ -2,10 +2,12 @@
 
 #include <cstdint>
 #include <optional>
+#include <variant>
 
 #include "bench/bench.hpp"
 #include "io/matrix.hpp"
 #include "lapilli/context.hpp"
+#include "lapilli/electrostatics.hpp"
 #include "matrices/generate.hpp"
 
 namespace lapilli::cli {
@@ -13,10 +15,29 @@ namespace lapilli::cli {
 struct Job;
 struct Report;
 
+enum class MeshKind : std::uint8_t { sphere, cube };
+
 struct GenerateOptions {
-  MatrixKind kind = MatrixKind::covariance;
+  std::variant<MatrixKind, MeshKind> kind = MatrixKind::covariance;
   io::MatrixInfo matrix{.layout = Layout::row_major};
   std::uint64_t seed = 0;
+};
+
+struct MeshOptions {
+  enum class Conductors : std::uint8_t { files, groups, components };
+
+  std::vector<io::Path> paths;
+  /// By default the files; but the groups of a file that has potentials.
+  std::optional<Conductors> conductors;
+  /// In metres. The ground plane and the points are in it too.
+  double unit = 1;
+  ElectrostaticOptions solver;
+  /// Conductors' names, with volts.
+  std::vector<std::pair<std::string, double>> potentials;
+  io::Path density;
+  /// Where to find the potential and the field, and where to write them.
+  io::Path points;
+  io::Path field;
 };
 
 /// The command line, checked. A path that was not given is empty.
@@ -24,6 +45,8 @@ struct Options {
   Report (*command)(Job&) = nullptr;
   ContextOptions context;
   bool json = false;
+  /// Among several ranks, only the first prints and writes.
+  bool speaks = true;
   std::optional<Triangle> triangle;
   io::Path scratch;
 
@@ -40,6 +63,7 @@ struct Options {
   bool full = false;
   std::optional<double> rcond;
   GenerateOptions generate;
+  MeshOptions mesh;
   bench::Options bench;
 };
 

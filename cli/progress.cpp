@@ -6,7 +6,7 @@
 
 namespace lapilli::cli {
 
-Progress::Progress() : enabled_(stderr_is_terminal()) {}
+Progress::Progress(bool wanted) : enabled_(wanted && stderr_is_terminal()) {}
 
 ProgressCallback Progress::start(const char* stage) {
   if (!enabled_) return {};

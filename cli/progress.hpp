@@ -20,7 +20,7 @@ class Stopwatch {
 /// One line on standard error that says what is going on, if that is a terminal.
 class Progress {
  public:
-  Progress();
+  explicit Progress(bool wanted = true);
   Progress(const Progress&) = delete;
   Progress& operator=(const Progress&) = delete;
   ~Progress() { clear(); }

@@ -8,8 +8,20 @@
 #include "bench/bench.hpp"
 #include "io/matrix.hpp"
 #include "lapilli/context.hpp"
+#include "lapilli/electrostatics.hpp"
 
 namespace lapilli::cli {
+
+struct MeshReport {
+  /// After cleaning, in square metres.
+  Index triangles = 0;
+  double area = 0;
+  std::vector<std::string> conductors{};
+  /// Only its tables of charges, and its figures of the solve, are read.
+  std::optional<Electrostatics> solved{};
+  /// Empty for a capacitance matrix.
+  std::vector<double> volts{};
+};
 
 /// What a command found. It is printed as a summary or as JSON.
 struct Report {
@@ -19,6 +31,7 @@ struct Report {
   Bytes peak_device_bytes = 0;
 
   std::optional<io::MatrixInfo> matrix{};
+  std::optional<MeshReport> mesh{};
   std::optional<double> residual{};
   std::optional<double> orthogonality{};
   /// The relative error to expect in a solution or an inverse.
@@ -42,6 +55,8 @@ struct Report {
 };
 
 std::string format_summary(const Report& report, double total_seconds);
+/// The labelled table of the results, and any levels of refinement.
+std::string format_charges(const MeshReport& mesh);
 /// `12.3 TFLOP/s`
 std::string format_rate(double flops_per_second);
 

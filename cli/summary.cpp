@@ -21,11 +21,11 @@ std::string format_summary(const Report& report, double total_seconds) {
          fmt::format("{}, {} free of {}", device.model, format_bytes(device.free_bytes),
                      format_bytes(device.total_bytes)));
   }
-  if (!report.matrix) return text;
+  if (!report.matrix && !report.mesh) return text;
 
-  line("matrix",
-       fmt::format("{} ({})", report.matrix->describe(), format_bytes(report.matrix->bytes())));
-  line("devices", fmt::format("{}", fmt::join(report.devices, ",")));
+  if (const auto& matrix = report.matrix) line("matrix", fmt::format("{} ({})", matrix->describe(), format_bytes(matrix->bytes())));
+  if (const auto& mesh = report.mesh) line("mesh", fmt::format("{} triangles, with an area of {:.6g} m^2", mesh->triangles, mesh->area));
+line("devices", fmt::format("{}", fmt::join(report.devices, ",")));
   line("time", fmt::format("{:.3f} s ({:.3f} s in all)", report.seconds, total_seconds));
   if (report.flops > 0 && report.seconds > 0) {
     line("rate", format_rate(report.flops / report.seconds));
@@ -47,7 +47,7 @@ std::string format_summary(const Report& report, double total_seconds) {
     line("norm", fmt::format("{:.12g} (Frobenius)", *report.frobenius_norm));
   }
   for (const auto& [label, value] : report.remarks) line(label, value);
-  return text;
+  return report.mesh ? text + format_charges(*report.mesh) : text;
 }
 
 }  // namespace lapilli::cli

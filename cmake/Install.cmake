@@ -22,6 +22,8 @@ if(LAPILLI_HAS_MPI)
 endif()
 
 if(LAPILLI_CLI)
-  set_target_properties(lapilli_cli PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+  file(RELATIVE_PATH to_libraries "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_LIBDIR}")
+  set_target_properties(lapilli_cli PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON
+                                               INSTALL_RPATH "$ORIGIN/${to_libraries}")
   install(TARGETS lapilli_cli)
 endif()

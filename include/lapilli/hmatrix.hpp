@@ -109,6 +109,9 @@ class LAPILLI_API HMatrix : public BlockMatrix<T> {
   /// counts them in nbytes(). For `block_diagonal` it throws if there are none.
   [[nodiscard]] std::optional<BlockMatrix<T>> preconditioner(Preconditioning preconditioning) const;
 
+  /// Frees them. `automatic` then takes none.
+  void drop_preconditioner() const;
+
   /// Each file appears whole or not at all, and rank 0 writes it. They throw FileError.
   void save(const std::filesystem::path& path) const;
   /// Draws the blocks and their ranks as an SVG.

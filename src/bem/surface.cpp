@@ -51,14 +51,6 @@ std::vector<std::string> check_groups(const Mesh& mesh) {
   return names;
 }
 
-/// Within the rounding of its coordinates.
-bool has_no_area(const Mesh& mesh, Index triangle) {
-  const Panel panel = panel_of(mesh, triangle);
-  const double radius = std::sqrt(panel.squared_radius);
-  return radius < kSmallest ||
-         area_of(mesh, triangle) <= 8 * ops::Limits<double>::kRoundoff * radius * (radius + panel.centroid.length());
-}
-
 std::string count_of(Index count, std::string_view kind) {
   return fmt::format("dropped {} {} triangle{}", count, kind, count == 1 ? "" : "s");
 }
@@ -80,6 +72,13 @@ double area_of(const Mesh& mesh) {
   double area = 0;
   for (Index triangle = 0; triangle < std::ssize(mesh.triangles); ++triangle) area += area_of(mesh, triangle);
   return area;
+}
+
+bool has_no_area(const Mesh& mesh, Index triangle) {
+  const Panel panel = panel_of(mesh, triangle);
+  const double radius = std::sqrt(panel.squared_radius);
+  return radius < kSmallest ||
+         area_of(mesh, triangle) <= 8 * ops::Limits<double>::kRoundoff * radius * (radius + panel.centroid.length());
 }
 
 Surface::Surface(const Mesh& given) {

@@ -15,6 +15,8 @@ constexpr std::array<double, 3> point_of(Vector v) { return {v.x, v.y, v.z}; }
 Panel panel_of(const Mesh& mesh, Index triangle);
 double area_of(const Mesh& mesh, Index triangle);
 double area_of(const Mesh& mesh);
+/// Within the rounding of its coordinates.
+bool has_no_area(const Mesh& mesh, Index triangle);
 
 /// A mesh with no triangle that is repeated or has no area, and no two vertices that coincide. Each
 /// triangle has a group, and each group a triangle and a name.

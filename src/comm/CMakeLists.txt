@@ -2,7 +2,7 @@ lapilli_layer(comm SOURCES collective.cpp USES lapilli_core)
 
 # MPI is in a library of its own, so that everything else loads without it.
 if(LAPILLI_HAS_MPI)
-  add_library(lapilli_mpi SHARED mpi/mpi_communicator.cpp)
+  add_library(lapilli_mpi SHARED mpi/mpi_communicator.cpp mpi/process.cpp)
   add_library(lapilli::mpi ALIAS lapilli_mpi)
   target_include_directories(lapilli_mpi
     PRIVATE $<TARGET_PROPERTY:lapilli_comm,INTERFACE_INCLUDE_DIRECTORIES>

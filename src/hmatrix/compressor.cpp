@@ -67,6 +67,14 @@ Compressor::Compressor(const Problem& problem, const Plan& plan, std::span<const
   batch_.col_order = one ? batch_.row_order : table(plan.tree(1).order());
   batch_.row_scouts = table(plan.scouts(0));
   batch_.col_scouts = one ? batch_.row_scouts : table(plan.scouts(1));
+  const auto in_order = [&](int side) {
+    const std::vector<Point>& points = side == 0 ? problem.clouds.rows() : problem.clouds.cols();
+    std::vector<Point> sorted(points.size());
+    std::ranges::transform(plan.tree(side).order(), sorted.begin(), [&](Index i) { return points[i]; });
+    return reinterpret_cast<const double*>(table(sorted));
+  };
+  batch_.row_points = in_order(0);
+  batch_.col_points = one ? batch_.row_points : in_order(1);
   if (one && problem.is_complex()) batch_.diagonal = table(problem.diagonal);
   if (one && !problem.is_complex()) batch_.diagonal = table(diagonal_as<double>(problem));
   batch_.accuracy = plan.accuracy();

@@ -69,7 +69,7 @@ std::optional<Reach> Survey::reach() const {
       }
     }
   };
-  Reach reach{0, std::numeric_limits<double>::infinity()};
+  Reach reach{0, std::numeric_limits<double>::infinity(), false};
   double largest = 0;
   each_entry([&](double distance, double size) {
     if (size > 0) reach.least = std::max(reach.least, distance);
@@ -77,15 +77,13 @@ std::optional<Reach> Survey::reach() const {
     largest = std::max(largest, size);
   });
   // On a lattice, rounding decides on which side of the reach some distances fall.
-  if (std::isinf(reach.most) || reach.least > 1.001 * reach.most) return {};
-  // A kernel that merely underflows is smooth for as far as it matters.
+  if (largest == 0 || std::isinf(reach.most) || reach.least > 1.001 * reach.most) return {};
   bool is_abrupt = false;
   each_entry([&](double distance, double size) {
     is_abrupt = is_abrupt || (distance > 0.8 * reach.least && size > 1e-20 * largest);
   });
-  if (!is_abrupt) return {};
   const auto [least, most] = std::minmax(reach.least, reach.most);
-  return Reach{least * 0.999, most * 1.001};
+  return Reach{least * 0.999, most * 1.001, is_abrupt};
 }
 
 void Survey::audit(blocks::BlockOperator& matrix, const Call& call, Collective& ranks,
@@ -116,11 +114,10 @@ void Survey::audit(blocks::BlockOperator& matrix, const Call& call, Collective& 
   });
   if (error <= allowed) return;
   throw NoConvergence(fmt::format(
-      "the H-matrix misses its tol: {} columns alone are off by {:.1e}, where all may be by "
-      "{:.1e}. Far blocks "
-      "are sampled, so their entries must vary smoothly with the points, and be the same at each "
-      "call{}",
-      columns_.size(), error, allowed, symmetric ? ", and symmetric as they are said to be" : ""));
+      "the H-matrix misses its tol: {} columns alone are off by {:.1e}, where all may be by {:.1e}. Far blocks "
+      "are sampled, so the entries must vary smoothly with the points{}. If they have rounding errors above tol, "
+      "as in float32, raise tol or form them in float64",
+columns_.size(), error, allowed, symmetric ? ", and symmetric as they are said to be" : ""));
 }
 
 }  // namespace lapilli::hmatrix

@@ -9,6 +9,8 @@ namespace lapilli::hmatrix {
 struct Reach {
   double least;
   double most;
+  /// If not, it has merely underflowed, and is smooth for as far as it matters.
+  bool is_abrupt;
 };
 
 /// A few whole columns of a matrix whose entries come from the caller. Sampling relies on smooth
@@ -17,7 +19,7 @@ class Survey {
  public:
   Survey(const Problem& problem, Device& worker);
 
-  /// Empty unless the columns show a kernel of compact support.
+  /// Empty unless the columns show zeros that depend on the distance alone.
   [[nodiscard]] std::optional<Reach> reach() const;
 
   /// Throws NoConvergence if their errors alone are more than `allowed` for all the far blocks.

@@ -15,9 +15,8 @@ using blocks::Precision;
 
 /// Of each cluster: see scouts_of().
 inline constexpr int kScouts = 10;
-/// The fresh lines of a round. The first on each side has the scouts, and a few more.
-inline constexpr int kProbes = 8;
-inline constexpr int kMostProbes = kScouts + 2;
+/// The fresh lines of a round. The first on each side has the scouts.
+inline constexpr int kProbes = kScouts + 2;
 /// Lines are padded with zeros to a multiple of this, so that loops over them have no remainder.
 inline constexpr int kPadding = 8;
 
@@ -52,6 +51,8 @@ struct Task {
   std::int32_t round = 0;
   /// Rounds in a row whose probes showed nothing new.
   std::int32_t quiet = 0;
+  /// What their probes count for.
+  double evidence = 0;
   /// Crosses that have both their lines, and that still wait for one.
   std::int32_t rank = 0;
   std::int32_t pending = 0;
@@ -75,11 +76,11 @@ struct Task {
   [[nodiscard]] constexpr Index ld(int of_side) const { return round_up(size[of_side], kPadding); }
   /// The most lines that are probes at once.
   [[nodiscard]] constexpr Index most_probes() const {
-    return method == Method::sampled ? Index{kMostProbes} : size[1 - first_side()];
+    return method == Method::sampled ? Index{kProbes} : size[1 - first_side()];
   }
   /// Of the coefficients, which are row-major. A product may read a little past their last column.
   [[nodiscard]] constexpr Index coefficient_ld() const {
-    return round_up(std::max<Index>(room, 2 * Index{kMostProbes}), kPadding) + kPadding;
+    return round_up(std::max<Index>(room, 2 * Index{kProbes}), kPadding) + kPadding;
   }
 };
 
@@ -92,21 +93,21 @@ struct Desk {
     const Index room = task.is_dense() ? 0 : task.room;
     LAPILLI_UNROLL_ALL
     for (int side = 0; side < 2; ++side) {
-      const Index columns = sampled         ? room + kMostProbes
+      const Index columns = sampled         ? room + kProbes
                             : side == first ? task.most_probes()
                                             : room;
       take(factors_[side], task.ld(side) * columns);
       take(grams_[side], room * room);
       take(coefficients_[side], room * task.coefficient_ld());
-      take(leverages_[side], sampled ? task.size[side] : 0);
+      take(leverages_[side], sampled ? 2 * Index{task.size[side]} : 0);
     }
     take(core, room * (room | 1));
     take(weights, room);
-    const Index lines = task.is_dense() ? 0 : room + task.most_probes() + kMostProbes;
+    const Index lines = task.is_dense() ? 0 : room + task.most_probes() + kProbes;
     take(multipliers, lines);
     take(squares, lines);
     take(chosen, lines);
-    take(asked, 2 * Index{kMostProbes});
+    take(asked, 2 * Index{kProbes});
   }
 
   // A GPU keeps these in registers only if no index is unknown to the compiler.
@@ -121,6 +122,7 @@ struct Desk {
     return side == 0 ? coefficients_[0] : coefficients_[1];
   }
   /// How much of the factor's range each index makes up. It is negative once that has had a line.
+  /// As many squares follow: of the distance to the nearest point that has had one.
   [[nodiscard]] constexpr double* leverage(int side) const {
     return side == 0 ? leverages_[0] : leverages_[1];
   }
@@ -158,6 +160,8 @@ struct Accuracy {
   /// Of the matrix's type.
   Precision widest;
   bool checks_symmetry;
+  /// What a probe of zeros counts for, beside any other.
+  double worth_of_zeros = 1;
 
   /// The squares of the two parts add up to less than the square of the tolerance.
   static constexpr double kOwnShare = 0.98;
@@ -190,6 +194,9 @@ struct Batch {
   const std::int32_t* col_order;
   const std::int32_t* row_scouts;
   const std::int32_t* col_scouts;
+  /// Three coordinates for each row and column, in the order of the trees.
+  const double* row_points;
+  const double* col_points;
   /// Null, or what to add to each diagonal entry, in the caller's order.
   const void* diagonal;
   Accuracy accuracy;
@@ -199,6 +206,9 @@ struct Batch {
   /// From the task's first on.
   [[nodiscard]] constexpr const std::int32_t* order(const Task& task, int side) const {
     return side == 0 ? row_order + task.first[0] : col_order + task.first[1];
+  }
+  [[nodiscard]] constexpr const double* points(const Task& task, int side) const {
+    return (side == 0 ? row_points : col_points) + Index{3} * task.first[side];
   }
   [[nodiscard]] constexpr const std::int32_t* scouts(const Task& task, int side) const {
     return (side == 0 ? row_scouts : col_scouts) + Index{task.cluster[side]} * kScouts;

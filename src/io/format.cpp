@@ -21,7 +21,7 @@ Format format_of(const Path& path) {
   }
   throw FileError(path,
                   "unknown file format: the name must end in .npy (NumPy), .mtx (Matrix Market), "
-                  "or .csv, .tsv, .txt or .dat (a table); text may add .gz");
+                  "or .csv, .tsv, .txt or .dat (a table); text may add .gz. A mesh is for info, capacitance and electrostatics, and ends in .stl, .obj, .ply, .off, .msh or .pbf");
 }
 
 }  // namespace lapilli::io

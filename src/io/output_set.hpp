@@ -1,5 +1,6 @@
 #pragma once
 
+#include <list>
 #include <map>
 #include <utility>
 #include <vector>
@@ -15,14 +16,20 @@ class OutputSet {
 
   /// Throws as MatrixOutput does, and for a file that is already in the set.
   const MatrixOutput& add(const Path& path, const MatrixInfo& planned);
+  /// The same for a file that is not a matrix.
+  const File& add(const Path& path);
   [[nodiscard]] const MatrixOutput& at(const Path& path) const { return outputs_.at(path); }
 
   /// Each output must have been written.
   void commit();
 
  private:
+  void enlist(const Path& path, OutputFile& file);
+
   std::vector<Path> inputs_;
   std::map<Path, MatrixOutput> outputs_;
+  std::list<OutputFile> others_;
+  std::vector<OutputFile*> all_;
 };
 
 }  // namespace lapilli::io

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
 #include "io/block_picture.hpp"
 #include "io/lph.hpp"
 #include "io/output_file.hpp"
@@ -155,6 +157,13 @@ std::optional<BlockMatrix<T>> HMatrix<T>::preconditioner(Preconditioning precond
 }
 
 template <Scalar T>
+void HMatrix<T>::drop_preconditioner() const {
+  if (!hierarchy_->inverse) return;
+  hierarchy_->blocks->count_with(*std::exchange(hierarchy_->inverse, nullptr), -1);
+  hierarchy_->verdict = Hierarchy::Verdict::doubtful;
+}
+
+template <Scalar T>
 KrylovResult<T> HMatrix<T>::solve(const TensorView<T>& b, const KrylovOptions<T>& options,
                                   Preconditioning preconditioning) const {
   if (const auto inverse =
@@ -165,6 +174,9 @@ KrylovResult<T> HMatrix<T>::solve(const TensorView<T>& b, const KrylovOptions<T>
       return BlockMatrix<T>::solve(b, helped);
     } catch (const NoConvergence&) {
       if (preconditioning != Preconditioning::automatic || options.maxiter) throw;
+    } catch (const OutOfMemory&) {
+      if (preconditioning != Preconditioning::automatic) throw;
+      drop_preconditioner();
     } catch (const NotPositiveDefinite&) {
       if (preconditioning != Preconditioning::automatic) throw;
     }

@@ -31,9 +31,8 @@ class OneTask {
               order_.data(),
               order_.data(),
               order_.data(),
-              order_.data(),
-              nullptr,
-              {1e-5, 0.12, 0, Precision::float64, false},
+              order_.data(), points_.coordinates.data(), points_.coordinates.data(), nullptr,
+              {1e-5, 0.12, 0, Precision::float64, false, 0.5},
               &asks_};
   }
 
@@ -101,6 +100,7 @@ class OneTask {
   Task task_;
   std::vector<std::byte> workspace_;
   std::vector<std::int32_t> order_;
+  Cloud points_{std::ssize(order_), 3, 1};
   EntryRequest request_{};
   std::int32_t asks_ = 1;
   Batch batch_{};

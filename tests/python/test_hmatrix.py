@@ -56,6 +56,41 @@ def test_degenerate_clouds(context, cloud, rng):
         assert error_of(lp.HMatrix.from_entries(entries_of(dense), points, points), dense) < 1e-6
 
 
+def lattice(side, repeats=1):
+    axis = np.linspace(0, 1, side)
+    return np.repeat(np.stack(np.meshgrid(axis, axis), -1).reshape(-1, 2), repeats, 0)
+
+
+@pytest.mark.parametrize(("side", "repeats"), [(7, 20), (10, 12), (13, 5), (31, 1), (39, 1)])
+def test_lattices_whose_lines_depend_on_each_other(context, side, repeats, rng):
+    points = lattice(side, repeats)
+    for targets, length, tol in [
+        (points + np.array([1.5, 0]), 0.1, 1e-6),
+        (points + 1e-7 * rng.random(points.shape) + [0, 1.4], 0.15, 1e-9),
+        (points, 0.2, 1e-10),
+    ]:
+        dense = dense_kernel(distances(targets, points), "gaussian", length=length)
+        matrix = lp.HMatrix.from_kernel(targets, "gaussian", tol, sources=points, length=length)
+        assert error_of(matrix, dense) < tol
+
+
+@pytest.mark.parametrize("share", [0.2, 0.03])
+def test_masks_and_groups(context, share, rng):
+    points, chosen = clouds.square(rng, 1500), rng.random(1500) < share
+    smooth = dense_kernel(distances(points), "matern", length=0.5, nu=1.5)
+    for dense in (smooth * np.outer(chosen, chosen), smooth * (chosen[:, None] == chosen)):
+        assert error_of(lp.HMatrix.from_entries(entries_of(dense), points), dense) < 1e-6
+
+
+def test_the_default_preconditioner_gives_way_to_a_cap(rng):
+    points, b = clouds.surface(rng, 3000), np.ones(3000)
+    size = lp.HMatrix.from_kernel(points, "laplace", diagonal=500).nbytes
+    for cap in np.linspace(1.2, 1.5, 4) * size:
+        with lp.Context("cpu", memory=int(cap)):
+            matrix = lp.HMatrix.from_kernel(points, "laplace", diagonal=500)
+        np.testing.assert_allclose(matrix @ matrix.solve(b), b, rtol=1e-6)
+
+
 def test_no_points_one_point_and_equal_points(context):
     for n, (name, value) in itertools.product((0, 1, 100), [("laplace", 0), ("matern", 1)]):
         matrix = lp.HMatrix.from_kernel(np.ones((n, 3)), name, diagonal=2, length=value or None)

@@ -234,6 +234,11 @@ class HMatrix(BlockMatrix):
         except LinAlgError:
             if inverse is None or preconditioner != "auto" or maxiter is not None:
                 raise
+        except MemoryError:
+            if inverse is None or preconditioner != "auto":
+                raise
+            del inverse
+            self._hierarchy.drop_preconditioner()
         return solve()
 
     def _inverse_blocks(self, choice: str) -> BlockMatrix | None:

@@ -7,8 +7,7 @@
 // The next round gets their other halves, and probes along the other side. A block is done when the
 // probes of both sides, one after the other, show nothing new.
 
-#include "core/random.hpp"
-#include "hmatrix/ops/squad.hpp"
+#include "hmatrix/ops/probes.hpp"
 
 namespace lapilli::hmatrix {
 
@@ -26,11 +25,9 @@ class Crosses {
       task_.probes = task_.size[other];
       return seat_.ask(seat_.batch.order(task_, other), task_.probes);
     }
-    for (int side = 0; side < 2; ++side)
-      squad_.each(task_.size[side], [&](Index i) { desk_.leverage(side)[i] = 0; });
-    squad_.sync();
-    ask_for_more();
-  }
+    Probes<N, Threads>::reset(seat_);
+    ask_for_more(0);
+}
 
   LAPILLI_PORTABLE void take_round() {
     const Lines<N> lines = seat_.factor(task_.side).from(task_.rank);
@@ -40,6 +37,7 @@ class Crosses {
     const int exponent = ops::exponent_of(ops::larger(largest.size, task_.norm));
     unit_ = std::ldexp(1.0, ops::larger(-1000, ops::smaller(exponent, 1023)));
 
+    const double worth = worth_of(lines.from(task_.pending));
     subtract_crosses(lines);
     complete_crosses(lines);
     const int started = eliminate(lines.from(task_.pending));
@@ -51,20 +49,33 @@ class Crosses {
       return;
     }
     task_.quiet = started == 0 ? task_.quiet + 1 : 0;
-    if (task_.quiet == 2) {
+    task_.evidence = started == 0 ? task_.evidence + worth : 0;
+    if (task_.quiet >= 2 && task_.evidence >= 1.5 * kProbes) {
       task_.outcome = Outcome::crossed;
       return;
     }
     task_.side = 1 - task_.side;
     ++task_.round;
-    ask_for_more();
-    if (squad_.leads()) *seat_.batch.asks = 1;
+    ask_for_more(task_.probes - started);
+ if (squad_.leads()) *seat_.batch.asks = 1;
   }
 
  private:
-  static constexpr double kUsed = -std::numeric_limits<double>::infinity();
+  /// Lines of zeros say little of a block that a mask has thinned out.
+  [[nodiscard]] LAPILLI_PORTABLE double worth_of(Lines<N> probes) const {
+    const double of_zeros = seat_.batch.accuracy.worth_of_zeros;
+    if (of_zeros == 1 || task_.method == Method::whole) return task_.probes;
+    squad_.each_line(task_.probes, probes.ld, [&](int j, auto lanes) {
+      const double size = squad_.template sum<double>(lanes, probes.ld, [&](Index i) { return ops::magnitude(probes[j][i]); });
+      if (lanes.rank() == 0) desk_.squares[j] = size > 0 ? 1 : of_zeros;
+    });
+    squad_.sync();
+    const double worth = total_of_squares(0, task_.probes);
+    squad_.sync();
+    return worth;
+  }
 
-  /// Leaves the lines in the round's unit.
+/// Leaves the lines in the round's unit.
   LAPILLI_PORTABLE void subtract_crosses(Lines<N> lines) const {
     const int count = task_.pending + task_.probes;
     const Lines<N> other = seat_.factor(1 - task_.side);
@@ -223,56 +234,14 @@ class Crosses {
     squad_.sync();
   }
 
-  /// Asks for the pending crosses' lines, and for probes. The first are the scouts. Later, half are
-  /// where the crosses lean most on one index, as a part that few indices share is missed by
-  /// chance.
-  LAPILLI_PORTABLE void ask_for_more() {
-    const int across = 1 - task_.side;
-    const Index size = task_.size[across];
-    double* const leverage = desk_.leverage(across);
-    squad_.each(task_.pending, [&](Index j) { leverage[desk_.chosen[j]] = kUsed; });
-    squad_.sync();
-    int count = task_.pending;
-    const auto take_best = [&](Index begin, Index end, auto score) {
-      const Best best =
-          squad_.best(begin, end, [&](Index i) { return leverage[i] < 0 ? -1.0 : score(i); });
-      if (best.size < 0) return;
-      if (squad_.leads()) {
-        leverage[best.at] = kUsed;
-        desk_.chosen[count] = static_cast<std::int32_t>(best.at);
-      }
-      ++count;
-      squad_.sync();
-    };
-
-    constexpr int kParts = kProbes / 2;
-    const bool scouting = task_.round < 2;
-    const auto by_leverage = [&](Index at) { return leverage[at]; };
-    for (int i = 0; scouting && i <= kScouts; ++i) {
-      const Index place =
-          i < kScouts ? seat_.batch.scouts(task_, across)[i] : task_.closest[across];
-      if (place >= 0)
-        take_best(place - task_.first[across], place - task_.first[across] + 1, by_leverage);
-    }
-    for (int i = 0; !scouting && i < kParts; ++i)
-      take_best(size * i / kParts, size * (i + 1) / kParts, by_leverage);
-    // The rest are drawn from equal parts of the cluster, which are near to parts of its box.
-    const int draws = task_.pending + (scouting ? kMostProbes : kProbes) - count;
-    const RandomTable random(Index{task_.first[0]} << 31 | task_.first[1], task_.round);
-    for (int i = 0; i < draws; ++i) {
-      constexpr Index kCandidates = 32;
-      const Index begin = size * i / draws;
-      const Index end = size * (i + 1) / draws;
-      const Index drawn =
-          begin + static_cast<Index>((random(i) + 1) / 2 * static_cast<double>(end - begin));
-      take_best(ops::larger(begin, drawn - kCandidates), ops::smaller(end, drawn + kCandidates),
-                [&](Index at) { return static_cast<double>(kCandidates - std::abs(at - drawn)); });
-    }
-
-    task_.probes = count - task_.pending;
-    if (task_.probes < kParts) task_.outcome = Outcome::rank_too_high;
-    const std::int32_t* const order = seat_.batch.order(task_, across);
-    squad_.each(count, [&](Index j) { desk_.asked[j] = order[desk_.chosen[j]]; });
+  /// Asks for the pending crosses' lines, and for probes.
+  LAPILLI_PORTABLE void ask_for_more(int left_over) {
+    task_.probes = Probes(seat_).choose(left_over);
+    // Every line along this side has been seen.
+    if (task_.probes == 0) task_.outcome = task_.quiet >= 2 ? Outcome::crossed : Outcome::rank_too_high;
+    const int count = task_.pending + task_.probes;
+    const std::int32_t* const order = seat_.batch.order(task_, 1 - task_.side);
+squad_.each(count, [&](Index j) { desk_.asked[j] = order[desk_.chosen[j]]; });
     seat_.ask(desk_.asked, count);
   }
 

@@ -1,0 +1,85 @@
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include "conductors.hpp"
+
+namespace lapilli::cli {
+namespace {
+
+using Table = std::vector<std::vector<std::string>>;
+
+/// A power of a thousand, with its name.
+struct Unit {
+  Unit(const std::vector<double>& values, char symbol) {
+    constexpr std::array kPrefixes{"y", "z", "a", "f", "p", "n", "u", "m", "", "k", "M"};
+    double largest = 0;
+    for (const double value : values) largest = std::max(largest, std::abs(value));
+    const int power = largest == 0 ? 0 : std::clamp(static_cast<int>(std::floor(std::log10(largest) / 3)), -8, 2);
+    size = std::pow(1e3, power);
+    name = kPrefixes.at(power + 8) + std::string(1, symbol);
+  }
+
+  [[nodiscard]] std::string of(double value) const { return fmt::format("{:.7g}", value / size); }
+
+  double size;
+  std::string name;
+};
+
+/// The first column is set to the left, and the others to the right.
+std::string laid_out(const std::string& title, const Table& table) {
+  std::vector<std::size_t> widths(table.front().size());
+  for (const auto& row : table) {
+    for (std::size_t j = 0; j < row.size(); ++j) widths[j] = std::max(widths[j], row[j].size());
+  }
+  std::string text = "\n" + title + "\n";
+  for (const auto& row : table) {
+    text += fmt::format("{:<{}}", row.front(), widths.front());
+    for (std::size_t j = 1; j < row.size(); ++j) text += fmt::format("  {:>{}}", row[j], widths[j]);
+    text += '\n';
+  }
+  return text;
+}
+
+/// With a row for each conductor.
+Table table_of(const MeshReport& mesh, const Unit& unit, const std::vector<double>& charges, const std::vector<double>& errors = {}) {
+  const std::size_t cases = charges.size() / mesh.conductors.size();
+  Table table{mesh.volts.empty() ? std::vector<std::string>{""} : std::vector<std::string>{"", "volts", "charge"}};
+  for (std::size_t i = 0; i < mesh.conductors.size(); ++i) {
+    if (mesh.volts.empty()) table.front().push_back(printable(mesh.conductors[i]));
+    std::vector<std::string>& row = table.emplace_back(1, printable(mesh.conductors[i]));
+    if (!mesh.volts.empty()) row.push_back(fmt::format("{}", mesh.volts[i]));
+    for (std::size_t at = i * cases; at < (i + 1) * cases; ++at)
+      row.push_back(unit.of(charges[at]) + (errors.empty() ? "" : fmt::format(" +- {:.2g}", errors[at] / unit.size)));
+  }
+  return table;
+}
+
+/// With a row for each level, and each conductor's own entry.
+Table levels_of(const MeshReport& mesh, const Unit& unit, const std::vector<RefinementLevel>& levels) {
+  Table table{{"level", "triangles"}};
+  for (const std::string& name : mesh.conductors) table.front().push_back(printable(name));
+  for (const auto& [triangles, charges] : levels) {
+    std::vector<std::string> row{std::to_string(table.size() - 1), std::to_string(triangles)};
+    const std::size_t step = mesh.volts.empty() ? mesh.conductors.size() + 1 : 1;
+    for (std::size_t at = 0; at < charges.size(); at += step) row.push_back(unit.of(charges[at]));
+    table.push_back(std::move(row));
+  }
+  return table;
+}
+
+}  // namespace
+
+std::string format_charges(const MeshReport& mesh) {
+  if (!mesh.solved) return {};
+  const Electrostatics& solved = *mesh.solved;
+  const Unit unit(solved.charges, mesh.volts.empty() ? 'F' : 'C');
+  const std::string title = fmt::format("{}, in {}", mesh.volts.empty() ? "capacitance" : "charges", unit.name);
+  const std::string finest = laid_out(title, table_of(mesh, unit, solved.charges));
+  if (!solved.extrapolated) return finest;
+  const auto& [limits, errors] = *solved.extrapolated;
+  return laid_out((mesh.volts.empty() ? "by level: own " : "by level: ") + title, levels_of(mesh, unit, solved.levels)) + finest +
+         laid_out("extrapolated " + title, table_of(mesh, unit, limits, errors));
+}
+
+}  // namespace lapilli::cli

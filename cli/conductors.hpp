@@ -1,0 +1,24 @@
+#pragma once
+
+#include "job.hpp"
+#include "lapilli/mesh.hpp"
+
+namespace lapilli::cli {
+
+/// The meshes of the command line as one, in metres, with a group for each conductor.
+struct Conductors {
+  Mesh mesh;
+  /// Of each conductor, where its file gives one.
+  std::vector<std::optional<double>> potentials;
+};
+
+/// With `keeps_file_groups`, each group of a file stays a conductor unless the options say otherwise.
+Conductors read_conductors(Job& job, const std::vector<io::Path>& paths, bool keeps_file_groups);
+
+/// The potential of each: from the options, its file, or else 0. Throws InvalidArgument.
+std::vector<double> volts_of(const Conductors& conductors, const MeshOptions& options);
+
+/// With control characters escaped, which a terminal would obey.
+std::string printable(std::string_view name);
+
+}  // namespace lapilli::cli

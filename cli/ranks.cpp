@@ -1,0 +1,42 @@
+#include "ranks.hpp"
+
+#include <dlfcn.h>
+#include <fmt/core.h>
+
+#include <cstdlib>
+
+#include "console.hpp"
+#include "io/numbers.hpp"
+#include "lapilli/error.hpp"
+
+namespace lapilli::cli {
+namespace {
+
+/// Open MPI sets the first name, and MPICH and its kin the second.
+bool is_one_of_several() {
+  for (const char* const name : {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE"}) {
+    if (const char* const text = std::getenv(name)) return io::parse_integer(text).value_or(1) > 1;
+  }
+  return false;
+}
+
+}  // namespace
+
+World::World() {
+  if (!is_one_of_several()) return;
+// MPI's own plugins need its symbols, and it cannot be unloaded.
+  void* const library = dlopen(LAPILLI_MPI_LIBRARY, RTLD_NOW | RTLD_GLOBAL);
+  auto* const start = reinterpret_cast<StartMpi*>(library ? dlsym(library, "lapilli_start_mpi") : nullptr);
+  auto* const end = reinterpret_cast<EndMpi*>(start ? dlsym(library, "lapilli_end_mpi") : nullptr);
+  if (start == nullptr || end == nullptr)
+    throw DeviceError(fmt::format("several ranks need Lapilli's library for MPI: {}", dlerror()));
+  if (!start(&communicator_)) throw DeviceError("MPI failed to start");
+  end_ = end;
+}
+
+World::~World() {
+  communicator_.reset();
+  if (end_ != nullptr && !end_()) print_to_stderr("lapilli: MPI failed to end\n");
+}
+
+}  // namespace lapilli::cli

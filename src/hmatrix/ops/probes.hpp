@@ -1,0 +1,140 @@
+#pragma once
+
+// Chooses the lines of a round. What the crosses leave often lies in a few rows and columns, which
+// chance alone would miss, so each kind of probe looks for one way in which that comes about.
+
+#include "core/random.hpp"
+#include "hmatrix/ops/squad.hpp"
+
+namespace lapilli::hmatrix {
+
+template <class N, class Threads>
+class Probes {
+ public:
+  /// The task has turned to its next side, and its pending crosses' lines are chosen.
+  LAPILLI_PORTABLE explicit Probes(Seat<N, Threads>& seat)
+      : seat_(seat),
+        squad_(seat.squad),
+        task_(seat.task),
+        across_(1 - task_.side),
+        size_(task_.size[across_]),
+        leverage_(seat.desk.leverage(across_)),
+        squared_gaps_(leverage_ + size_),
+        count_(task_.pending) {}
+
+  LAPILLI_PORTABLE static void reset(const Seat<N, Threads>& seat) {
+    for (int side = 0; side < 2; ++side) {
+      double* const leverage = seat.desk.leverage(side);
+      seat.squad.each(seat.task.size[side], [&](Index i) {
+        leverage[i] = 0;
+        leverage[seat.task.size[side] + i] = std::numeric_limits<float>::max();
+      });
+    }
+    seat.squad.sync();
+  }
+
+  /// Adds them to the desk's chosen lines, and returns how many. `left_over` of the last round's
+  /// probes follow the pending crosses.
+  LAPILLI_PORTABLE int choose(int left_over) {
+    squad_.each(count_, [&](Index j) { leverage_[seat_.desk.chosen[j]] = kUsed; });
+    measure_gaps(0);
+    if (task_.round < 2) {
+      take_scouts();
+    } else {
+      follow_residuals(left_over);
+      // Points that coincide have the same lines, so only one that is new can show anything.
+      take_best_of_parts(3, [&](Index i) { return squared_gaps_[i]; });
+      // A part that few indices share has a high leverage once it is found, and until then none.
+      take_best_of_parts(2, [&](Index i) { return leverage_[i] * squared_gaps_[i]; });
+      take_best(0, size_, [&](Index i) { return 1 / (leverage_[i] + std::numeric_limits<double>::min()); });
+    }
+    draw(task_.pending + kProbes - count_);
+    measure_gaps(task_.pending);
+    return count_ - task_.pending;
+  }
+
+ private:
+  static constexpr double kUsed = -std::numeric_limits<double>::infinity();
+
+  /// For the chosen lines from that one on.
+  LAPILLI_PORTABLE void measure_gaps(int first) const {
+    const double* const points = seat_.batch.points(task_, across_);
+    for (int j = first; j < count_; ++j) {
+      const double* const point = points + Index{3} * seat_.desk.chosen[j];
+      const double x = point[0];
+      const double y = point[1];
+      const double z = point[2];
+      double* __restrict const gaps = squared_gaps_;
+      squad_.each(size_, [=](Index i) {
+        gaps[i] = ops::smaller(gaps[i], ops::square(points[3 * i] - x) + ops::square(points[3 * i + 1] - y) +
+                                            ops::square(points[3 * i + 2] - z));
+      });
+    }
+    squad_.sync();
+  }
+
+  /// Among the indices that have had no line. It takes none whose score is 0.
+  template <class Score>
+  LAPILLI_PORTABLE void take_best(Index begin, Index end, Score score) {
+    const Best best = squad_.best(begin, end, [&](Index i) { return leverage_[i] < 0 ? 0.0 : score(i); });
+    if (best.size <= 0) return;
+    if (squad_.leads()) {
+      leverage_[best.at] = kUsed;
+      seat_.desk.chosen[count_] = static_cast<std::int32_t>(best.at);
+    }
+    ++count_;
+    squad_.sync();
+  }
+
+  /// Equal parts of a cluster are near to parts of its box.
+  template <class Score>
+  LAPILLI_PORTABLE void take_best_of_parts(int parts, Score score) {
+    for (int i = 0; i < parts; ++i) take_best(size_ * i / parts, size_ * (i + 1) / parts, score);
+  }
+
+  LAPILLI_PORTABLE void take_scouts() {
+    for (int i = 0; i <= kScouts; ++i) {
+      const Index place = i < kScouts ? seat_.batch.scouts(task_, across_)[i] : task_.closest[across_];
+      const Index own = place - task_.first[across_];
+      if (place >= 0) take_best(own, own + 1, [](Index /*i*/) { return 1.0; });
+    }
+  }
+
+  /// A probe that is too small to count still peaks where the crosses are worst. The longest goes
+  /// first, and then some others, as the longest may be all rounding error.
+  LAPILLI_PORTABLE void follow_residuals(int left_over) {
+    constexpr int kFollowed = 4;
+    const Lines<N> lines = seat_.factor(across_).from(task_.rank);
+    const Index end = task_.pending + left_over;
+    if (left_over == 0) return;
+    const Index longest = squad_.best(task_.pending, end, [&](Index j) { return seat_.desk.squares[j]; }).at;
+    for (int k = 0; k < ops::smaller(left_over, int{kFollowed}); ++k) {
+      const Index j = k == 0 ? longest : end - 1 - (k - 1) * left_over / kFollowed;
+      take_best(0, size_, [&](Index i) { return ops::magnitude(lines[j][i]); });
+    }
+  }
+
+  /// One from each part, or if that is used up the next that is free.
+  LAPILLI_PORTABLE void draw(int parts) {
+    constexpr Index kNear = 32;
+    const RandomTable random(Index{task_.first[0]} << 31 | task_.first[1], task_.round);
+    for (int i = 0; i < parts; ++i) {
+      const auto drawn = static_cast<Index>((i + (random(i) + 1) / 2) / parts * static_cast<double>(size_));
+      const auto nearness = [&](Index at) { return static_cast<double>(size_ + 1 - std::abs(at - drawn)); };
+      const int before = count_;
+      take_best(ops::larger(Index{0}, drawn - kNear), ops::smaller(size_, drawn + kNear), nearness);
+      if (count_ == before) take_best(0, size_, nearness);
+    }
+  }
+
+  Seat<N, Threads>& seat_;
+  const Squad<Threads>& squad_;
+  const Task& task_;
+  int across_;
+  Index size_;
+  double* leverage_;
+  double* squared_gaps_;
+  int count_;
+};
+
+}  // namespace lapilli::hmatrix
