@@ -5,5 +5,7 @@ lapilli_layer(io
           matrix_output.cpp matrix_reader.cpp npy.cpp npy_header.cpp numbers.cpp output_file.cpp
           output_set.cpp storage.cpp table.cpp table_cells.cpp table_head.cpp table_survey.cpp
           temporary_file.cpp
+          mesh/builder.cpp mesh/gmsh.cpp mesh/gmsh_elements.cpp mesh/obj.cpp mesh/off.cpp
+          mesh/pbf.cpp mesh/ply.cpp mesh/polygon.cpp mesh/reader.cpp mesh/scanner.cpp mesh/stl.cpp
   USES lapilli_hmatrix
   PRIVATE OpenMP::OpenMP_CXX ZLIB::ZLIB)

@@ -3,5 +3,6 @@ target_include_directories(lapilli_test_files PUBLIC .)
 target_link_libraries(lapilli_test_files PUBLIC lapilli_io GTest::gtest PRIVATE lapilli_warnings)
 target_compile_options(lapilli_test_files PRIVATE -O1)
 
-lapilli_test(io_test SOURCES matrix_market_test.cpp npy_test.cpp output_test.cpp table_test.cpp
+lapilli_test(io_test
+             SOURCES matrix_market_test.cpp mesh_test.cpp npy_test.cpp output_test.cpp table_test.cpp
              USES lapilli_test_files)
