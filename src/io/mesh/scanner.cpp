@@ -86,7 +86,7 @@ std::string_view Scanner::words_in_line() {
   const std::string_view first = word_in_line();
   std::string_view last = first;
   for (auto next = first; !next.empty(); next = word_in_line()) last = next;
-  return {first.data(), last.data() + last.size()};
+  return {first.begin(), last.end()};
 }
 
 void Scanner::skip_line() {

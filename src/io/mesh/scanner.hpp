@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <cstring>
 #include <string_view>
 
 #include "io/mapping.hpp"
@@ -55,7 +54,7 @@ class Scanner {
   template <class Number>
   Number binary(std::string_view what) {
     std::array<char, sizeof(Number)> raw{};
-    std::memcpy(raw.data(), bytes(sizeof(Number), what).data(), sizeof(Number));
+    bytes(sizeof(Number), what).copy(raw.data(), raw.size());
     if (order_ != std::endian::native) std::reverse(raw.begin(), raw.end());
     return std::bit_cast<Number>(raw);
   }
