@@ -240,6 +240,12 @@ TEST_F(MeshFiles, BinaryPly) {
   EXPECT_TRUE(refuses("a.ply", replaced(kPly, "float z", "float w"), "no property 'z'"));
 }
 
+TEST_F(MeshFiles, PlyMayHaveFreeTextOnlyBeforeItsElements) {
+  EXPECT_NO_THROW(read("a.ply", replaced(kPly, "1.0\n", "1.0\nCreated by a tool\n")));
+  EXPECT_TRUE(
+      refuses("a.ply", replaced(kPly, "property list", "propertylist"), "line 8: expected"));
+}
+
 TEST_F(MeshFiles, PbfGroupsByPotential) {
   const std::string head = "3 0 0 0 2 0 0 0 1 0\n4 3 1 2\n0 1 2 0 1 2 0 1 2 0 1 2\n7 7 7 7\n";
   const MeshFile file = read("a.pbf", head + "0.5 9 -1.0E+000 9 -0 9 0.5 9\n");

@@ -85,8 +85,9 @@ class PlyReader {
         elements_.push_back({in_.word_in_line(), in_.integer_in_line("a count")});
       } else if (word == "property") {
         read_property();
-      } else if (word.empty()) {
-        in_.fail_expecting("'end_header'", word);
+      } else if (word.empty() || (!elements_.empty() && word != "comment" && word != "obj_info")) {
+        // Some writers put free text at the top. Further down it may be a damaged property.
+        in_.fail_expecting("'property', 'element' or 'end_header'", word);
       }
       in_.skip_line();
     }
