@@ -1,8 +1,9 @@
 lapilli_layer(bench
   SOURCES bandwidth.cpp bench.cpp block_cases.cpp cholesky_cases.cpp cpu/lapack_peer.cpp
-          cpu/read_all.cpp hermitian_cases.cpp hmatrix_cases.cpp rig.cpp sphere_blocks.cpp
+          cpu/read_all.cpp hermitian_cases.cpp hmatrix_cases.cpp mesh_cases.cpp rig.cpp
+          sphere_blocks.cpp
   USES lapilli_api
-  PRIVATE lapilli_dense lapilli_hmatrix lapilli_lapack lapilli_matrices OpenMP::OpenMP_CXX)
+  PRIVATE lapilli_bem lapilli_lapack lapilli_matrices OpenMP::OpenMP_CXX)
 
 if(LAPILLI_HAS_CUDA)
   target_sources(lapilli_bench PRIVATE cuda/cusolver_peer.cpp)

@@ -12,6 +12,7 @@
 #include "bench/cholesky_cases.hpp"
 #include "bench/hermitian_cases.hpp"
 #include "bench/hmatrix_cases.hpp"
+#include "bench/mesh_cases.hpp"
 #include "device/gpu.hpp"
 #include "device/settings.hpp"
 #include "lapilli/error.hpp"
@@ -80,6 +81,9 @@ std::vector<Case> all_cases() {
   cases.push_back({.suite = "hmatrix", .n = 100'000, .copies = 4, .tolerance = 1e-6});
   cases.push_back({.suite = "hmatrix", .n = 1'000'000, .cap = 6 * kGiB, .tolerance = 1e-6});
 
+  for (const Index n : {20'000, 100'000, 1'000'000}) cases.push_back({.suite = "meshes", .n = n});
+  cases.push_back({.suite = "meshes", .n = 49'152, .is_cube = true});
+
   cases.push_back({"cpu", Dtype::float64, 8192});
   cases.push_back({.suite = "cpu", .n = 100'000, .tolerance = 1e-6});
   add_blocks("cpu", Dtype::float64, 100'000);
@@ -99,6 +103,8 @@ Case shrunk(Case c, Index max_n) {
 }
 
 std::string name_of(const Case& c) {
+  if (c.suite == "meshes")
+    return c.is_cube ? "capacitance of a refined cube" : "capacitance of a sphere";
   if (c.suite == "eigen" || c.suite == "stages") {
     return std::array{"eigvalsh", "eigh", "hetrd"}.at(static_cast<std::size_t>(c.reduction));
   }
@@ -144,6 +150,8 @@ std::vector<Row> measure(const Case& c, Rig& rig, const ContextOptions& options,
       rows = measure_blocks(c, context, rig, row);
     } else if (c.tolerance > 0) {
       rows = measure_hmatrix(c, context, rig, row);
+    } else if (c.suite == "meshes") {
+      measure_capacitance(c, context, rows.front());
     } else if (c.suite == "stages") {
       rows = measure_stages(c, context, rig, row);
     } else if (c.suite == "eigen") {
@@ -162,7 +170,7 @@ std::vector<Row> measure(const Case& c, Rig& rig, const ContextOptions& options,
 }  // namespace
 
 std::vector<std::string> suites() {
-  return {"streamed", "device", "eigen", "stages", "blocks", "hmatrix", "cpu"};
+  return {"streamed", "device", "eigen", "stages", "blocks", "hmatrix", "meshes", "cpu"};
 }
 
 void run(const Options& options, const std::function<void(const Row&)>& report) {

@@ -30,6 +30,8 @@ struct Case {
   bool of_blocks = false;
   /// If not 0, the case is an H-matrix.
   double tolerance = 0;
+  /// In the suite on meshes: a cube that is refined to n triangles, and not a sphere.
+  bool is_cube = false;
 };
 
 template <Scalar T>

@@ -15,7 +15,8 @@ struct Unit {
     constexpr std::array kPrefixes{"y", "z", "a", "f", "p", "n", "u", "m", "", "k", "M"};
     double largest = 0;
     for (const double value : values) largest = std::max(largest, std::abs(value));
-    const int power = largest == 0 ? 0 : std::clamp(static_cast<int>(std::floor(std::log10(largest) / 3)), -8, 2);
+    const int power =
+        largest == 0 ? 0 : std::clamp(static_cast<int>(std::floor(std::log10(largest) / 3)), -8, 2);
     size = std::pow(1e3, power);
     name = kPrefixes.at(power + 8) + std::string(1, symbol);
   }
@@ -42,21 +43,25 @@ std::string laid_out(const std::string& title, const Table& table) {
 }
 
 /// With a row for each conductor.
-Table table_of(const MeshReport& mesh, const Unit& unit, const std::vector<double>& charges, const std::vector<double>& errors = {}) {
+Table table_of(const MeshReport& mesh, const Unit& unit, const std::vector<double>& charges,
+               const std::vector<double>& errors = {}) {
   const std::size_t cases = charges.size() / mesh.conductors.size();
-  Table table{mesh.volts.empty() ? std::vector<std::string>{""} : std::vector<std::string>{"", "volts", "charge"}};
+  Table table{mesh.volts.empty() ? std::vector<std::string>{""}
+                                 : std::vector<std::string>{"", "volts", "charge"}};
   for (std::size_t i = 0; i < mesh.conductors.size(); ++i) {
     if (mesh.volts.empty()) table.front().push_back(printable(mesh.conductors[i]));
     std::vector<std::string>& row = table.emplace_back(1, printable(mesh.conductors[i]));
     if (!mesh.volts.empty()) row.push_back(fmt::format("{}", mesh.volts[i]));
     for (std::size_t at = i * cases; at < (i + 1) * cases; ++at)
-      row.push_back(unit.of(charges[at]) + (errors.empty() ? "" : fmt::format(" +- {:.2g}", errors[at] / unit.size)));
+      row.push_back(unit.of(charges[at]) +
+                    (errors.empty() ? "" : fmt::format(" +- {:.2g}", errors[at] / unit.size)));
   }
   return table;
 }
 
 /// With a row for each level, and each conductor's own entry.
-Table levels_of(const MeshReport& mesh, const Unit& unit, const std::vector<RefinementLevel>& levels) {
+Table levels_of(const MeshReport& mesh, const Unit& unit,
+                const std::vector<RefinementLevel>& levels) {
   Table table{{"level", "triangles"}};
   for (const std::string& name : mesh.conductors) table.front().push_back(printable(name));
   for (const auto& [triangles, charges] : levels) {
@@ -74,12 +79,14 @@ std::string format_charges(const MeshReport& mesh) {
   if (!mesh.solved) return {};
   const Electrostatics& solved = *mesh.solved;
   const Unit unit(solved.charges, mesh.volts.empty() ? 'F' : 'C');
-  const std::string title = fmt::format("{}, in {}", mesh.volts.empty() ? "capacitance" : "charges", unit.name);
+  const std::string title =
+      fmt::format("{}, in {}", mesh.volts.empty() ? "capacitance" : "charges", unit.name);
   const std::string finest = laid_out(title, table_of(mesh, unit, solved.charges));
   if (!solved.extrapolated) return finest;
   const auto& [limits, errors] = *solved.extrapolated;
-  return laid_out((mesh.volts.empty() ? "by level: own " : "by level: ") + title, levels_of(mesh, unit, solved.levels)) + finest +
-         laid_out("extrapolated " + title, table_of(mesh, unit, limits, errors));
+  return laid_out((mesh.volts.empty() ? "by level: own " : "by level: ") + title,
+                  levels_of(mesh, unit, solved.levels)) +
+         finest + laid_out("extrapolated " + title, table_of(mesh, unit, limits, errors));
 }
 
 }  // namespace lapilli::cli

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-
+#include <algorithm>
 #include <set>
 
 #include "bem/surface.hpp"
@@ -19,7 +19,8 @@ std::vector<Index> parts_of(const Mesh& mesh) {
   Mesh marked = mesh;
   // A repeat is joined to the triangle that it repeats. The others go with the first that is kept.
   for (Index number = 0; number < std::ssize(mesh.triangles); ++number) {
-    if (bem::has_no_area(mesh, number)) marked.triangles[number] = mesh.triangles[clean.origins.front()];
+    if (bem::has_no_area(mesh, number))
+      marked.triangles[number] = mesh.triangles[clean.origins.front()];
   }
   return bem::components_of(std::move(marked));
 }
@@ -32,10 +33,12 @@ void regroup(MeshFile& file, Way way, const io::Path& path) {
   const Index count = std::ranges::max(mesh.groups) + 1;
   mesh.names.clear();
   for (Index part = 1; part <= count; ++part)
-    mesh.names.push_back(count == 1 ? path.stem().string() : fmt::format("{}-{}", path.stem().string(), part));
+    mesh.names.push_back(count == 1 ? path.stem().string()
+                                    : fmt::format("{}-{}", path.stem().string(), part));
 
   // The file's potentials still hold if each new conductor has just one.
-  std::vector<double> potentials(file.potentials.empty() ? 0 : count, std::numeric_limits<double>::quiet_NaN());
+  std::vector<double> potentials(file.potentials.empty() ? 0 : count,
+                                 std::numeric_limits<double>::quiet_NaN());
   for (std::size_t i = 0; i < old.size() && !potentials.empty(); ++i) {
     double& potential = potentials[mesh.groups[i]];
     if (bem::has_no_area(mesh, static_cast<Index>(i))) continue;
@@ -69,13 +72,16 @@ void append(Conductors& all, const MeshFile& file, std::set<std::string>& taken)
   Mesh& mesh = all.mesh;
   const Index first = std::ssize(mesh.vertices);
   mesh.vertices.insert(mesh.vertices.end(), file.mesh.vertices.begin(), file.mesh.vertices.end());
-  for (const auto [a, b, c] : file.mesh.triangles) mesh.triangles.push_back({first + a, first + b, first + c});
+  for (const auto [a, b, c] : file.mesh.triangles)
+    mesh.triangles.push_back({first + a, first + b, first + c});
   for (const Index group : file.mesh.groups) mesh.groups.push_back(std::ssize(mesh.names) + group);
   for (std::size_t group = 0; group < file.mesh.names.size(); ++group) {
     std::string name = file.mesh.names[group];
-    for (int copy = 2; !taken.insert(name).second; ++copy) name = fmt::format("{}-{}", file.mesh.names[group], copy);
+    for (int copy = 2; !taken.insert(name).second; ++copy)
+      name = fmt::format("{}-{}", file.mesh.names[group], copy);
     mesh.names.push_back(name);
-    all.potentials.push_back(file.potentials.empty() ? std::nullopt : std::optional(file.potentials[group]));
+    all.potentials.push_back(file.potentials.empty() ? std::nullopt
+                                                     : std::optional(file.potentials[group]));
   }
 }
 
@@ -107,23 +113,29 @@ Conductors read_conductors(Job& job, const std::vector<io::Path>& paths, bool ke
 std::vector<double> volts_of(const Conductors& conductors, const MeshOptions& options) {
   const std::vector<std::string>& names = conductors.mesh.names;
   constexpr std::ptrdiff_t kMostListed = 20;
-  const std::string listed = printable(fmt::format("'{}'{}", fmt::join(names.begin(), names.begin() + std::min(std::ssize(names), kMostListed), "', '"),
-                                                   std::ssize(names) > kMostListed ? ", ..." : ""));
+  const std::string listed = printable(fmt::format(
+      "'{}'{}",
+      fmt::join(names.begin(), names.begin() + std::min(std::ssize(names), kMostListed), "', '"),
+      std::ssize(names) > kMostListed ? ", ..." : ""));
   std::vector<std::optional<double>> potentials = conductors.potentials;
   std::set<std::string> seen;
   for (const auto& [name, volts] : options.potentials) {
     const auto found = std::ranges::find(names, name);
     if (found == names.end()) {
-      throw InvalidArgument(fmt::format("--potential: no conductor is named '{}'. They are {}{}", name, listed,
+      throw InvalidArgument(fmt::format("--potential: no conductor is named '{}'. They are {}{}",
+                                        name, listed,
                                         options.conductors ? "" : "; see --conductors"));
     }
-    if (!seen.insert(name).second) throw InvalidArgument(fmt::format("--potential: '{}' is given twice", name));
+    if (!seen.insert(name).second)
+      throw InvalidArgument(fmt::format("--potential: '{}' is given twice", name));
     potentials[found - names.begin()] = volts;
   }
-  if (std::ranges::count(potentials, std::nullopt) == std::ssize(potentials))
-    throw InvalidArgument(fmt::format("give --potential NAME=VOLTS for at least one of {}", listed));
+  if (std::ranges::none_of(potentials, &std::optional<double>::has_value))
+    throw InvalidArgument(
+        fmt::format("give --potential NAME=VOLTS for at least one of {}", listed));
   std::vector<double> volts(potentials.size());
-  std::ranges::transform(potentials, volts.begin(), [](std::optional<double> given) { return given.value_or(0); });
+  std::ranges::transform(potentials, volts.begin(),
+                         [](std::optional<double> given) { return given.value_or(0); });
   return volts;
 }
 

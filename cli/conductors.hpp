@@ -12,7 +12,8 @@ struct Conductors {
   std::vector<std::optional<double>> potentials;
 };
 
-/// With `keeps_file_groups`, each group of a file stays a conductor unless the options say otherwise.
+/// With `keeps_file_groups`, each group of a file stays a conductor unless the options say
+/// otherwise.
 Conductors read_conductors(Job& job, const std::vector<io::Path>& paths, bool keeps_file_groups);
 
 /// The potential of each: from the options, its file, or else 0. Throws InvalidArgument.

@@ -20,14 +20,18 @@ std::vector<double> read_points(Job& job) {
   const auto reader = job.open(options.points);
   const io::MatrixInfo& info = reader->info();
   const bool is_one = info.vector && info.rows == 3;
-  if ((info.cols != 3 && !is_one) || info.rows == 0 || io::promote(info.dtype, Dtype::float64) != Dtype::float64)
-    throw io::FileError(options.points, fmt::format("points need three real columns, but this is {}", info.describe()));
+  if ((info.cols != 3 && !is_one) || info.rows == 0 ||
+      io::promote(info.dtype, Dtype::float64) != Dtype::float64)
+    throw io::FileError(
+        options.points,
+        fmt::format("points need three real columns, but this is {}", info.describe()));
   const io::Matrix matrix = job.read_only(*reader, Dtype::float64);
   std::vector<double> points;
   for (Index i = 0; i < info.rows; ++i) {
     for (Index j = 0; j < info.cols; ++j) {
       points.push_back(matrix.view<const double>()(i, j) * options.unit);
-      if (!std::isfinite(points.back())) throw io::FileError(options.points, fmt::format("row {} has a NaN or Inf", i + 1));
+      if (!std::isfinite(points.back()))
+        throw io::FileError(options.points, fmt::format("row {} has a NaN or Inf", i + 1));
     }
   }
   return points;
@@ -61,11 +65,16 @@ class Run {
     }
     job_.tell(job_.subject, solved_.notices);
     report.residual = solved_.residual;
-    report.remarks.emplace_back("solve", fmt::format("{} iterations, with a matrix of {}", solved_.iterations,
-                                                     format_bytes(solved_.matrix_bytes)));
+    report.remarks.emplace_back(
+        "solve", fmt::format("{} iterations, with a matrix of {}", solved_.iterations,
+                             format_bytes(solved_.matrix_bytes)));
     if (!points_.empty()) evaluate(report);
     report.flops = 0;
-    MeshReport mesh{solved_.levels.front().triangles, bem::area_of(solved_.mesh), solved_.mesh.names, {}, volts_};
+    MeshReport mesh{solved_.levels.front().triangles,
+                    bem::area_of(solved_.mesh),
+                    solved_.mesh.names,
+                    {},
+                    volts_};
     if (job_.options.speaks) save_density(report);
     // The context must end before MPI does.
     solved_.solution.reset();
@@ -84,12 +93,15 @@ class Run {
       try {
         std::ignore = io::format_of(output);
       } catch (const FileError&) {
-        throw io::FileError(output, "the name must end in .vtu, .svg, or as a matrix's does, such as in .npy or .csv");
+        throw io::FileError(
+            output,
+            "the name must end in .vtu, .svg, or as a matrix's does, such as in .npy or .csv");
       }
       job_.outputs.add(output, density);
     }
     if (!options_.density.empty()) job_.outputs.add(options_.density, density);
-    if (!options_.field.empty()) job_.outputs.add(options_.field, table_info(std::ssize(points_) / 3, 4 * cases_));
+    if (!options_.field.empty())
+      job_.outputs.add(options_.field, table_info(std::ssize(points_) / 3, 4 * cases_));
   }
 
   [[nodiscard]] io::Matrix matrix_of(const std::vector<double>& values, Index cols) const {
@@ -103,19 +115,23 @@ class Run {
     const Index count = std::ssize(points_) / 3;
     std::vector<double> rows;
     job_.compute("evaluating", report, [&] {
-      const std::vector<double> potential = solved_.potential(tensor_view(points_.data(), {count, 3}));
+      const std::vector<double> potential =
+          solved_.potential(tensor_view(points_.data(), {count, 3}));
       const std::vector<double> field = solved_.field(tensor_view(points_.data(), {count, 3}));
       for (Index at = 0; at < count * cases_; ++at) {
         rows.push_back(potential[at]);
-        for (Index axis = 0; axis < 3; ++axis) rows.push_back(field[(at / cases_ * 3 + axis) * cases_ + at % cases_]);
+        for (Index axis = 0; axis < 3; ++axis)
+          rows.push_back(field[(at / cases_ * 3 + axis) * cases_ + at % cases_]);
       }
     });
-    if (job_.options.speaks) job_.save_or_show(options_.field, "V Ex Ey Ez", matrix_of(rows, 4 * cases_), report);
+    if (job_.options.speaks)
+      job_.save_or_show(options_.field, "V Ex Ey Ez", matrix_of(rows, 4 * cases_), report);
   }
 
   [[nodiscard]] io::CellValues density_of(Index number, std::string name) const {
     io::CellValues density{std::move(name), {}};
-    for (Index at = number; at < std::ssize(solved_.mesh_density); at += cases_) density.values.push_back(solved_.mesh_density[at]);
+    for (Index at = number; at < std::ssize(solved_.mesh_density); at += cases_)
+      density.values.push_back(solved_.mesh_density[at]);
     return density;
   }
 
@@ -131,12 +147,16 @@ class Run {
       for (double& coordinate : vertex) coordinate /= options_.unit;
     }
     if (ending_ == ".svg") {
-      const std::string caption = volts_.empty() ? fmt::format("{} at 1 V{}", mesh.names.front(), cases_ > 1 ? ", and the others at 0 V" : "")
-                                                 : options_.paths.front().filename().string();
+      const std::string caption = volts_.empty()
+                                      ? fmt::format("{} at 1 V{}", mesh.names.front(),
+                                                    cases_ > 1 ? ", and the others at 0 V" : "")
+                                      : options_.paths.front().filename().string();
       io::write_mesh_picture(*view_, mesh, density_of(0, "charge density, C/m²"), caption);
     } else {
       std::vector<io::CellValues> arrays;
-      for (Index j = 0; j < cases_; ++j) arrays.push_back(density_of(j, cases_ == 1 ? "density" : "density, 1 V on " + mesh.names[j]));
+      for (Index j = 0; j < cases_; ++j)
+        arrays.push_back(
+            density_of(j, cases_ == 1 ? "density" : "density, 1 V on " + mesh.names[j]));
       if (!volts_.empty()) {
         arrays.push_back({"potential", {}});
         for (const Index group : mesh.groups) arrays.back().values.push_back(volts_[group]);

@@ -21,8 +21,9 @@ Report run_generate(Job& job) {
   Report report{.matrix = info};
   job.progress.start("generating");
   const Stopwatch watch;
-  with_scalar(info.dtype,
-              [&]<class T>(T) { generate(std::get<MatrixKind>(options.kind), matrix.view<T>(), options.seed); });
+  with_scalar(info.dtype, [&]<class T>(T) {
+    generate(std::get<MatrixKind>(options.kind), matrix.view<T>(), options.seed);
+  });
   report.seconds = watch.seconds();
   job.save(job.options.output, matrix, report);
   return report;

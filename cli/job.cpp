@@ -19,7 +19,8 @@ std::vector<io::Path> inputs_of(const Options& options) {
 
 std::string subject_of(const Options& options) {
   std::string subject = options.a.string();
-  for (const io::Path& path : options.mesh.paths) subject += (subject.empty() ? "" : ", ") + path.string();
+  for (const io::Path& path : options.mesh.paths)
+    subject += (subject.empty() ? "" : ", ") + path.string();
   return subject;
 }
 
@@ -65,7 +66,8 @@ std::unique_ptr<io::MatrixReader> Job::open(const io::Path& path) {
 void Job::tell(const std::string& input, const std::vector<std::string>& notices) {
   progress.clear();
   if (!options.speaks) return;
-  for (const std::string& notice : notices) print_to_stderr(fmt::format("lapilli: {}: {}\n", input, notice));
+  for (const std::string& notice : notices)
+    print_to_stderr(fmt::format("lapilli: {}: {}\n", input, notice));
 }
 
 io::Matrix Job::load(io::MatrixReader& reader, io::Matrix zeros) {

@@ -56,7 +56,8 @@ void add_mesh(const MeshReport& mesh, Json& object) {
   const auto table_of = [&](const std::vector<double>& values) {
     if (!mesh.volts.empty()) return Json(values);
     Json rows = Json::array();
-    for (auto row = values.begin(); row != values.end(); row += solved.cases) rows.push_back(std::vector(row, row + solved.cases));
+    for (auto row = values.begin(); row != values.end(); row += solved.cases)
+      rows.push_back(std::vector(row, row + solved.cases));
     return rows;
   };
   object["iterations"] = solved.iterations;

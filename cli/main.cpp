@@ -30,7 +30,7 @@ Status run(const Options& options) {
   }
   set_json_on_signal(false);
   if (!options.speaks) return success;
-print(options.json ? format_json(report) : format_summary(report, watch.seconds()));
+  print(options.json ? format_json(report) : format_summary(report, watch.seconds()));
   if (!report.warning.empty()) {
     complain(fmt::format("{}: warning: {}", options.a.string(), report.warning));
   }

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "bem/surface.hpp"
 #include "commands.hpp"
 #include "conductors.hpp"
@@ -23,10 +25,13 @@ Report run_mesh_info(Job& job) {
   const Mesh& mesh = surface->mesh;
   Report report{.mesh = MeshReport{std::ssize(mesh.triangles), bem::area_of(mesh), given.names}};
   for (const int axis : {0, 1, 2}) {
-    const auto [low, high] = std::ranges::minmax(mesh.vertices, {}, [&](const auto& vertex) { return vertex.at(axis); });
-    report.remarks.emplace_back(std::string(1, "xyz"[axis]), fmt::format("{:g} to {:g}", low.at(axis), high.at(axis)));
+    const auto [low, high] =
+        std::ranges::minmax(mesh.vertices, {}, [&](const auto& vertex) { return vertex.at(axis); });
+    report.remarks.emplace_back(std::string(1, "xyz"[axis]),
+                                fmt::format("{:g} to {:g}", low.at(axis), high.at(axis)));
   }
-  report.remarks.emplace_back("components", std::to_string(std::ranges::max(bem::components_of(mesh)) + 1));
+  report.remarks.emplace_back("components",
+                              std::to_string(std::ranges::max(bem::components_of(mesh)) + 1));
   report.remarks.emplace_back("groups", printable(fmt::format("{}", fmt::join(given.names, ", "))));
   report.seconds = watch.seconds();
   return report;
@@ -35,17 +40,21 @@ Report run_mesh_info(Job& job) {
 Report run_generate_mesh(Job& job) {
   const Options& options = job.options;
   const std::optional<io::MeshFormat> format = io::mesh_format_of(options.output);
-  if (!format) throw io::FileError(options.output, "a mesh's name must end in .stl, .obj, .ply, .off, .msh or .pbf");
+  if (!format)
+    throw io::FileError(options.output,
+                        "a mesh's name must end in .stl, .obj, .ply, .off, .msh or .pbf");
   const Index triangles = options.generate.matrix.rows;
   // The nearest size that there is may be a little larger.
   constexpr Index kMost = kMostTriangles / 100 * 99;
-  if (triangles < 1 || triangles > kMost) throw InvalidArgument(fmt::format("N must be from 1 to {}, not {}", kMost, triangles));
+  if (triangles < 1 || triangles > kMost)
+    throw InvalidArgument(fmt::format("N must be from 1 to {}, not {}", kMost, triangles));
   const io::File& file = job.outputs.add(options.output);
   job.progress.start("generating");
   const Stopwatch watch;
   const bool is_sphere = std::get<MeshKind>(options.generate.kind) == MeshKind::sphere;
   const Mesh mesh = is_sphere ? bem::sphere_mesh(triangles) : bem::cube_mesh(triangles);
-  Report report{.seconds = watch.seconds(), .mesh = MeshReport{std::ssize(mesh.triangles), bem::area_of(mesh), mesh.names}};
+  Report report{.seconds = watch.seconds(),
+                .mesh = MeshReport{std::ssize(mesh.triangles), bem::area_of(mesh), mesh.names}};
   job.progress.start("writing");
   io::write_mesh(file, *format, mesh);
   report.remarks.emplace_back("output", options.output.string());

@@ -16,7 +16,7 @@ namespace lapilli::cli {
 
 /// Adds an option, or a positional argument, whose text goes to `store`.
 inline CLI::Option* add(CLI::App& app, const std::string& name, const std::string& type,
-                 const std::string& help, std::function<void(const std::string&)> store) {
+                        const std::string& help, std::function<void(const std::string&)> store) {
   const auto checked = [name, store = std::move(store)](const std::string& text) {
     // An unset shell variable must not pass for an option left out.
     if (text.empty()) throw CLI::ValidationError(name, "the value is empty");
@@ -58,12 +58,13 @@ CLI::Option* add_choice(CLI::App& app, const std::string& name, const std::strin
   });
 }
 
-inline void add_switch(CLI::App& app, const std::string& name, const std::string& help, bool& target) {
+inline void add_switch(CLI::App& app, const std::string& name, const std::string& help,
+                       bool& target) {
   app.add_flag_callback(name, [&target] { target = true; }, help);
 }
 
 inline CLI::App& add_command(CLI::App& app, Options& options, const char* name, const char* help,
-                      Report (*run)(Job&)) {
+                             Report (*run)(Job&)) {
   return *app.add_subcommand(name, help)->callback([&options, run] { options.command = run; });
 }
 

@@ -27,10 +27,14 @@ void add_generate_options(CLI::App& app, Options& options) {
              {{"covariance", MatrixKind::covariance},
               {"spd", MatrixKind::spd},
               {"hermitian", MatrixKind::hermitian},
-              {"general", MatrixKind::general}, {"sphere", MeshKind::sphere}, {"cube", MeshKind::cube}},
+              {"general", MatrixKind::general},
+              {"sphere", MeshKind::sphere},
+              {"cube", MeshKind::cube}},
              generate.kind)
       ->required();
-  add_count(app, "N", "Its number of rows and of columns, or about that of its triangles", generate.matrix.rows)->required();
+  add_count(app, "N", "Its number of rows and of columns, or about that of its triangles",
+            generate.matrix.rows)
+      ->required();
   add_text(app, "-o,--output", "FILE", "Where to write it", options.output)->required();
 
   std::vector<std::pair<std::string, Dtype>> dtypes;
@@ -107,8 +111,8 @@ void add_commands(CLI::App& app, Options& options) {
       add_command(app, options, "info", "Show the devices, or what a file holds", run_info);
   add_text(info, "FILE", "", "A matrix or a mesh", options.a);
 
-  add_generate_options(add_command(app, options, "generate", "Write a test matrix or mesh", run_generate),
-                       options);
+  add_generate_options(
+      add_command(app, options, "generate", "Write a test matrix or mesh", run_generate), options);
   add_matrix_commands(app, options);
   add_mesh_commands(app, options);
 

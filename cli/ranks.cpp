@@ -24,9 +24,10 @@ bool is_one_of_several() {
 
 World::World() {
   if (!is_one_of_several()) return;
-// MPI's own plugins need its symbols, and it cannot be unloaded.
+  // MPI's own plugins need its symbols, and it cannot be unloaded.
   void* const library = dlopen(LAPILLI_MPI_LIBRARY, RTLD_NOW | RTLD_GLOBAL);
-  auto* const start = reinterpret_cast<StartMpi*>(library ? dlsym(library, "lapilli_start_mpi") : nullptr);
+  auto* const start =
+      reinterpret_cast<StartMpi*>(library ? dlsym(library, "lapilli_start_mpi") : nullptr);
   auto* const end = reinterpret_cast<EndMpi*>(start ? dlsym(library, "lapilli_end_mpi") : nullptr);
   if (start == nullptr || end == nullptr)
     throw DeviceError(fmt::format("several ranks need Lapilli's library for MPI: {}", dlerror()));

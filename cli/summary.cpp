@@ -23,9 +23,12 @@ std::string format_summary(const Report& report, double total_seconds) {
   }
   if (!report.matrix && !report.mesh) return text;
 
-  if (const auto& matrix = report.matrix) line("matrix", fmt::format("{} ({})", matrix->describe(), format_bytes(matrix->bytes())));
-  if (const auto& mesh = report.mesh) line("mesh", fmt::format("{} triangles, with an area of {:.6g} m^2", mesh->triangles, mesh->area));
-line("devices", fmt::format("{}", fmt::join(report.devices, ",")));
+  if (const auto& matrix = report.matrix)
+    line("matrix", fmt::format("{} ({})", matrix->describe(), format_bytes(matrix->bytes())));
+  if (const auto& mesh = report.mesh)
+    line("mesh",
+         fmt::format("{} triangles, with an area of {:.6g} m^2", mesh->triangles, mesh->area));
+  line("devices", fmt::format("{}", fmt::join(report.devices, ",")));
   line("time", fmt::format("{:.3f} s ({:.3f} s in all)", report.seconds, total_seconds));
   if (report.flops > 0 && report.seconds > 0) {
     line("rate", format_rate(report.flops / report.seconds));

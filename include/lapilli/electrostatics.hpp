@@ -1,6 +1,7 @@
 #pragma once
 
-// Conductors in vacuum, by boundary elements. Each group of a mesh is a conductor. All units are SI.
+// Conductors in vacuum, by boundary elements. Each group of a mesh is a conductor. All units are
+// SI.
 
 #include <cstdint>
 #include <memory>
@@ -69,16 +70,18 @@ struct LAPILLI_API Electrostatics {
   std::shared_ptr<bem::Solution> solution{};
 };
 
-/// In case j, conductor j is at 1 V and the others are at 0 V. So `charges` is the Maxwell capacitance
-/// matrix. Triangles that are repeated or have no area are dropped. With a communicator it is
-/// collective, and all ranks give the same mesh.
+/// In case j, conductor j is at 1 V and the others are at 0 V. So `charges` is the Maxwell
+/// capacitance matrix. Triangles that are repeated or have no area are dropped. With a communicator
+/// it is collective, and all ranks give the same mesh.
 ///
-/// Throws InvalidArgument, also for a surface that two conductors share or a conductor that meets the
-/// ground plane; NonFinite; NoConvergence; and OutOfMemory.
-LAPILLI_API Electrostatics capacitance(Context& context, const Mesh& mesh, const ElectrostaticOptions& options = {});
+/// Throws InvalidArgument, also for a surface that two conductors share or a conductor that meets
+/// the ground plane; NonFinite; NoConvergence; and OutOfMemory.
+LAPILLI_API Electrostatics capacitance(Context& context, const Mesh& mesh,
+                                       const ElectrostaticOptions& options = {});
 
 /// The same for one case, with a potential for each conductor.
-LAPILLI_API Electrostatics electrostatics(Context& context, const Mesh& mesh, const std::vector<double>& volts,
+LAPILLI_API Electrostatics electrostatics(Context& context, const Mesh& mesh,
+                                          const std::vector<double>& volts,
                                           const ElectrostaticOptions& options = {});
 
 }  // namespace lapilli

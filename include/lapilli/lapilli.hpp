@@ -4,7 +4,7 @@
 #include "lapilli/cholesky.hpp"      // IWYU pragma: export
 #include "lapilli/context.hpp"       // IWYU pragma: export
 #include "lapilli/electrostatics.hpp"
-#include "lapilli/error.hpp"         // IWYU pragma: export
+#include "lapilli/error.hpp"  // IWYU pragma: export
 #include "lapilli/hmatrix.hpp"
 #include "lapilli/in_place.hpp"  // IWYU pragma: export
 #include "lapilli/krylov.hpp"    // IWYU pragma: export

@@ -6,8 +6,8 @@
 namespace lapilli::bem {
 namespace {
 
-/// The error falls by 2 a level at the rim of a plate, by 2.5 at the edge of a box, and by 4 or more
-/// where the charge is smooth.
+/// The error falls by 2 a level at the rim of a plate, by 2.5 at the edge of a box, and by 4 or
+/// more where the charge is smooth.
 constexpr double kUsualRatio = 2.5;
 constexpr double kLeastRatio = 1.5;
 constexpr double kMostRatio = 8;
@@ -38,10 +38,12 @@ Extrapolation extrapolate(std::span<const RefinementLevel> levels) {
   Extrapolation result{limit_of(levels), {}};
   // Only two limits whose ratios were measured say more than the last step does.
   const bool settles = levels.size() > 3;
-  const std::vector<double> earlier = settles ? limit_of(levels.first(levels.size() - 1)) : levels[levels.size() - 2].charges;
+  const std::vector<double> earlier =
+      settles ? limit_of(levels.first(levels.size() - 1)) : levels[levels.size() - 2].charges;
   for (std::size_t i = 0; i < earlier.size(); ++i) {
     const double correction = std::abs(result.charges[i] - levels.back().charges[i]);
-    const double step = std::abs((settles ? result.charges[i] : levels.back().charges[i]) - earlier[i]);
+    const double step =
+        std::abs((settles ? result.charges[i] : levels.back().charges[i]) - earlier[i]);
     result.errors.push_back(std::max(step, settles ? correction / 10 : correction));
   }
   return result;

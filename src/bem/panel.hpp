@@ -12,8 +12,12 @@ struct Vector {
   double y = 0;
   double z = 0;
 
-  friend constexpr Vector operator+(Vector a, Vector b) { return {a.x + b.x, a.y + b.y, a.z + b.z}; }
-  friend constexpr Vector operator-(Vector a, Vector b) { return {a.x - b.x, a.y - b.y, a.z - b.z}; }
+  friend constexpr Vector operator+(Vector a, Vector b) {
+    return {a.x + b.x, a.y + b.y, a.z + b.z};
+  }
+  friend constexpr Vector operator-(Vector a, Vector b) {
+    return {a.x - b.x, a.y - b.y, a.z - b.z};
+  }
   friend constexpr Vector operator*(Vector a, double b) { return {a.x * b, a.y * b, a.z * b}; }
   friend constexpr double dot(Vector a, Vector b) { return a.x * b.x + a.y * b.y + a.z * b.z; }
   friend constexpr Vector cross(Vector a, Vector b) {
@@ -38,7 +42,8 @@ struct Panel {
     const Vector centroid = a + ((b - a) + (c - a)) * (1.0 / 3);
     Panel panel{centroid, {a - centroid, b - centroid, c - centroid}, 0};
     for (const Vector spoke : panel.spokes)
-      panel.squared_radius = dot(spoke, spoke) > panel.squared_radius ? dot(spoke, spoke) : panel.squared_radius;
+      panel.squared_radius =
+          dot(spoke, spoke) > panel.squared_radius ? dot(spoke, spoke) : panel.squared_radius;
     return panel;
   }
 
@@ -67,11 +72,14 @@ struct Panel {
       const double inside = dot(corners[k], outward);
       const double start = dot(corners[k], along);
       const double end = start + length;
-      const double squared_gap = inside * inside + height * height + ops::square(kRounding * length);
+      const double squared_gap =
+          inside * inside + height * height + ops::square(kRounding * length);
       // How much longer the way through the point is than the edge, without cancellation.
-      const double detour = (end > 0 ? squared_gap / (distances[next] + end) : distances[next] - end) +
-                            (start < 0 ? squared_gap / (distances[k] - start) : distances[k] + start);
-      const double line_integral = std::log1p(2 * length / ops::larger(detour, kRounding * kRounding * length));
+      const double detour =
+          (end > 0 ? squared_gap / (distances[next] + end) : distances[next] - end) +
+          (start < 0 ? squared_gap / (distances[k] - start) : distances[k] + start);
+      const double line_integral =
+          std::log1p(2 * length / ops::larger(detour, kRounding * kRounding * length));
       sum.potential += inside * line_integral;
       sum.field = sum.field + outward * line_integral;
       // Each form of the solid angle loses its digits where the other is used.
@@ -84,7 +92,8 @@ struct Panel {
     if (!is_close) angle = 2 * std::atan2(twice_area * std::abs(height), for_far_angle);
     sum.potential -= std::abs(height) * angle;
     // Coordinates are about 1 at most, so a height under their rounding is none.
-    if (std::abs(height) > kRounding || !is_close) sum.field = sum.field + normal * std::copysign(angle, height);
+    if (std::abs(height) > kRounding || !is_close)
+      sum.field = sum.field + normal * std::copysign(angle, height);
     return {sum.potential * 2 / twice_area, sum.field * (2 / twice_area)};
   }
 
@@ -142,12 +151,17 @@ struct Influence {
     const double squared_distance = dot(offset, offset);
     double sum = 0;
     for (int image = 0; image <= (is_grounded ? 1 : 0); ++image) {
-      const Vector from{offset.x, offset.y, image == 0 ? offset.z : (ground_z - target.z) + (ground_z - panel.centroid.z)};
-      const auto [potential, field] = squared_distance < for_degree_5 * panel.squared_radius
-                                          ? panel.exactly(from)
-                                          : panel.by_quadrature(from, squared_distance < for_degree_2 * panel.squared_radius);
+      const Vector from{
+          offset.x, offset.y,
+          image == 0 ? offset.z : (ground_z - target.z) + (ground_z - panel.centroid.z)};
+      const auto [potential, field] =
+          squared_distance < for_degree_5 * panel.squared_radius
+              ? panel.exactly(from)
+              : panel.by_quadrature(from, squared_distance < for_degree_2 * panel.squared_radius);
       const double sign = image == 0 ? 1 : -1;
-      sum += !kOfField ? sign * potential : row % 3 == 2 ? field.z : sign * (row % 3 == 0 ? field.x : field.y);
+      sum += !kOfField      ? sign * potential
+             : row % 3 == 2 ? field.z
+                            : sign * (row % 3 == 0 ? field.x : field.y);
     }
     return sum;
   }

@@ -15,8 +15,10 @@ std::vector<hmatrix::Box> boxes_of(std::span<const Panel> panels) {
   std::vector<hmatrix::Box> boxes;
   boxes.reserve(panels.size());
   for (const Panel& panel : panels) {
-    hmatrix::Box& box = boxes.emplace_back(hmatrix::Box{point_of(panel.centroid), point_of(panel.centroid)});
-    for (const Vector spoke : panel.spokes) box.take_in({point_of(panel.centroid + spoke), point_of(panel.centroid + spoke)});
+    hmatrix::Box& box =
+        boxes.emplace_back(hmatrix::Box{point_of(panel.centroid), point_of(panel.centroid)});
+    for (const Vector spoke : panel.spokes)
+      box.take_in({point_of(panel.centroid + spoke), point_of(panel.centroid + spoke)});
   }
   return boxes;
 }
@@ -29,22 +31,32 @@ Panels::Panels(const Mesh& mesh, std::optional<double> ground_z) {
   if (ground_z) ground_z_ = place_of({0, 0, *ground_z}).z;
   panels_.reserve(mesh.triangles.size());
   for (const auto [a, b, c] : mesh.triangles)
-    panels_.push_back(Panel::with_corners(place_of(mesh.vertices[a]), place_of(mesh.vertices[b]), place_of(mesh.vertices[c])));
+    panels_.push_back(Panel::with_corners(place_of(mesh.vertices[a]), place_of(mesh.vertices[b]),
+                                          place_of(mesh.vertices[c])));
 }
 
 bool Panels::is_shielded(Vector place) const {
   return ground_z_ && (*ground_z_ < 0 ? place.z < *ground_z_ : place.z > *ground_z_);
 }
 
-hmatrix::Source Panels::source(std::span<const Vector> targets, bool of_field, double tolerance) const {
-  // A rule of degree p is off by well under (radius / distance)^(p + 1). The step from one rule to the
-  // next must be far under the tolerance, or the blocks that it runs through lose their low rank.
+hmatrix::Source Panels::source(std::span<const Vector> targets, bool of_field,
+                               double tolerance) const {
+  // A rule of degree p is off by well under (radius / distance)^(p + 1). The step from one rule to
+  // the next must be far under the tolerance, or the blocks that it runs through lose their low
+  // rank.
   const double allowed = tolerance / (of_field || ground_z_ ? 100 : 10);
-  const Influence on_host{panels_.data(), targets.data(), of_field, ground_z_.has_value(), ground_z_.value_or(0),
-                          std::max(std::pow(allowed, -2.0 / 6), 4.0), std::pow(allowed, -2.0 / 3)};
+  const Influence on_host{panels_.data(),
+                          targets.data(),
+                          of_field,
+                          ground_z_.has_value(),
+                          ground_z_.value_or(0),
+                          std::max(std::pow(allowed, -2.0 / 6), 4.0),
+                          std::pow(allowed, -2.0 / 3)};
   const auto on = [on_host, targets, this](Device& device) -> hmatrix::Fill {
-    if (device.place().on_host()) return [on_host](const EntryRequests& requests) { fill_on_cpu(on_host, requests); };
-    const std::shared_ptr<std::byte> panels = blocks::upload(device, std::as_bytes(std::span(panels_)));
+    if (device.place().on_host())
+      return [on_host](const EntryRequests& requests) { fill_on_cpu(on_host, requests); };
+    const std::shared_ptr<std::byte> panels =
+        blocks::upload(device, std::as_bytes(std::span(panels_)));
     const std::shared_ptr<std::byte> places = blocks::upload(device, std::as_bytes(targets));
     return [=](const EntryRequests& requests) {
       Influence on_card = on_host;

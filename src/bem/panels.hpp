@@ -18,12 +18,15 @@ class Panels {
   [[nodiscard]] const std::vector<Panel>& all() const { return panels_; }
   /// That power, in metres.
   [[nodiscard]] double unit() const { return unit_; }
-  [[nodiscard]] Vector place_of(const hmatrix::Point& point) const { return (vector_of(point) - centre_) * (1 / unit_); }
+  [[nodiscard]] Vector place_of(const hmatrix::Point& point) const {
+    return (vector_of(point) - centre_) * (1 / unit_);
+  }
   /// Whether the ground plane hides that place from the panels.
   [[nodiscard]] bool is_shielded(Vector place) const;
 
   /// The potentials or fields of their unit charges at the targets, which must outlive the result.
-  [[nodiscard]] hmatrix::Source source(std::span<const Vector> targets, bool of_field, double tolerance) const;
+  [[nodiscard]] hmatrix::Source source(std::span<const Vector> targets, bool of_field,
+                                       double tolerance) const;
 
  private:
   Vector centre_;

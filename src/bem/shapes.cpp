@@ -1,6 +1,5 @@
 #include <algorithm>
 
-
 #include "bem/surface.hpp"
 
 namespace lapilli::bem {
@@ -9,16 +8,19 @@ namespace {
 /// Cuts each edge of each face in equal parts, for about that many triangles in all. The corners
 /// have whole coordinates, so that faces agree exactly on the points that they share.
 template <class Place>
-Mesh subdivided(const std::vector<std::array<Vector, 3>>& faces, Index triangles, const Place& place) {
+Mesh subdivided(const std::vector<std::array<Vector, 3>>& faces, Index triangles,
+                const Place& place) {
   const Index parts = std::max<Index>(
-      1, std::llround(std::sqrt(static_cast<double>(triangles) / static_cast<double>(faces.size()))));
+      1,
+      std::llround(std::sqrt(static_cast<double>(triangles) / static_cast<double>(faces.size()))));
   Mesh mesh;
   for (const auto& [a, b, c] : faces) {
     Index last_row = 0;
     for (Index i = 0; i <= parts; ++i) {
       const Index row = std::ssize(mesh.vertices);
       for (Index j = 0; j <= i; ++j) {
-        const Vector sum = a * static_cast<double>(parts - i) + b * static_cast<double>(i - j) + c * static_cast<double>(j);
+        const Vector sum = a * static_cast<double>(parts - i) + b * static_cast<double>(i - j) +
+                           c * static_cast<double>(j);
         mesh.vertices.push_back(point_of(place(sum, static_cast<double>(parts))));
         if (j > 0) mesh.triangles.push_back({last_row + j - 1, row + j - 1, row + j});
         if (j > 0 && j < i) mesh.triangles.push_back({last_row + j - 1, row + j, last_row + j});
@@ -53,11 +55,13 @@ Mesh sphere_mesh(Index triangles) {
   for (std::size_t i = 0; i < corners.size(); ++i) {
     for (std::size_t j = 0; j < i; ++j) {
       for (std::size_t k = 0; k < j; ++k) {
-        if (touch(i, j) && touch(j, k) && touch(k, i)) add_outward(faces, corners[i], corners[j], corners[k]);
+        if (touch(i, j) && touch(j, k) && touch(k, i))
+          add_outward(faces, corners[i], corners[j], corners[k]);
       }
     }
   }
-  Mesh mesh = subdivided(faces, triangles, [](Vector sum, double /*parts*/) { return sum * (1 / sum.length()); });
+  Mesh mesh = subdivided(faces, triangles,
+                         [](Vector sum, double /*parts*/) { return sum * (1 / sum.length()); });
   mesh.names = {"sphere"};
   return mesh;
 }

@@ -17,18 +17,22 @@ constexpr double kSmallest = 1e-50;
 void check_geometry(const Mesh& mesh) {
   if (mesh.triangles.empty()) throw InvalidArgument("the mesh has no triangles");
   if (std::ssize(mesh.triangles) > kMostTriangles) {
-    throw InvalidArgument(fmt::format("the mesh has {} triangles, and the limit is {}", mesh.triangles.size(), kMostTriangles));
+    throw InvalidArgument(fmt::format("the mesh has {} triangles, and the limit is {}",
+                                      mesh.triangles.size(), kMostTriangles));
   }
   for (Index number = 0; number < std::ssize(mesh.triangles); ++number) {
     for (const Index vertex : mesh.triangles[number]) {
       if (vertex < 0 || vertex >= std::ssize(mesh.vertices)) {
-        throw InvalidArgument(fmt::format("triangle {} has vertex {}, but there are {} (both count from 0)", number,
-                                          vertex, mesh.vertices.size()));
+        throw InvalidArgument(
+            fmt::format("triangle {} has vertex {}, but there are {} (both count from 0)", number,
+                        vertex, mesh.vertices.size()));
       }
       for (const double coordinate : mesh.vertices[vertex]) {
-        if (!std::isfinite(coordinate)) throw NonFinite(fmt::format("vertex {} (counting from 0) has a NaN or Inf", vertex));
+        if (!std::isfinite(coordinate))
+          throw NonFinite(fmt::format("vertex {} (counting from 0) has a NaN or Inf", vertex));
         if (std::abs(coordinate) > kFurthest)
-          throw InvalidArgument(fmt::format("vertex {} (counting from 0) lies beyond {} m", vertex, kFurthest));
+          throw InvalidArgument(
+              fmt::format("vertex {} (counting from 0) lies beyond {} m", vertex, kFurthest));
       }
     }
   }
@@ -37,13 +41,15 @@ void check_geometry(const Mesh& mesh) {
 /// Returns a name for each group.
 std::vector<std::string> check_groups(const Mesh& mesh) {
   if (!mesh.groups.empty() && mesh.groups.size() != mesh.triangles.size()) {
-    throw InvalidArgument(fmt::format("the mesh has {} triangles, but conductors for {}", mesh.triangles.size(), mesh.groups.size()));
+    throw InvalidArgument(fmt::format("the mesh has {} triangles, but conductors for {}",
+                                      mesh.triangles.size(), mesh.groups.size()));
   }
   const Index most = mesh.names.empty() ? std::ssize(mesh.triangles) : std::ssize(mesh.names);
   Index count = 1;
   for (const Index group : mesh.groups) {
     if (group < 0 || group >= most)
-      throw InvalidArgument(fmt::format("a triangle has conductor {}, but they must be from 0 to at most {}", group, most - 1));
+      throw InvalidArgument(fmt::format(
+          "a triangle has conductor {}, but they must be from 0 to at most {}", group, most - 1));
     count = std::max(count, group + 1);
   }
   std::vector<std::string> names = mesh.names;
@@ -59,26 +65,31 @@ std::string count_of(Index count, std::string_view kind) {
 
 Panel panel_of(const Mesh& mesh, Index triangle) {
   const auto [a, b, c] = mesh.triangles[triangle];
-  return Panel::with_corners(vector_of(mesh.vertices[a]), vector_of(mesh.vertices[b]), vector_of(mesh.vertices[c]));
+  return Panel::with_corners(vector_of(mesh.vertices[a]), vector_of(mesh.vertices[b]),
+                             vector_of(mesh.vertices[c]));
 }
 
 double area_of(const Mesh& mesh, Index triangle) {
   const auto [a, b, c] = mesh.triangles[triangle];
   const Vector corner = vector_of(mesh.vertices[a]);
-  return cross(vector_of(mesh.vertices[b]) - corner, vector_of(mesh.vertices[c]) - corner).length() / 2;
+  return cross(vector_of(mesh.vertices[b]) - corner, vector_of(mesh.vertices[c]) - corner)
+             .length() /
+         2;
 }
 
 double area_of(const Mesh& mesh) {
   double area = 0;
-  for (Index triangle = 0; triangle < std::ssize(mesh.triangles); ++triangle) area += area_of(mesh, triangle);
+  for (Index triangle = 0; triangle < std::ssize(mesh.triangles); ++triangle)
+    area += area_of(mesh, triangle);
   return area;
 }
 
 bool has_no_area(const Mesh& mesh, Index triangle) {
   const Panel panel = panel_of(mesh, triangle);
   const double radius = std::sqrt(panel.squared_radius);
-  return radius < kSmallest ||
-         area_of(mesh, triangle) <= 8 * ops::Limits<double>::kRoundoff * radius * (radius + panel.centroid.length());
+  return radius < kSmallest || area_of(mesh, triangle) <= 8 * ops::Limits<double>::kRoundoff *
+                                                              radius *
+                                                              (radius + panel.centroid.length());
 }
 
 Surface::Surface(const Mesh& given) {
@@ -100,10 +111,12 @@ Surface::Surface(const Mesh& given) {
       origins.push_back(number);
     } else if (mesh.groups[number] != mesh.groups[origins.back()]) {
       refuse_shared_surface(mesh, origins.back(), number);
-}
+    }
   }
-  if (const Index flat = std::ssize(mesh.triangles) - std::ssize(keys)) notices.push_back(count_of(flat, "zero-area"));
-  if (const Index repeats = std::ssize(keys) - std::ssize(origins)) notices.push_back(count_of(repeats, "repeated"));
+  if (const Index flat = std::ssize(mesh.triangles) - std::ssize(keys))
+    notices.push_back(count_of(flat, "zero-area"));
+  if (const Index repeats = std::ssize(keys) - std::ssize(origins))
+    notices.push_back(count_of(repeats, "repeated"));
 
   std::ranges::sort(origins);
   std::vector<bool> has_triangle(mesh.names.size());
@@ -116,7 +129,8 @@ Surface::Surface(const Mesh& given) {
   if (origins.empty()) throw InvalidArgument("the mesh has no triangles with an area");
   const auto empty = std::ranges::find(has_triangle, false);
   if (empty != has_triangle.end())
-    throw InvalidArgument(fmt::format("conductor '{}' has no triangles with an area", mesh.names[empty - has_triangle.begin()]));
+    throw InvalidArgument(fmt::format("conductor '{}' has no triangles with an area",
+                                      mesh.names[empty - has_triangle.begin()]));
 }
 
 void weld(Mesh& mesh) {
@@ -143,14 +157,16 @@ void weld(Mesh& mesh) {
 Mesh refined(const Mesh& mesh) {
   Mesh fine{mesh.vertices, {}, {}, mesh.names};
   const auto midpoint = [&](Index a, Index b) {
-    fine.vertices.push_back(point_of((vector_of(mesh.vertices[a]) + vector_of(mesh.vertices[b])) * 0.5));
+    fine.vertices.push_back(
+        point_of((vector_of(mesh.vertices[a]) + vector_of(mesh.vertices[b])) * 0.5));
     return std::ssize(fine.vertices) - 1;
   };
   for (const auto [a, b, c] : mesh.triangles) {
     const Index ab = midpoint(a, b);
     const Index bc = midpoint(b, c);
     const Index ca = midpoint(c, a);
-    fine.triangles.insert(fine.triangles.end(), {{a, ab, ca}, {ab, b, bc}, {ca, bc, c}, {ab, bc, ca}});
+    fine.triangles.insert(fine.triangles.end(),
+                          {{a, ab, ca}, {ab, b, bc}, {ca, bc, c}, {ab, bc, ca}});
   }
   for (const Index group : mesh.groups) fine.groups.insert(fine.groups.end(), 4, group);
   weld(fine);

@@ -9,7 +9,9 @@
 
 namespace lapilli::bem {
 
-constexpr Vector vector_of(const std::array<double, 3>& point) { return {point[0], point[1], point[2]}; }
+constexpr Vector vector_of(const std::array<double, 3>& point) {
+  return {point[0], point[1], point[2]};
+}
 constexpr std::array<double, 3> point_of(Vector v) { return {v.x, v.y, v.z}; }
 
 Panel panel_of(const Mesh& mesh, Index triangle);
@@ -21,8 +23,8 @@ bool has_no_area(const Mesh& mesh, Index triangle);
 /// A mesh with no triangle that is repeated or has no area, and no two vertices that coincide. Each
 /// triangle has a group, and each group a triangle and a name.
 struct Surface {
-  /// Throws InvalidArgument or NonFinite, naming the triangle or the vertex; also if two groups have
-  /// the same triangle.
+  /// Throws InvalidArgument or NonFinite, naming the triangle or the vertex; also if two groups
+  /// have the same triangle.
   explicit Surface(const Mesh& given);
 
   Mesh mesh;
@@ -37,8 +39,8 @@ void weld(Mesh& mesh);
 /// Triangle i becomes 4 i to 4 i + 3.
 Mesh refined(const Mesh& mesh);
 
-/// For each triangle, the number of the part that it is joined to by vertices, in the order in which
-/// the parts first come.
+/// For each triangle, the number of the part that it is joined to by vertices, in the order in
+/// which the parts first come.
 std::vector<Index> components_of(Mesh mesh);
 
 /// For a triangle whose centroid lies on one of another group.

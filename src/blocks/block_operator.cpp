@@ -68,7 +68,8 @@ BlockOperator::BlockOperator(Context& context, const Call& call, Collective& ran
 
 void BlockOperator::count_with(const BlockOperator& companion, int sign) {
   bytes_ += sign * companion.bytes_;
-  for (std::size_t d = 0; d < devices_.size(); ++d) device_bytes_[d] += sign * companion.device_bytes_[d];
+  for (std::size_t d = 0; d < devices_.size(); ++d)
+    device_bytes_[d] += sign * companion.device_bytes_[d];
 }
 
 void BlockOperator::choose_width(Collective& ranks) {

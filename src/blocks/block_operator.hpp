@@ -46,8 +46,8 @@ class BlockOperator {
   [[nodiscard]] Bytes bytes() const { return bytes_; }
   [[nodiscard]] const std::vector<Bytes>& device_bytes() const { return device_bytes_; }
 
-  /// Adds the bytes of a matrix that is kept with this one, on the same devices; or with a `sign` of
-  /// -1 takes them off again.
+  /// Adds the bytes of a matrix that is kept with this one, on the same devices; or with a `sign`
+  /// of -1 takes them off again.
   void count_with(const BlockOperator& companion, int sign = 1);
 
   struct Product {

@@ -19,7 +19,7 @@ Box box_around(std::span<const Member> members) {
   if (members.empty()) return {};
   Box box{members.front().point, members.front().point};
   for (const Member& member : members) box.take_in({member.point, member.point});
-return box;
+  return box;
 }
 
 Point sides_of(const Box& box) {
@@ -65,7 +65,9 @@ double Box::furthest_from(const Box& other) const {
   return length_of(span);
 }
 
-ClusterTree::ClusterTree(std::span<const Point> points, Index leaf_size, std::span<const Box> supports) : order_(points.size()) {
+ClusterTree::ClusterTree(std::span<const Point> points, Index leaf_size,
+                         std::span<const Box> supports)
+    : order_(points.size()) {
   std::vector<Member> members(points.size());
   for (std::int32_t i = 0; i < std::ssize(points); ++i) members[i] = {points[i], i};
   clusters_.push_back({{0, std::ssize(points)}, {}});
@@ -91,7 +93,8 @@ ClusterTree::ClusterTree(std::span<const Point> points, Index leaf_size, std::sp
     if (supports.empty()) continue;
     for (Index i = cluster->points.begin; cluster->is_leaf() && i < cluster->points.end; ++i)
       cluster->support.take_in(supports[order_[i]]);
-    for (Index i = 0; !cluster->is_leaf() && i < 2; ++i) cluster->support.take_in(clusters_[cluster->children + i].support);
+    for (Index i = 0; !cluster->is_leaf() && i < 2; ++i)
+      cluster->support.take_in(clusters_[cluster->children + i].support);
   }
 }
 

@@ -70,7 +70,8 @@ Compressor::Compressor(const Problem& problem, const Plan& plan, std::span<const
   const auto in_order = [&](int side) {
     const std::vector<Point>& points = side == 0 ? problem.clouds.rows() : problem.clouds.cols();
     std::vector<Point> sorted(points.size());
-    std::ranges::transform(plan.tree(side).order(), sorted.begin(), [&](Index i) { return points[i]; });
+    std::ranges::transform(plan.tree(side).order(), sorted.begin(),
+                           [&](Index i) { return points[i]; });
     return reinterpret_cast<const double*>(table(sorted));
   };
   batch_.row_points = in_order(0);

@@ -37,7 +37,8 @@ Plan::Plan(const Problem& problem, std::optional<Reach> reach, Bytes most_bytes,
                 problem.outline.symmetric && !problem.source.radial} {
   for (const std::vector<Point>& points : problem.clouds.sides) {
     const bool are_sources = &points == &problem.clouds.cols();
-    trees_.emplace_back(points, kLeafSize, are_sources ? std::span(problem.clouds.supports) : std::span<const Box>{});
+    trees_.emplace_back(points, kLeafSize,
+                        are_sources ? std::span(problem.clouds.supports) : std::span<const Box>{});
     scouts_.push_back(scouts_of(trees_.back(), points));
   }
   if (!problem.source.is_smooth && !reach) accuracy_.worth_of_zeros = 1.0 / 16;
@@ -56,8 +57,8 @@ Plan::Plan(const Problem& problem, std::optional<Reach> reach, Bytes most_bytes,
 void Plan::add(Patch patch, std::optional<Reach> reach) {
   const Box& a = cluster(patch, 0).box;
   const Box& b = cluster(patch, 1).box;
-  if (!reach || !reach->is_abrupt || !patch.admissible || is_small(patch) || a.distance_to(b) > reach->most ||
-      a.furthest_from(b) < reach->least)
+  if (!reach || !reach->is_abrupt || !patch.admissible || is_small(patch) ||
+      a.distance_to(b) > reach->most || a.furthest_from(b) < reach->least)
     return patches_.push_back(patch);
   for (const Patch part : parts_of(tree(0), tree(1), patch)) add(part, reach);
 }

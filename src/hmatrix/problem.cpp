@@ -7,7 +7,9 @@
 
 namespace lapilli::hmatrix {
 
-Clouds::Clouds(std::vector<Point> of_rows, std::optional<std::vector<Point>> of_cols, std::vector<Box> of_sources) : supports(std::move(of_sources)) {
+Clouds::Clouds(std::vector<Point> of_rows, std::optional<std::vector<Point>> of_cols,
+               std::vector<Box> of_sources)
+    : supports(std::move(of_sources)) {
   sides.push_back(std::move(of_rows));
   if (of_cols && *of_cols != sides.front()) sides.push_back(std::move(*of_cols));
   double largest = 0;

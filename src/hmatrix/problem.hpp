@@ -16,7 +16,8 @@ namespace lapilli::hmatrix {
 /// The points of the rows, and unless they are the same those of the columns.
 struct Clouds {
   /// Divides them by a power of two that brings them near 1. They are finite.
-  Clouds(std::vector<Point> of_rows, std::optional<std::vector<Point>> of_cols, std::vector<Box> of_sources = {});
+  Clouds(std::vector<Point> of_rows, std::optional<std::vector<Point>> of_cols,
+         std::vector<Box> of_sources = {});
 
   [[nodiscard]] bool are_one() const { return sides.size() == 1; }
   [[nodiscard]] const std::vector<Point>& rows() const { return sides.front(); }

@@ -114,10 +114,12 @@ void Survey::audit(blocks::BlockOperator& matrix, const Call& call, Collective& 
   });
   if (error <= allowed) return;
   throw NoConvergence(fmt::format(
-      "the H-matrix misses its tol: {} columns alone are off by {:.1e}, where all may be by {:.1e}. Far blocks "
-      "are sampled, so the entries must vary smoothly with the points{}. If they have rounding errors above tol, "
+      "the H-matrix misses its tol: {} columns alone are off by {:.1e}, where all may be by "
+      "{:.1e}. Far blocks "
+      "are sampled, so the entries must vary smoothly with the points{}. If they have rounding "
+      "errors above tol, "
       "as in float32, raise tol or form them in float64",
-columns_.size(), error, allowed, symmetric ? ", and symmetric as they are said to be" : ""));
+      columns_.size(), error, allowed, symmetric ? ", and symmetric as they are said to be" : ""));
 }
 
 }  // namespace lapilli::hmatrix

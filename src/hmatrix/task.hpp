@@ -93,9 +93,7 @@ struct Desk {
     const Index room = task.is_dense() ? 0 : task.room;
     LAPILLI_UNROLL_ALL
     for (int side = 0; side < 2; ++side) {
-      const Index columns = sampled         ? room + kProbes
-                            : side == first ? task.most_probes()
-                                            : room;
+      const Index columns = sampled ? room + kProbes : side == first ? task.most_probes() : room;
       take(factors_[side], task.ld(side) * columns);
       take(grams_[side], room * room);
       take(coefficients_[side], room * task.coefficient_ld());

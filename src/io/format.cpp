@@ -19,9 +19,11 @@ Format format_of(const Path& path) {
   if (std::filesystem::is_directory(path, missing)) {
     throw FileError(path, "is a directory, not a matrix file");
   }
-  throw FileError(path,
-                  "unknown file format: the name must end in .npy (NumPy), .mtx (Matrix Market), "
-                  "or .csv, .tsv, .txt or .dat (a table); text may add .gz. A mesh is for info, capacitance and electrostatics, and ends in .stl, .obj, .ply, .off, .msh or .pbf");
+  throw FileError(
+      path,
+      "unknown file format: the name must end in .npy (NumPy), .mtx (Matrix Market), "
+      "or .csv, .tsv, .txt or .dat (a table); text may add .gz. A mesh is for info, capacitance "
+      "and electrostatics, and ends in .stl, .obj, .ply, .off, .msh or .pbf");
 }
 
 }  // namespace lapilli::io

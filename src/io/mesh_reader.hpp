@@ -13,7 +13,8 @@ enum class MeshFormat : std::uint8_t { stl, obj, ply, off, gmsh, pbf };
 /// By the name's ending, in upper or lower case. Empty if it is not a mesh's.
 std::optional<MeshFormat> mesh_format_of(const Path& path);
 
-/// As lapilli::read_mesh. There is at least one triangle, and all indices and coordinates are sound.
+/// As lapilli::read_mesh. There is at least one triangle, and all indices and coordinates are
+/// sound.
 MeshFile read_mesh_file(const Path& path);
 
 }  // namespace lapilli::io

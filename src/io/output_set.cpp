@@ -19,8 +19,9 @@ const File& OutputSet::add(const Path& path) {
 void OutputSet::enlist(const Path& path, OutputFile& file) {
   for (const OutputFile* other : all_) {
     if (!other->collides_with(file)) continue;
-    throw FileError(path, fmt::format("two outputs would be one file, this and '{}': give each its own",
-                                      other->file().name().string()));
+    throw FileError(path,
+                    fmt::format("two outputs would be one file, this and '{}': give each its own",
+                                other->file().name().string()));
   }
   all_.push_back(&file);
 }

@@ -1,5 +1,5 @@
-// The unknowns are the panels' charges, so that far entries are all about 1 / r whatever the panels'
-// sizes. They are in units of 4πε₀ times Panels::unit().
+// The unknowns are the panels' charges, so that far entries are all about 1 / r whatever the
+// panels' sizes. They are in units of 4πε₀ times Panels::unit().
 
 #include "lapilli/electrostatics.hpp"
 
@@ -36,7 +36,8 @@ using bem::Vector;
 /// While it lives, the context's progress runs through that part of its range.
 class ProgressPart {
  public:
-  ProgressPart(ContextState& state, double begin, double end) : state_(state), whole_(state.progress) {
+  ProgressPart(ContextState& state, double begin, double end)
+      : state_(state), whole_(state.progress) {
     if (whole_) state.progress = [=, this](double share) { whole_(begin + share * (end - begin)); };
   }
   ProgressPart(const ProgressPart&) = delete;
@@ -48,23 +49,30 @@ class ProgressPart {
   ProgressCallback whole_;
 };
 
-hmatrix::Hierarchy influence_at(Solution& solution, Collective& ranks, std::span<const Vector> targets, bool of_field) {
+hmatrix::Hierarchy influence_at(Solution& solution, Collective& ranks,
+                                std::span<const Vector> targets, bool of_field) {
   std::vector<hmatrix::Point> rows;
-  for (const Vector target : targets) rows.insert(rows.end(), of_field ? 3 : 1, bem::point_of(target));
+  for (const Vector target : targets)
+    rows.insert(rows.end(), of_field ? 3 : 1, bem::point_of(target));
   const std::vector<bem::Panel>& panels = solution.panels.all();
   const blocks::Outline outline{Dtype::float64, std::ssize(rows), std::ssize(panels)};
   const hmatrix::Clouds clouds(std::move(rows), bem::centroids_of(panels), bem::boxes_of(panels));
-  const hmatrix::Problem problem{outline, clouds, solution.panels.source(targets, of_field, solution.tolerance),
-                                 solution.tolerance, {}};
+  const hmatrix::Problem problem{outline,
+                                 clouds,
+                                 solution.panels.source(targets, of_field, solution.tolerance),
+                                 solution.tolerance,
+                                 {}};
   agree_on(ranks, problem);
   // An entry takes several times as long as a point kernel's, so a card pays from fewer of them.
-  const auto call = hmatrix::call_for(solution.context, ranks, {Dtype::float64, 2 * outline.rows, 2 * outline.cols}, {});
+  const auto call = hmatrix::call_for(solution.context, ranks,
+                                      {Dtype::float64, 2 * outline.rows, 2 * outline.cols}, {});
   return hmatrix::assemble(solution.context, *call, ranks, problem);
 }
 
-/// Fills in the solution's charges, and the result's figures of the solve. `volts` has a row for each
-/// conductor.
-void solve_for(Solution& solution, Collective& ranks, const Mesh& mesh, std::span<const double> volts, Electrostatics& result) {
+/// Fills in the solution's charges, and the result's figures of the solve. `volts` has a row for
+/// each conductor.
+void solve_for(Solution& solution, Collective& ranks, const Mesh& mesh,
+               std::span<const double> volts, Electrostatics& result) {
   constexpr double kBuildShare = 0.8;
   ContextState& state = ContextAccess::state(solution.context);
   const Index n = std::ssize(mesh.triangles);
@@ -81,7 +89,8 @@ void solve_for(Solution& solution, Collective& ranks, const Mesh& mesh, std::spa
   // Slivers need a long memory of GMRES. The cases go together as far as there is room for that.
   constexpr Index kLongestRestart = 300;
   constexpr Index kShortestRestart = 20;
-  const Bytes room = std::ranges::min(ranks.gather(std::array{std::min(first.available() / 2, 4 * kGiB)}));
+  const Bytes room =
+      std::ranges::min(ranks.gather(std::array{std::min(first.available() / 2, 4 * kGiB)}));
   const Index vectors = room / (n * size_of<double>);
   const Index together = std::clamp<Index>(vectors / (kLongestRestart / 2), 1, solution.cases);
   const Index restart = std::clamp(vectors / together - 5, kShortestRestart, kLongestRestart);
@@ -91,15 +100,20 @@ void solve_for(Solution& solution, Collective& ranks, const Mesh& mesh, std::spa
   for (Index begin = 0; begin < solution.cases; begin += together) {
     const Index count = std::min(together, solution.cases - begin);
     const auto share_before = [&](Index done) {
-      return kBuildShare + (1 - kBuildShare) * static_cast<double>(done) / static_cast<double>(solution.cases);
+      return kBuildShare +
+             (1 - kBuildShare) * static_cast<double>(done) / static_cast<double>(solution.cases);
     };
     part.emplace(state, share_before(begin), share_before(begin + count));
     std::vector<double> b(n * count);
-    for (Index i = 0; i < n; ++i) std::copy_n(&volts[mesh.groups[i] * solution.cases + begin], count, &b[i * count]);
+    for (Index i = 0; i < n; ++i)
+      std::copy_n(&volts[mesh.groups[i] * solution.cases + begin], count, &b[i * count]);
     // The density's error is the residual times a condition number that grows with the mesh.
-    const KrylovOptions<double> options{.tol = std::max(solution.tolerance / 10, 1e-12), .maxiter = 5000, .restart = restart};
-    const KrylovResult<double> solved = matrix.solve(tensor_view(b.data(), {n, count}), options, Preconditioning::block_diagonal);
-    for (Index i = 0; i < n; ++i) std::copy_n(solved.x.data + i * count, count, &solution.charges[i * solution.cases + begin]);
+    const KrylovOptions<double> options{
+        .tol = std::max(solution.tolerance / 10, 1e-12), .maxiter = 5000, .restart = restart};
+    const KrylovResult<double> solved =
+        matrix.solve(tensor_view(b.data(), {n, count}), options, Preconditioning::block_diagonal);
+    for (Index i = 0; i < n; ++i)
+      std::copy_n(solved.x.data + i * count, count, &solution.charges[i * solution.cases + begin]);
     result.iterations = std::max(result.iterations, solved.iterations);
     result.residual = std::max(result.residual, solved.residuals.back());
   }
@@ -108,11 +122,13 @@ void solve_for(Solution& solution, Collective& ranks, const Mesh& mesh, std::spa
 void check_options(const ElectrostaticOptions& options, Index triangles) {
   if (options.tol < 1e-12 || options.tol > 0.01 || std::isnan(options.tol))
     throw InvalidArgument(fmt::format("tol must be from 1e-12 to 0.01, not {}", options.tol));
-  if (!std::isfinite(options.ground_z.value_or(0))) throw InvalidArgument("the height of the ground plane must be finite");
-  if (options.refine < 0) throw InvalidArgument(fmt::format("refine must not be negative, but it is {}", options.refine));
+  if (!std::isfinite(options.ground_z.value_or(0)))
+    throw InvalidArgument("the height of the ground plane must be finite");
+  if (options.refine < 0)
+    throw InvalidArgument(fmt::format("refine must not be negative, but it is {}", options.refine));
   if (std::ldexp(triangles, 2 * std::min(options.refine, 100)) > kMostTriangles) {
-    throw InvalidArgument(fmt::format("refining {} triangles {} times would pass the limit of {}", triangles, options.refine,
-                                      kMostTriangles));
+    throw InvalidArgument(fmt::format("refining {} triangles {} times would pass the limit of {}",
+                                      triangles, options.refine, kMostTriangles));
   }
 }
 
@@ -123,7 +139,8 @@ double coulombs_of(const Solution& solution) {
 std::vector<double> charges_of(const Solution& solution, const Mesh& mesh) {
   std::vector<double> totals(mesh.names.size() * solution.cases);
   for (Index i = 0; i < std::ssize(solution.charges); ++i)
-    totals[mesh.groups[i / solution.cases] * solution.cases + i % solution.cases] += solution.charges[i];
+    totals[mesh.groups[i / solution.cases] * solution.cases + i % solution.cases] +=
+        solution.charges[i];
   for (double& total : totals) total *= coulombs_of(solution);
   return totals;
 }
@@ -137,13 +154,15 @@ void add_densities(const Mesh& given, const bem::Surface& surface, Electrostatic
     const double scale = coulombs_of(*result.solution) / bem::area_of(result.mesh, i);
     for (Index j = 0; j < cases; ++j) {
       const double density = result.mesh_density[i * cases + j] *= scale;
-      result.density[surface.origins[i / parts] * cases + j] += density / static_cast<double>(parts);
+      result.density[surface.origins[i / parts] * cases + j] +=
+          density / static_cast<double>(parts);
     }
   }
 }
 
 /// Without `volts`, each conductor is at 1 V in turn.
-Electrostatics solve(Context& context, const Mesh& given, const std::vector<double>* volts, const ElectrostaticOptions& options) {
+Electrostatics solve(Context& context, const Mesh& given, const std::vector<double>* volts,
+                     const ElectrostaticOptions& options) {
   Electrostatics result;
   collectively(context, "solving for charges", [&](Collective& ranks) {
     const bem::Surface surface(given);
@@ -151,16 +170,21 @@ Electrostatics solve(Context& context, const Mesh& given, const std::vector<doub
     bem::require_apart(surface.mesh, options.ground_z);
     const Index conductors = std::ssize(surface.mesh.names);
     if (volts && std::ssize(*volts) != conductors)
-      throw InvalidArgument(fmt::format("there are {} conductors, but {} potentials", conductors, volts->size()));
-    if (volts && !std::ranges::all_of(*volts, is_finite<double>)) throw NonFinite("a potential is NaN or Inf");
+      throw InvalidArgument(
+          fmt::format("there are {} conductors, but {} potentials", conductors, volts->size()));
+    if (volts && !std::ranges::all_of(*volts, is_finite<double>))
+      throw NonFinite("a potential is NaN or Inf");
     constexpr Index kMostConductors = 10'000;
     if (!volts && conductors > kMostConductors) {
-      throw InvalidArgument(fmt::format("there are {} conductors, and a capacitance matrix has at most {}", conductors,
-                                        kMostConductors));
+      throw InvalidArgument(
+          fmt::format("there are {} conductors, and a capacitance matrix has at most {}",
+                      conductors, kMostConductors));
     }
     result.cases = volts ? 1 : conductors;
-    ranks.agree({{"the number of conductors", conductors}, {"how often to refine", options.refine},
-                 {"the ground plane", options.ground_z ? std::bit_cast<Index>(*options.ground_z) ^ 1 : 0, true}});
+    ranks.agree({{"the number of conductors", conductors},
+                 {"how often to refine", options.refine},
+                 {"the ground plane",
+                  options.ground_z ? std::bit_cast<Index>(*options.ground_z) ^ 1 : 0, true}});
     std::vector<double> table = volts ? *volts : std::vector<double>(conductors * conductors);
     for (Index j = 0; !volts && j < conductors; ++j) table[j * (conductors + 1)] = 1;
 
@@ -173,8 +197,8 @@ Electrostatics solve(Context& context, const Mesh& given, const std::vector<doub
       const double left = std::ldexp(1, 2 * (level - options.refine));
       const ProgressPart part(state, 1 - left, level == 0 ? 1 : 1 - left / 4);
       const Mesh& mesh = meshes[level];
-      const auto solution = std::make_shared<Solution>(
-          Solution{ContextAccess::share(context), {mesh, options.ground_z}, options.tol, result.cases});
+      const auto solution = std::make_shared<Solution>(Solution{
+          ContextAccess::share(context), {mesh, options.ground_z}, options.tol, result.cases});
       Electrostatics coarser;
       solve_for(*solution, ranks, mesh, table, level == options.refine ? result : coarser);
       result.levels[level] = {std::ssize(mesh.triangles), charges_of(*solution, mesh)};
@@ -185,21 +209,25 @@ Electrostatics solve(Context& context, const Mesh& given, const std::vector<doub
     result.mesh = std::move(meshes.back());
     result.notices = surface.notices;
     add_densities(given, surface, result);
-    if (!std::ranges::all_of(result.mesh_density, is_finite<double>)) throw NonFinite("the density overflows float64");
+    if (!std::ranges::all_of(result.mesh_density, is_finite<double>))
+      throw NonFinite("the density overflows float64");
   });
   return result;
 }
 
-std::vector<double> evaluate(const std::shared_ptr<Solution>& solution, const Points& points, bool of_field) {
+std::vector<double> evaluate(const std::shared_ptr<Solution>& solution, const Points& points,
+                             bool of_field) {
   if (!solution) throw InvalidArgument("nothing has been solved");
   std::vector<double> values;
   collectively(solution->context, "evaluating a potential or a field", [&](Collective& ranks) {
     if (points.shape.size() != 2 || points.shape[1] != 3)
-      throw InvalidArgument(fmt::format("the points must have the shape (m, 3), not {}", text_of(points.shape)));
+      throw InvalidArgument(
+          fmt::format("the points must have the shape (m, 3), not {}", text_of(points.shape)));
     std::vector<Vector> targets;
     std::vector<Index> numbers;
     Index number = 0;
-    for (const auto& point : fetch_points(ContextAccess::state(solution->context), vectors_of(points, "the points"))) {
+    for (const auto& point :
+         fetch_points(ContextAccess::state(solution->context), vectors_of(points, "the points"))) {
       const Vector place = solution->panels.place_of(point);
       // So far away that its square would overflow, the potential is nothing.
       if (!solution->panels.is_shielded(place) && place.length() < 1e100) {
@@ -208,7 +236,8 @@ std::vector<double> evaluate(const std::shared_ptr<Solution>& solution, const Po
       }
       ++number;
     }
-    const HMatrix<double> influence = influence_at(*solution, ranks, targets, of_field).wrapped<double>();
+    const HMatrix<double> influence =
+        influence_at(*solution, ranks, targets, of_field).wrapped<double>();
     const ProgressPart done(ContextAccess::state(solution->context), 1, 1);
     const Index each = (of_field ? 3 : 1) * solution->cases;
     std::vector<double> seen(targets.size() * each);
@@ -216,20 +245,26 @@ std::vector<double> evaluate(const std::shared_ptr<Solution>& solution, const Po
                      row_major(seen.data(), influence.rows(), solution->cases));
     values.resize(number * each);
     for (Index i = 0; i < std::ssize(seen); ++i)
-      values[numbers[i / each] * each + i % each] = seen[i] / (of_field ? solution->panels.unit() : 1);
+      values[numbers[i / each] * each + i % each] =
+          seen[i] / (of_field ? solution->panels.unit() : 1);
   });
   return values;
 }
 
 }  // namespace
 
-std::vector<double> Electrostatics::potential(const Points& points) const { return evaluate(solution, points, false); }
+std::vector<double> Electrostatics::potential(const Points& points) const {
+  return evaluate(solution, points, false);
+}
 
-std::vector<double> Electrostatics::field(const Points& points) const { return evaluate(solution, points, true); }
+std::vector<double> Electrostatics::field(const Points& points) const {
+  return evaluate(solution, points, true);
+}
 
 MeshFile read_mesh(const std::filesystem::path& path) { return io::read_mesh_file(path); }
 
-Electrostatics capacitance(Context& context, const Mesh& mesh, const ElectrostaticOptions& options) {
+Electrostatics capacitance(Context& context, const Mesh& mesh,
+                           const ElectrostaticOptions& options) {
   return solve(context, mesh, nullptr, options);
 }
 

@@ -94,7 +94,6 @@ void agree_on(Collective& ranks, const hmatrix::Problem& problem) {
                {"the diagonal", diagonal.value(), true}});
 }
 
-
 template <Scalar T, class Entries>
 hmatrix::Hierarchy build_hmatrix(Context& context, const Entries& entries, const Points& row_points,
                                  const Points* col_points, const HMatrixOptions<T>& options) {
@@ -112,8 +111,9 @@ hmatrix::Hierarchy build_hmatrix(Context& context, const Entries& entries, const
                                         rows.cols, cols.name, cols.cols));
     }
     ContextState& state = ContextAccess::state(context);
-    const hmatrix::Clouds clouds{fetch_points(state, rows),
-                                 col_points ? std::optional(fetch_points(state, cols)) : std::nullopt};
+    const hmatrix::Clouds clouds{
+        fetch_points(state, rows),
+        col_points ? std::optional(fetch_points(state, cols)) : std::nullopt};
     if (options.symmetric && !clouds.are_one())
       throw InvalidArgument(
           "a symmetric matrix must have the same points for its rows and its columns");

@@ -50,6 +50,8 @@ class Docs : public InScratchDirectory {
         printed = "\n" + outcome.err + outcome.out;
         continue;
       }
+      // The tests of Python and of the installed library run these.
+      if (block.language == "pycon" || block.language == "cpp") continue;
       ASSERT_EQ(block.language, "text") << "this kind of block is not run";
       for (const std::string& line : block.lines) {
         if (line == "...") continue;
@@ -61,6 +63,8 @@ class Docs : public InScratchDirectory {
 };
 
 TEST_F(Docs, CommandLine) { expect_examples_to_work("command-line.md"); }
+
+TEST_F(Docs, Electrostatics) { expect_examples_to_work("electrostatics.md"); }
 
 TEST_F(Docs, FileFormats) { expect_examples_to_work("file-formats.md"); }
 

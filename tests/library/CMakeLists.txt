@@ -1,11 +1,11 @@
 lapilli_test(library_tests
   SOURCES blocks_test.cpp cholesky_solve_test.cpp cholesky_test.cpp compression_test.cpp
           context_test.cpp faults_test.cpp hermitian_test.cpp hmatrix_test.cpp host_copy_test.cpp
-          in_place_test.cpp krylov_test.cpp large_test.cpp linalg_test.cpp partition_test.cpp
-          scheduler_test.cpp team_test.cpp tensor_test.cpp two_stage_kernels_test.cpp
+          in_place_test.cpp krylov_test.cpp large_test.cpp linalg_test.cpp panel_test.cpp
+          partition_test.cpp scheduler_test.cpp team_test.cpp tensor_test.cpp two_stage_kernels_test.cpp
           support/checked_device.cpp support/checker.cpp support/fibers.cpp support/machine.cpp
           support/reference.cpp support/scenario.cpp support/shadow_memory.cpp support/wide.cpp
-  USES lapilli_api lapilli_blocks lapilli_hmatrix lapilli_matrices OpenMP::OpenMP_CXX)
+  USES lapilli_api lapilli_bem lapilli_matrices OpenMP::OpenMP_CXX)
 target_include_directories(library_tests PRIVATE .)
 
 

@@ -31,7 +31,10 @@ class OneTask {
               order_.data(),
               order_.data(),
               order_.data(),
-              order_.data(), points_.coordinates.data(), points_.coordinates.data(), nullptr,
+              order_.data(),
+              points_.coordinates.data(),
+              points_.coordinates.data(),
+              nullptr,
               {1e-5, 0.12, 0, Precision::float64, false, 0.5},
               &asks_};
   }

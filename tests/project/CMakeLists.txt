@@ -14,7 +14,7 @@ set_tests_properties(Project.ALayerCannotIncludeOneThatItDoesNotUse PROPERTIES
 
 # Each C++ block of these pages is a scope in one program, which links the shared library.
 set(blocks "")
-foreach(page README.md docs/block-matrices.md docs/cpp.md docs/h-matrices.md)
+foreach(page README.md docs/block-matrices.md docs/cpp.md docs/electrostatics.md docs/h-matrices.md)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/${page}")
   file(READ "${PROJECT_SOURCE_DIR}/${page}" text)
   while(text MATCHES "```cpp\n([^`]*)```(.*)")

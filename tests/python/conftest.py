@@ -90,3 +90,9 @@ def dtype(request):
 def rng(request):
     """Seeded by the test's name, so that a test draws the same numbers alone as in the suite."""
     return np.random.default_rng(zlib.crc32(request.node.name.encode()))
+
+
+@pytest.fixture(params=["cpu", pytest.param("cuda:0", marks=pytest.mark.gpu)])
+def context(request):
+    with lp.Context(request.param) as entered:
+        yield entered

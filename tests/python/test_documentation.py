@@ -13,7 +13,7 @@ from lapilli import _native
 from platforms import gpu_library
 
 ROOT = Path(__file__).parents[2]
-PAGES = ("python", "block-matrices", "h-matrices")
+PAGES = ("python", "block-matrices", "h-matrices", "electrostatics")
 MANUAL = "".join((ROOT / f"docs/{page}.md").read_text() for page in PAGES)
 EXAMPLES = re.findall(r"```pycon\n(.*?)```", MANUAL + (ROOT / "README.md").read_text(), re.DOTALL)
 
@@ -35,7 +35,8 @@ def test_the_packages_docstring():
     [name for name in lp.__all__ if name.islower()]
     + ["BlockMatrix", "Context", "HMatrix", "LinAlgError"],
 )
-def test_docstrings(name):
+def test_docstrings(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     run_examples(getattr(lp, name).__doc__)
     assert name in MANUAL
 

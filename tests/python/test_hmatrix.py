@@ -15,12 +15,6 @@ from libraries import each, library_named
 LIBRARIES = each("torch-cpu", "jax-cpu", "torch-gpu", "cupy-gpu", "jax-gpu")
 
 
-@pytest.fixture(params=["cpu", pytest.param("cuda:0", marks=pytest.mark.gpu)])
-def context(request):
-    with lp.Context(request.param) as entered:
-        yield entered
-
-
 def sampled_error(matrix, points, rng, kernel="laplace", **parameters):
     rows = rng.choice(len(points), 16, replace=False)
     units = np.zeros((len(points), len(rows)))

@@ -14,7 +14,14 @@ from ._cholesky import cholesky, cholesky_inverse, cholesky_solve
 from ._context import Context, DeviceInfo, Stats, available_devices
 from ._eigen import EighResult, EigResult, eig, eigh, eigvals, eigvalsh
 from ._electrostatics import Capacitance, Mesh, capacitance, read_mesh
-from ._errors import DeviceError, LinAlgError, LinAlgWarning, MeshWarning, OutOfMemoryError, RankError
+from ._errors import (
+    DeviceError,
+    LinAlgError,
+    LinAlgWarning,
+    MeshWarning,
+    OutOfMemoryError,
+    RankError,
+)
 from ._hmatrix import BlockCensus, HMatrix
 from ._krylov import KrylovResult, krylov_solve
 from ._lu import SlogdetResult, det, inv, lu_factor, lu_solve, slogdet, solve

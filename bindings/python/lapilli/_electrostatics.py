@@ -133,9 +133,7 @@ def capacitance(
         times = max(min(integer(refine, "refine"), 1000), -1)
         height = None if ground_z is None else real_of(ground_z, "ground_z")
         tol = real_of(tol, "tol")
-    solved = _native.capacitance(
-        plain_call(session), v, t, g, names, tol, height, times, progress
-    )
+    solved = _native.capacitance(plain_call(session), v, t, g, names, tol, height, times, progress)
     for notice in solved.notices:
         warnings.warn(notice, MeshWarning, stacklevel=2)
     return Capacitance(session, solved, labels)

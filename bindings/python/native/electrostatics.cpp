@@ -23,15 +23,16 @@ std::vector<X> rows_of(const Operand& operand) {
   return {rows, rows + operand.shape.at(0)};
 }
 
-Electrostatics solve(Call& call, const Operand& vertices, const Operand& triangles, const Operand& groups,
-                     const std::vector<std::string>& names, double tol, std::optional<double> ground_z, int refine,
-                     nb::handle progress) {
+Electrostatics solve(Call& call, const Operand& vertices, const Operand& triangles,
+                     const Operand& groups, const std::vector<std::string>& names, double tol,
+                     std::optional<double> ground_z, int refine, nb::handle progress) {
   const bool reports = !progress.is_none();
   return call.on_context([&](Context& context) {
-    if (reports) context.set_progress([&](double share) { call.in_python([&] { progress(share); }); });
+    if (reports)
+      context.set_progress([&](double share) { call.in_python([&] { progress(share); }); });
     return capacitance(context,
-                       {rows_of<std::array<double, 3>>(vertices), rows_of<std::array<Index, 3>>(triangles),
-                        rows_of<Index>(groups), names},
+                       {rows_of<std::array<double, 3>>(vertices),
+                        rows_of<std::array<Index, 3>>(triangles), rows_of<Index>(groups), names},
                        {tol, ground_z, refine});
   });
 }
@@ -45,9 +46,11 @@ nb::bytearray evaluate(const Electrostatics& result, Call& call, bool of_field) 
 
 nb::tuple tables_of(const Electrostatics& result) {
   nb::list levels;
-  for (const auto& [triangles, charges] : result.levels) levels.append(nb::make_tuple(triangles, bytes_of(charges)));
+  for (const auto& [triangles, charges] : result.levels)
+    levels.append(nb::make_tuple(triangles, bytes_of(charges)));
   const Extrapolation limit = result.extrapolated.value_or(Extrapolation{});
-  return nb::make_tuple(levels, bytes_of(result.density), bytes_of(limit.charges), bytes_of(limit.errors));
+  return nb::make_tuple(levels, bytes_of(result.density), bytes_of(limit.charges),
+                        bytes_of(limit.errors));
 }
 
 nb::tuple read(const std::filesystem::path& path) {
@@ -57,8 +60,9 @@ nb::tuple read(const std::filesystem::path& path) {
     for (const std::string& text : texts) list.append(nb::bytes(text.data(), text.size()));
     return list;
   };
-  return nb::make_tuple(bytes_of(file.mesh.vertices), bytes_of(file.mesh.triangles), bytes_of(file.mesh.groups),
-                        texts_of(file.mesh.names), file.potentials, texts_of(file.notices));
+  return nb::make_tuple(bytes_of(file.mesh.vertices), bytes_of(file.mesh.triangles),
+                        bytes_of(file.mesh.groups), texts_of(file.mesh.names), file.potentials,
+                        texts_of(file.notices));
 }
 
 }  // namespace
@@ -70,8 +74,8 @@ void bind_electrostatics(nb::module_& module) {
       .def_ro("notices", &Electrostatics::notices)
       .def("tables", &tables_of)
       .def("evaluate", &evaluate);
-  module.def("capacitance", &solve, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none(),
-             nb::arg(), nb::arg().none());
+  module.def("capacitance", &solve, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(),
+             nb::arg(), nb::arg().none(), nb::arg(), nb::arg().none());
   module.def("read_mesh", &read);
 }
 

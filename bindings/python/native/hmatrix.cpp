@@ -95,7 +95,7 @@ void bind_matrix(nb::module_& module) {
   nb::class_<AnyHMatrix>(module, "HMatrix")
       .def("blocks", getter([](const auto& a) { return any(a); }))
       .def("drop_preconditioner", getter([](const auto& a) { a.drop_preconditioner(); }))
- .def("summary", getter([](const auto& a) { return a.summary(); }))
+      .def("summary", getter([](const auto& a) { return a.summary(); }))
       .def("facts", getter([](const auto& a) {
              const auto [dense, low_rank, sum_of_ranks, largest_rank] = a.census();
              return std::tuple(a.tol(), a.symmetric(),

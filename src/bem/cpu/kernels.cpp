@@ -8,10 +8,11 @@ namespace {
 /// Inlined whole, it drops the field or the potential, whichever is not asked for.
 template <bool kOfField>
 [[gnu::flatten]] void fill(const Influence& influence, const EntryRequest& request) {
-  const MatrixView<double> block{static_cast<double*>(request.entries), request.row_count, request.col_count,
-                                 request.ld, request.layout};
+  const MatrixView<double> block{static_cast<double*>(request.entries), request.row_count,
+                                 request.col_count, request.ld, request.layout};
   for (Index j = 0; j < block.cols; ++j) {
-    for (Index i = 0; i < block.rows; ++i) block(i, j) = influence.entry<kOfField>(request.rows[i], request.cols[j]);
+    for (Index i = 0; i < block.rows; ++i)
+      block(i, j) = influence.entry<kOfField>(request.rows[i], request.cols[j]);
   }
 }
 
@@ -19,7 +20,8 @@ template <bool kOfField>
 
 void fill_on_cpu(const Influence& influence, const EntryRequests& requests) {
   constexpr Index kWorkForEachEntry = 64;
-#pragma omp parallel for schedule(dynamic) if (cpu::use_threads(requests.count * requests.most_entries * kWorkForEachEntry))
+#pragma omp parallel for schedule( \
+        dynamic) if (cpu::use_threads(requests.count * requests.most_entries * kWorkForEachEntry))
   for (Index number = 0; number < requests.count; ++number)
     (influence.of_field ? fill<true> : fill<false>)(influence, requests.list[number]);
 }

@@ -27,7 +27,7 @@ class Crosses {
     }
     Probes<N, Threads>::reset(seat_);
     ask_for_more(0);
-}
+  }
 
   LAPILLI_PORTABLE void take_round() {
     const Lines<N> lines = seat_.factor(task_.side).from(task_.rank);
@@ -57,7 +57,7 @@ class Crosses {
     task_.side = 1 - task_.side;
     ++task_.round;
     ask_for_more(task_.probes - started);
- if (squad_.leads()) *seat_.batch.asks = 1;
+    if (squad_.leads()) *seat_.batch.asks = 1;
   }
 
  private:
@@ -66,7 +66,8 @@ class Crosses {
     const double of_zeros = seat_.batch.accuracy.worth_of_zeros;
     if (of_zeros == 1 || task_.method == Method::whole) return task_.probes;
     squad_.each_line(task_.probes, probes.ld, [&](int j, auto lanes) {
-      const double size = squad_.template sum<double>(lanes, probes.ld, [&](Index i) { return ops::magnitude(probes[j][i]); });
+      const double size = squad_.template sum<double>(
+          lanes, probes.ld, [&](Index i) { return ops::magnitude(probes[j][i]); });
       if (lanes.rank() == 0) desk_.squares[j] = size > 0 ? 1 : of_zeros;
     });
     squad_.sync();
@@ -75,7 +76,7 @@ class Crosses {
     return worth;
   }
 
-/// Leaves the lines in the round's unit.
+  /// Leaves the lines in the round's unit.
   LAPILLI_PORTABLE void subtract_crosses(Lines<N> lines) const {
     const int count = task_.pending + task_.probes;
     const Lines<N> other = seat_.factor(1 - task_.side);
@@ -238,10 +239,11 @@ class Crosses {
   LAPILLI_PORTABLE void ask_for_more(int left_over) {
     task_.probes = Probes(seat_).choose(left_over);
     // Every line along this side has been seen.
-    if (task_.probes == 0) task_.outcome = task_.quiet >= 2 ? Outcome::crossed : Outcome::rank_too_high;
+    if (task_.probes == 0)
+      task_.outcome = task_.quiet >= 2 ? Outcome::crossed : Outcome::rank_too_high;
     const int count = task_.pending + task_.probes;
     const std::int32_t* const order = seat_.batch.order(task_, 1 - task_.side);
-squad_.each(count, [&](Index j) { desk_.asked[j] = order[desk_.chosen[j]]; });
+    squad_.each(count, [&](Index j) { desk_.asked[j] = order[desk_.chosen[j]]; });
     seat_.ask(desk_.asked, count);
   }
 

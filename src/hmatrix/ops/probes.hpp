@@ -46,7 +46,8 @@ class Probes {
       take_best_of_parts(3, [&](Index i) { return squared_gaps_[i]; });
       // A part that few indices share has a high leverage once it is found, and until then none.
       take_best_of_parts(2, [&](Index i) { return leverage_[i] * squared_gaps_[i]; });
-      take_best(0, size_, [&](Index i) { return 1 / (leverage_[i] + std::numeric_limits<double>::min()); });
+      take_best(0, size_,
+                [&](Index i) { return 1 / (leverage_[i] + std::numeric_limits<double>::min()); });
     }
     draw(task_.pending + kProbes - count_);
     measure_gaps(task_.pending);
@@ -66,7 +67,8 @@ class Probes {
       const double z = point[2];
       double* __restrict const gaps = squared_gaps_;
       squad_.each(size_, [=](Index i) {
-        gaps[i] = ops::smaller(gaps[i], ops::square(points[3 * i] - x) + ops::square(points[3 * i + 1] - y) +
+        gaps[i] = ops::smaller(gaps[i], ops::square(points[3 * i] - x) +
+                                            ops::square(points[3 * i + 1] - y) +
                                             ops::square(points[3 * i + 2] - z));
       });
     }
@@ -76,7 +78,8 @@ class Probes {
   /// Among the indices that have had no line. It takes none whose score is 0.
   template <class Score>
   LAPILLI_PORTABLE void take_best(Index begin, Index end, Score score) {
-    const Best best = squad_.best(begin, end, [&](Index i) { return leverage_[i] < 0 ? 0.0 : score(i); });
+    const Best best =
+        squad_.best(begin, end, [&](Index i) { return leverage_[i] < 0 ? 0.0 : score(i); });
     if (best.size <= 0) return;
     if (squad_.leads()) {
       leverage_[best.at] = kUsed;
@@ -94,7 +97,8 @@ class Probes {
 
   LAPILLI_PORTABLE void take_scouts() {
     for (int i = 0; i <= kScouts; ++i) {
-      const Index place = i < kScouts ? seat_.batch.scouts(task_, across_)[i] : task_.closest[across_];
+      const Index place =
+          i < kScouts ? seat_.batch.scouts(task_, across_)[i] : task_.closest[across_];
       const Index own = place - task_.first[across_];
       if (place >= 0) take_best(own, own + 1, [](Index /*i*/) { return 1.0; });
     }
@@ -107,7 +111,8 @@ class Probes {
     const Lines<N> lines = seat_.factor(across_).from(task_.rank);
     const Index end = task_.pending + left_over;
     if (left_over == 0) return;
-    const Index longest = squad_.best(task_.pending, end, [&](Index j) { return seat_.desk.squares[j]; }).at;
+    const Index longest =
+        squad_.best(task_.pending, end, [&](Index j) { return seat_.desk.squares[j]; }).at;
     for (int k = 0; k < ops::smaller(left_over, int{kFollowed}); ++k) {
       const Index j = k == 0 ? longest : end - 1 - (k - 1) * left_over / kFollowed;
       take_best(0, size_, [&](Index i) { return ops::magnitude(lines[j][i]); });
@@ -119,8 +124,11 @@ class Probes {
     constexpr Index kNear = 32;
     const RandomTable random(Index{task_.first[0]} << 31 | task_.first[1], task_.round);
     for (int i = 0; i < parts; ++i) {
-      const auto drawn = static_cast<Index>((i + (random(i) + 1) / 2) / parts * static_cast<double>(size_));
-      const auto nearness = [&](Index at) { return static_cast<double>(size_ + 1 - std::abs(at - drawn)); };
+      const auto drawn =
+          static_cast<Index>((i + (random(i) + 1) / 2) / parts * static_cast<double>(size_));
+      const auto nearness = [&](Index at) {
+        return static_cast<double>(size_ + 1 - std::abs(at - drawn));
+      };
       const int before = count_;
       take_best(ops::larger(Index{0}, drawn - kNear), ops::smaller(size_, drawn + kNear), nearness);
       if (count_ == before) take_best(0, size_, nearness);

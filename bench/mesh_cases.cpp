@@ -1,0 +1,33 @@
+#include "bench/mesh_cases.hpp"
+
+#include <fmt/core.h>
+
+#include <numbers>
+
+#include "bem/surface.hpp"
+#include "lapilli/electrostatics.hpp"
+
+namespace lapilli::bench {
+
+void measure_capacitance(const Case& c, Context& context, Row& row) {
+  const Mesh mesh = c.is_cube ? bem::cube_mesh(1) : bem::sphere_mesh(c.n);
+  ElectrostaticOptions options;
+  while (c.is_cube && (options.refine == 0 || Index{12} << 2 * (options.refine + 1) <= c.n))
+    ++options.refine;
+  // This one loads the kernels.
+  std::ignore = capacitance(context, bem::sphere_mesh(std::min<Index>(c.n, 2000)));
+  Electrostatics solved;
+  row.seconds = seconds_for([&] { solved = capacitance(context, mesh, options); });
+  row.bytes_per_second = static_cast<double>(solved.matrix_bytes) / row.seconds;
+
+  const double exact = 4 * std::numbers::pi * kVacuumPermittivity * (c.is_cube ? 0.66067815 : 1);
+  const Index triangles = solved.levels.back().triangles;
+  row.residual = std::abs(
+      (solved.extrapolated ? solved.extrapolated->charges : solved.charges).front() / exact - 1);
+  // A coarse mesh has an error of its own.
+  row.correct = row.residual <= std::max(1e-4, 10 / static_cast<double>(triangles));
+  row.note = fmt::format("{} triangles, {} iterations, a matrix of {:.1f} MB", triangles,
+                         solved.iterations, static_cast<double>(solved.matrix_bytes) / 1e6);
+}
+
+}  // namespace lapilli::bench

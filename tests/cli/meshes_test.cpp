@@ -1,0 +1,195 @@
+#include <cmath>
+#include <cstdlib>
+#include <fstream>
+#include <numbers>
+#include <sstream>
+
+#include "command.hpp"
+#include "lapilli/electrostatics.hpp"
+
+namespace lapilli::test {
+namespace {
+
+constexpr double kUnit = 4 * std::numbers::pi * kVacuumPermittivity;
+
+/// Two square plates of edge 1, with a gap of 1, and a group that has no area.
+constexpr std::string_view kPlates =
+    "v 0 0 1\nv 1 0 1\nv 1 1 1\nv 0 1 1\nv 0 0 2\nv 1 0 2\nv 1 1 2\nv 0 1 2\n"
+    "o wire\nf 1 5 5\no low\nf 1 2 3 4\no <high> & \"dry\"\nf 5 6 7 8\n";
+
+Outcome solved(const std::string& line, const Path& file = {}) {
+  Outcome outcome = run(line + " --json", file);
+  EXPECT_TRUE(succeeded(outcome)) << line;
+  return outcome;
+}
+
+class Meshes : public InScratchDirectory {
+ protected:
+  void SetUp() override { write_file("plates.obj", kPlates); }
+};
+
+TEST_F(Meshes, AreGeneratedInEveryFormat) {
+  for (const std::string ending : {"stl", "obj", "ply", "off", "msh", "pbf"}) {
+    EXPECT_EQ(solved("generate cube 50 -o c." + ending).number("triangles"), 48);
+    const Outcome info = solved("info c." + ending);
+    EXPECT_EQ(info.number("triangles"), 48);
+    EXPECT_NEAR(info.number("area"), 6, 1e-12);
+  }
+  EXPECT_EQ(solved("generate sphere 2000 -o s.ply").number("triangles"), 2000);
+  EXPECT_TRUE(contains(run("info s.ply").out, "components 1"));
+  EXPECT_NEAR(solved("capacitance s.ply --unit mm").number("capacitance/0/0") / kUnit, 1e-3, 3e-6);
+  const Outcome cube = solved("capacitance c.stl --refine 3");
+  EXPECT_NEAR(cube.number("capacitance_extrapolated/0/0") / kUnit, 0.66067815, 3e-4);
+  EXPECT_EQ(cube.number("capacitance/0/0"), cube.number("levels/3/capacitance/0/0"));
+}
+
+TEST_F(Meshes, HaveConductorsByFilesGroupsOrComponents) {
+  const Outcome whole = solved("capacitance plates.obj");
+  const Outcome groups =
+      solved("capacitance plates.obj --conductors groups -o d.vtu --density d.npy");
+  const Outcome parts = solved("capacitance plates.obj --conductors components -o d.svg");
+  EXPECT_TRUE(contains(whole.err, "plates.obj: dropped 1 zero-area triangle"));
+  EXPECT_EQ(whole.number("triangles"), 4);
+  EXPECT_EQ(whole.json().at("conductors/0"), R"("plates")");
+  EXPECT_EQ(groups.json().at("conductors/1"), R"("<high> & \"dry\"")");
+  EXPECT_EQ(parts.json().at("conductors/1"), R"("plates-2")");
+  EXPECT_EQ(parts.number("capacitance/0/1"), groups.number("capacitance/0/1"));
+  const double own = groups.number("capacitance/0/0");
+  const double mutual = groups.number("capacitance/1/0");
+  EXPECT_NEAR(2 * (own + mutual) / whole.number("capacitance/0/0"), 1, 1e-6);
+  EXPECT_TRUE(contains(read_file("d.vtu"), "1 V on &lt;high&gt; &amp; &quot;dry&quot;"));
+  EXPECT_TRUE(contains(read_file("d.svg"), ">plates-2<"));
+  EXPECT_EQ(solved("info d.npy").number("rows"), 5);
+
+  write_file("points.csv", "x,y,z\n0.5,0.5,1e6\n");
+  const Outcome charged = solved(
+      "electrostatics --conductors groups --potential low=3 plates.obj --points points.csv --field "
+      "f.txt");
+  EXPECT_NEAR(charged.number("charges/1") / mutual, 3, 1e-5);
+  std::array<double, 4> row{};
+  std::ifstream("f.txt") >> row[0] >> row[1] >> row[2] >> row[3];
+  EXPECT_NEAR(row[0] * 1e6 * kUnit / (own + mutual), 3, 1e-4);
+  EXPECT_NEAR(row[3] * 1e6 / row[0], 1, 1e-4);
+  // The plane is in the mesh's unit.
+  EXPECT_NEAR(solved("capacitance plates.obj --ground-z 0.5 --unit cm").number("capacitance/0/0") /
+                  solved("capacitance plates.obj --ground-z 0.5").number("capacitance/0/0"),
+              0.01, 1e-8);
+}
+
+TEST_F(Meshes, ThatCannotBeSolvedLeaveOlderOutputs) {
+  write_file("out.vtu", "older");
+  write_file("bad.obj", "v 0 0 0\nv 1 0 0\nf 1 2 3\n");
+  for (const auto& [line, cause] : std::vector<std::pair<std::string, std::string>>{
+           {"capacitance bad.obj", "bad.obj: line 3"},
+           {"capacitance plates.obj plates.obj",
+            "plates.obj: conductors 'plates' and 'plates-2' share the surface at"},
+           {"capacitance plates.obj --ground-z 1.5",
+            "plates.obj: conductor 'plates' crosses the ground plane"},
+           {"capacitance plates.obj --unit furlong", "is not one of km"},
+           {"capacitance plates.obj --refine 30", "would pass the limit"},
+           {"capacitance plates.obj --tol 0", "tol must be from"},
+           {"capacitance plates.obj --field f.npy", "requires --points"},
+           {"capacitance plates.obj --density d.xlsx", "must end in .npy"},
+           {"electrostatics plates.obj",
+            "give --potential NAME=VOLTS for at least one of 'plates'"},
+           {"electrostatics plates.obj --potential low=1", "no conductor is named 'low'"},
+           {"electrostatics plates.obj --potential plates", "is not NAME=VOLTS"},
+           {"generate cube 10", "a mesh's name must end in"}}) {
+    EXPECT_TRUE(failed(run(line + " -o out.vtu"), 2, cause)) << line;
+  }
+  EXPECT_TRUE(failed(run("capacitance plates.obj --refine 5 --memory 1MB -o out.vtu"), 3,
+                     "too little memory"));
+  EXPECT_EQ(read_file("out.vtu"), "older");
+}
+
+#ifdef LAPILLI_ON_RANKS_PATH
+TEST_F(Meshes, GiveTheSameAnswerOnThreeRanks) {
+  const auto on_ranks = [](const std::string& line) {
+    Names arguments = words(line);
+    arguments.insert(arguments.begin(), {"3", program().string()});
+    return Command(arguments, {.program = LAPILLI_ON_RANKS_PATH}).wait();
+  };
+  const std::string line =
+      "capacitance plates.obj --conductors groups --refine 4 --tol 1e-9 --json";
+  const Outcome three = on_ranks(line + " -o d.vtu");
+  ASSERT_EQ(three.status, 0) << three.err;
+  EXPECT_NEAR(three.number("capacitance/0/1") / run(line).number("capacitance/0/1"), 1, 1e-9);
+  EXPECT_EQ(three.err, "lapilli: plates.obj: dropped 1 zero-area triangle\n");
+  EXPECT_TRUE(contains(read_file("d.vtu"), "</VTKFile>"));
+  // Only the first rank opens it.
+  const Outcome refused = on_ranks(line + " -o missing/d.vtu");
+  EXPECT_EQ(refused.status, 2);
+  EXPECT_TRUE(contains(refused.json().at("error"), "cannot create a file"));
+}
+#endif
+
+class PublicMeshes : public InScratchDirectory {
+ protected:
+  void SetUp() override {
+    const char* const given = std::getenv("LAPILLI_TEST_DATA");
+    if (given == nullptr) GTEST_SKIP() << "LAPILLI_TEST_DATA is not set";
+    folder = given;
+  }
+
+  void expect_densities(const std::string& name, const std::string& options, double bound) const {
+    const Path stem = folder / "electrostatics" / name;
+    const Outcome outcome =
+        solved("electrostatics --density d.txt " + options, stem.string() + ".pbf");
+    EXPECT_LT(outcome.number("charges/0"), 0);
+    std::ifstream found("d.txt");
+    std::ifstream given(stem.string() + ".density.txt");
+    double errors = 0;
+    double squares = 0;
+    double count = 0;
+    for (double ours = 0, theirs = 0; found >> ours && given >> theirs; ++count) {
+      errors += (ours - theirs) * (ours - theirs);
+      squares += theirs * theirs;
+    }
+    EXPECT_EQ(count, outcome.number("triangles"));
+    EXPECT_LT(std::sqrt(errors / squares), bound);
+  }
+
+  Path folder;
+};
+
+TEST_F(PublicMeshes, HaveTheirCountsAreasAndCapacitances) {
+  std::ifstream table(folder / "meshes.tsv");
+  std::string line;
+  std::getline(table, line);
+  int count = 0;
+  for (; std::getline(table, line); ++count) {
+    SCOPED_TRACE(line);
+    std::istringstream row(line);
+    std::array<std::string, 4> cells;
+    for (std::string& cell : cells) std::getline(row, cell, '\t');
+    const auto& [path, triangles, area, farads] = cells;
+    const Outcome outcome = solved(farads.empty() ? "info" : "capacitance", folder / path);
+    EXPECT_EQ(outcome.number("triangles"), std::stod(triangles));
+    EXPECT_NEAR(outcome.number("area") / std::stod(area), 1, 1e-10);
+    if (farads.empty()) continue;
+    EXPECT_NEAR(outcome.number("capacitance/0/0") / std::stod(farads), 1, 1e-6);
+  }
+  EXPECT_GT(count, 10);
+}
+
+TEST_F(PublicMeshes, HaveHacapksDensities) {
+  expect_densities("two_spheres_600", "", 2e-4);
+  expect_densities("two_spheres_600", "--tol 1e-9", 1e-6);
+  expect_densities("two_spheres_21600", "", 2e-4);
+}
+
+class GpuPublicMeshes : public PublicMeshes {
+ protected:
+  void SetUp() override {
+    require_gpu();
+    if (!IsSkipped()) PublicMeshes::SetUp();
+  }
+};
+
+TEST_F(GpuPublicMeshes, HaveHacapksDensities) {
+  expect_densities("two_spheres_21600", "--devices cuda:0", 2e-4);
+  expect_densities("two_spheres_21600", "--devices cuda:0,cuda:0 --tol 1e-9", 1e-6);
+}
+
+}  // namespace
+}  // namespace lapilli::test

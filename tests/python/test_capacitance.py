@@ -1,0 +1,170 @@
+"""Capacitances, charges and fields against exact values."""
+
+import numpy as np
+import pytest
+
+import lapilli as lp
+import meshes
+from clouds import rotation
+from libraries import each, library_named
+from meshes import FOUR_PI_EPSILON
+
+
+@pytest.mark.parametrize(
+    ("mesh", "refine", "exact"),
+    [(meshes.box(), 4, 0.66067815), (meshes.plate(), 5, 0.36679), (meshes.disc(32), 3, 2 / np.pi)],
+)
+def test_refinement_converges_to_the_exact_value(context, mesh, refine, exact):
+    result = lp.capacitance(*mesh, refine=refine)
+    counts, matrices = zip(*result.levels, strict=True)
+    errors = abs(np.ravel(matrices) / FOUR_PI_EPSILON / exact - 1)
+    assert counts == tuple(len(mesh[1]) * 4**level for level in range(refine + 1))
+    assert (errors[1:] < 0.6 * errors[:-1]).all()
+    error = abs(result.extrapolated.item() - exact * FOUR_PI_EPSILON)
+    assert error < min(1e-3 * exact * FOUR_PI_EPSILON, result.error_estimate.item())
+    assert result.density @ meshes.areas(*mesh) == pytest.approx(
+        result.matrix.item(), rel=1e-12, abs=0
+    )
+
+
+def test_a_spheres_potential_and_field(context, rng):
+    result = lp.capacitance(*meshes.sphere(2000))
+    assert result.matrix / FOUR_PI_EPSILON == pytest.approx(1, rel=3e-4)
+    assert result.extrapolated is None
+    points = rng.standard_normal((2, 400, 3)) * np.geomspace(0.1, 1e6, 400)[:, None]
+    r = np.linalg.norm(points, axis=-1)
+    clear = abs(r - 1) > 0.1
+    potential, field = result.potential(points), result.field(points)
+    np.testing.assert_allclose(potential[clear], 1 / np.maximum(r, 1)[clear], rtol=1e-3)
+    errors = np.linalg.norm(field - (r > 1)[..., None] * points / r[..., None] ** 3, axis=-1)
+    assert (errors * np.maximum(r, 1) ** 2)[clear].max() < 2e-3
+    assert result.potential([0, 0, 2]).shape == ()
+    assert result.field(np.zeros((0, 3))).shape == (0, 3)
+
+
+def test_two_spheres_and_a_grounded_plane(context):
+    vertices, triangles, which = meshes.joined(
+        meshes.sphere(1500, (0, 0, 2)), meshes.sphere(1500, (0, 0, -2))
+    )
+    pair = lp.capacitance(vertices, triangles, np.array(["top", "bottom"])[which])
+    own, mutual = 1.0718214519, -0.2692383611
+    assert pair.conductors.tolist() == ["bottom", "top"]
+    np.testing.assert_allclose(
+        pair.matrix / FOUR_PI_EPSILON, [[own, mutual], [mutual, own]], rtol=1e-3
+    )
+    np.testing.assert_allclose(pair.potential([[0, 0, -2], [0, 0, 2]]), np.eye(2), atol=1e-3)
+    points = np.array([[1, 2, 0], [0.5, 0, 0.4], [3, 1, 5], [1, 1, -3]])
+    for side in (1, -1):
+        above = lp.capacitance(*meshes.sphere(1500, (0, 0, 7 + 2 * side)), ground_z=7)
+        assert above.matrix / FOUR_PI_EPSILON == pytest.approx(1.3410598131, rel=1e-3)
+        seen = points[:, 2] * side >= 0
+        for quantity in ("potential", "field"):
+            mirrored = getattr(pair, quantity)(points) @ [-side, side]
+            mirrored[~seen] = 0
+            shifted = points + np.array([0, 0, 7])
+            np.testing.assert_allclose(getattr(above, quantity)(shifted), mirrored, atol=1e-3)
+
+
+def test_moving_turning_and_scaling_change_nothing(context, rng):
+    vertices, triangles = meshes.box((1, 2, 0.1))
+    plain = lp.capacitance(vertices, triangles, refine=3, tol=1e-9).matrix
+    for scale, shift in [(1e-9, 0), (1e7, 3), (1, 1e5)]:
+        moved = (vertices @ rotation(rng) + shift) * scale
+        result = lp.capacitance(moved, triangles, refine=3, tol=1e-9)
+        np.testing.assert_allclose(result.matrix / scale, plain, rtol=1e-8)
+
+
+def test_a_dirty_mesh_has_the_same_capacitance(context, rng):
+    vertices, triangles = meshes.sphere(800)
+    clean = lp.capacitance(vertices, triangles)
+    # Every triangle has its own vertices, in either orientation, and is cracked off its neighbours.
+    corners = vertices[rng.permuted(triangles, axis=1)]
+    corners += 1e-7 * (corners.mean(1, keepdims=True) - corners)
+    line = np.outer([0, 0.1, 0.3], [1, 2, 3])
+    corners = np.r_[[line], corners, corners[:5, ::-1], corners[:2, [0, 0, 1]]]
+    with pytest.warns(lp.MeshWarning) as notices:
+        dirty = lp.capacitance(corners.reshape(-1, 3), np.arange(3 * len(corners)).reshape(-1, 3))
+    assert [str(notice.message) for notice in notices] == [
+        "dropped 3 zero-area triangles",
+        "dropped 5 repeated triangles",
+    ]
+    np.testing.assert_allclose(dirty.matrix, clean.matrix, rtol=1e-6)
+    np.testing.assert_allclose(dirty.density, np.r_[0, clean.density, np.zeros(7)], rtol=1e-3)
+
+
+def test_slivers_and_sizes_that_vary_a_thousandfold(context):
+    tiny = meshes.sphere(300)
+    parts = (
+        meshes.rod(300, 0.05),
+        (tiny[0] * 1e-3 + [0.06, 0, 0.5], tiny[1]),
+        meshes.sphere(200, (3, 0, 0)),
+    )
+    vertices, triangles, which = meshes.joined(*parts)
+    result = lp.capacitance(vertices, triangles, which)
+    exact = lp.capacitance(vertices, triangles, which, tol=1e-11)
+    np.testing.assert_allclose(result.matrix, exact.matrix, rtol=1e-4)
+    assert result.iterations < 300
+    np.testing.assert_allclose(
+        result.potential(vertices[triangles].mean(1)), np.eye(3)[which], atol=1e-4
+    )
+
+
+@pytest.mark.parametrize(
+    "devices", ["cpu,cpu", pytest.param("cuda:0,cuda:0", marks=pytest.mark.gpu)]
+)
+def test_many_conductors_on_several_devices_under_a_cap(devices):
+    mesh = meshes.joined(*(meshes.sphere(80, (3 * i, 0, 0)) for i in range(11)))
+    shares = []
+    with lp.Context(devices, memory="8MB"):
+        result = lp.capacitance(*mesh, progress=shares.append)
+    np.testing.assert_allclose(result.matrix, lp.capacitance(*mesh).matrix, rtol=1e-3)
+    assert shares == sorted(shares)
+    assert shares[-1] == 1
+
+
+@pytest.mark.parametrize("name", each("torch-cpu", "jax-cpu", "torch-gpu", "cupy-gpu"))
+def test_any_librarys_arrays(name):
+    vertices, triangles = meshes.box()
+    expected = lp.capacitance(vertices, triangles)
+    with library_named(name) as library:
+        result = lp.capacitance(library.put(vertices), library.put(triangles))
+        np.testing.assert_array_equal(result.matrix, expected.matrix)
+        np.testing.assert_allclose(
+            result.field(library.put(vertices + 2)), expected.field(vertices + 2)
+        )
+
+
+BOX, FACES = meshes.box()
+STACKED = meshes.joined(meshes.box(), (BOX * 0.5 + [0.1, 0.2, 1], FACES))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "error", "words"),
+    [
+        ({"triangles": FACES + 1}, ValueError, "has vertex 8, but there are 8"),
+        ({"triangles": FACES * 1.0}, TypeError, "the triangles must be integers"),
+        ({"triangles": []}, ValueError, "no triangles"),
+        ({"triangles": [[0, 0, 1]]}, ValueError, "no triangles with an area"),
+        ({"vertices": BOX[:, :2]}, ValueError, r"must have the shape \(n, 3\)"),
+        ({"vertices": np.where(BOX > 0, np.nan, 0)}, lp.LinAlgError, "has a NaN or Inf"),
+        ({"conductor": [0, 1]}, ValueError, "a label for each of the 12 triangles"),
+        (
+            {"triangles": [[0, 1, 2], [2, 1, 0]], "conductor": [4, 7]},
+            ValueError,
+            "'4' and '7' share",
+        ),
+        (
+            dict(zip(("vertices", "triangles", "conductor"), STACKED, strict=True)),
+            ValueError,
+            "share the",
+        ),
+        ({"ground_z": 0.5}, ValueError, "crosses the ground plane z = 0.5 m"),
+        ({"ground_z": 0}, ValueError, "touches or crosses"),
+        ({"tol": 1e-15}, ValueError, "tol must be from 1e-12"),
+        ({"refine": -1}, ValueError, "must not be negative"),
+        ({"refine": 12}, ValueError, "would pass the limit"),
+    ],
+)
+def test_bad_arguments(arguments, error, words):
+    with pytest.raises(error, match=words):
+        lp.capacitance(**{"vertices": BOX, "triangles": FACES, **arguments})
