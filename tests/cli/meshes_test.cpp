@@ -19,7 +19,7 @@ constexpr std::string_view kPlates =
 
 Outcome solved(const std::string& line, const Path& file = {}) {
   Outcome outcome = run(line + " --json", file);
-  EXPECT_TRUE(succeeded(outcome)) << line;
+  EXPECT_EQ(outcome.status, 0) << line << '\n' << outcome.err;
   return outcome;
 }
 
@@ -57,7 +57,7 @@ TEST_F(Meshes, HaveConductorsByFilesGroupsOrComponents) {
   const double own = groups.number("capacitance/0/0");
   const double mutual = groups.number("capacitance/1/0");
   EXPECT_NEAR(2 * (own + mutual) / whole.number("capacitance/0/0"), 1, 1e-6);
-  EXPECT_TRUE(contains(read_file("d.vtu"), "1 V on &lt;high&gt; &amp; &quot;dry&quot;"));
+  EXPECT_TRUE(contains(read_file("d.vtu"), "1 V on &#60;high&#62; &#38; &#34;dry&#34;"));
   EXPECT_TRUE(contains(read_file("d.svg"), ">plates-2<"));
   EXPECT_EQ(solved("info d.npy").number("rows"), 5);
 

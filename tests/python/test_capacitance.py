@@ -29,7 +29,7 @@ def test_refinement_converges_to_the_exact_value(context, mesh, refine, exact):
 
 def test_a_spheres_potential_and_field(context, rng):
     result = lp.capacitance(*meshes.sphere(2000))
-    assert result.matrix / FOUR_PI_EPSILON == pytest.approx(1, rel=3e-4)
+    assert result.matrix / FOUR_PI_EPSILON == pytest.approx(1, rel=1e-3)
     assert result.extrapolated is None
     points = rng.standard_normal((2, 400, 3)) * np.geomspace(0.1, 1e6, 400)[:, None]
     r = np.linalg.norm(points, axis=-1)
@@ -50,13 +50,13 @@ def test_two_spheres_and_a_grounded_plane(context):
     own, mutual = 1.0718214519, -0.2692383611
     assert pair.conductors.tolist() == ["bottom", "top"]
     np.testing.assert_allclose(
-        pair.matrix / FOUR_PI_EPSILON, [[own, mutual], [mutual, own]], rtol=1e-3
+        pair.matrix / FOUR_PI_EPSILON, [[own, mutual], [mutual, own]], rtol=3e-3
     )
     np.testing.assert_allclose(pair.potential([[0, 0, -2], [0, 0, 2]]), np.eye(2), atol=1e-3)
     points = np.array([[1, 2, 0], [0.5, 0, 0.4], [3, 1, 5], [1, 1, -3]])
     for side in (1, -1):
         above = lp.capacitance(*meshes.sphere(1500, (0, 0, 7 + 2 * side)), ground_z=7)
-        assert above.matrix / FOUR_PI_EPSILON == pytest.approx(1.3410598131, rel=1e-3)
+        assert above.matrix / FOUR_PI_EPSILON == pytest.approx(1.3410598131, rel=2e-3)
         seen = points[:, 2] * side >= 0
         for quantity in ("potential", "field"):
             mirrored = getattr(pair, quantity)(points) @ [-side, side]

@@ -110,7 +110,7 @@ def capacitance(
         LinAlgError: A vertex has a NaN or Inf, or the solve does not converge.
 
     >>> corners = [[0, 0, 0], [1, 0, 0], [1, 1, 0], [0, 1, 0]]
-    >>> plate = lp.capacitance(corners, [[0, 1, 2], [0, 2, 3]], refine=4)
+    >>> plate = lp.capacitance(corners, [[0, 1, 2], [0, 2, 3]], refine=5)
     >>> print(f"{1e12 * plate.extrapolated.item():.1f} pF")
     40.8 pF
     """

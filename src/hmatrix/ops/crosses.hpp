@@ -61,14 +61,17 @@ class Crosses {
   }
 
  private:
-  /// Lines of zeros say little of a block that a mask has thinned out.
+  /// Lines with zeros say little of a block that a mask has thinned out, and lines of zeros less.
   [[nodiscard]] LAPILLI_PORTABLE double worth_of(Lines<N> probes) const {
     const double of_zeros = seat_.batch.accuracy.worth_of_zeros;
     if (of_zeros == 1 || task_.method == Method::whole) return task_.probes;
     squad_.each_line(task_.probes, probes.ld, [&](int j, auto lanes) {
-      const double size = squad_.template sum<double>(
-          lanes, probes.ld, [&](Index i) { return ops::magnitude(probes[j][i]); });
-      if (lanes.rank() == 0) desk_.squares[j] = size > 0 ? 1 : of_zeros;
+      const double filled = squad_.template sum<double>(
+          lanes, probes.ld, [&](Index i) { return ops::is_zero(probes[j][i]) ? 0.0 : 1.0; });
+      if (lanes.rank() != 0) return;
+      desk_.squares[j] = filled == 0                       ? of_zeros
+                         : filled < task_.size[task_.side] ? std::sqrt(of_zeros)
+                                                           : 1;
     });
     squad_.sync();
     const double worth = total_of_squares(0, task_.probes);

@@ -45,7 +45,7 @@ class Probes {
       // Points that coincide have the same lines, so only one that is new can show anything.
       take_best_of_parts(3, [&](Index i) { return squared_gaps_[i]; });
       // A part that few indices share has a high leverage once it is found, and until then none.
-      take_best_of_parts(2, [&](Index i) { return leverage_[i] * squared_gaps_[i]; });
+      take_best_of_parts(2, [&](Index i) { return squared_gaps_[i] > 0 ? leverage_[i] : 0; });
       take_best(0, size_,
                 [&](Index i) { return 1 / (leverage_[i] + std::numeric_limits<double>::min()); });
     }
