@@ -28,10 +28,12 @@ std::string format_row(const bench::Row& row) {
     return bytes > 0 ? fmt::format("{:.4g} GB/s", bytes / 1e9) : format_rate(flops);
   };
   return text +
-         fmt::format(kResultColumns, time, rate(row.flops_per_second, row.bytes_per_second),
-                     row.peer, rate(row.peer_flops_per_second, row.peer_bytes_per_second),
-                     fmt::format("{:.2f}", row.ratio), format_bytes(row.peak_device_bytes),
-                     format_bytes(row.extra_host_bytes), fmt::format("{:.1e}", row.residual)) +
+         fmt::format(
+             kResultColumns, time, rate(row.flops_per_second, row.bytes_per_second), row.peer,
+             row.ratio > 0 ? rate(row.peer_flops_per_second, row.peer_bytes_per_second) : "",
+             row.ratio > 0 ? fmt::format("{:.2f}", row.ratio) : "",
+             format_bytes(row.peak_device_bytes), format_bytes(row.extra_host_bytes),
+             fmt::format("{:.1e}", row.residual)) +
          fmt::format("{} on {}{}{}\n", row.correct ? "ok" : "FAILED", fmt::join(row.devices, ","),
                      row.note.empty() ? "" : "; ", row.note);
 }

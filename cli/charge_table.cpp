@@ -81,7 +81,7 @@ std::string format_charges(const MeshReport& mesh) {
   const Unit unit(solved.charges, mesh.volts.empty() ? 'F' : 'C');
   const std::string title =
       fmt::format("{}, in {}", mesh.volts.empty() ? "capacitance" : "charges", unit.name);
-  const std::string finest = laid_out(title, table_of(mesh, unit, solved.charges));
+  std::string finest = laid_out(title, table_of(mesh, unit, solved.charges));
   if (!solved.extrapolated) return finest;
   const auto& [limits, errors] = *solved.extrapolated;
   return laid_out((mesh.volts.empty() ? "by level: own " : "by level: ") + title,

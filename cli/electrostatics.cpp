@@ -154,12 +154,14 @@ class Run {
       io::write_mesh_picture(*view_, mesh, density_of(0, "charge density, C/m²"), caption);
     } else {
       std::vector<io::CellValues> arrays;
+      arrays.reserve(cases_ + 1);
       for (Index j = 0; j < cases_; ++j)
         arrays.push_back(
             density_of(j, cases_ == 1 ? "density" : "density, 1 V on " + mesh.names[j]));
       if (!volts_.empty()) {
-        arrays.push_back({"potential", {}});
-        for (const Index group : mesh.groups) arrays.back().values.push_back(volts_[group]);
+        arrays.push_back({"potential", std::vector<double>(mesh.groups.size())});
+        std::ranges::transform(mesh.groups, arrays.back().values.begin(),
+                               [&](Index group) { return volts_[group]; });
       }
       io::write_vtu(*view_, mesh, arrays);
     }

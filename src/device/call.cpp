@@ -48,6 +48,7 @@ Call::Pause::Pause(const Call& call)
     : state_(call.state()),
       stream_(state_.stream),
       allocator_(state_.allocator),
+      home_(state_.home),
       progress_(std::exchange(state_.progress, {})) {
   state_.in_call_ = false;
 }
@@ -56,6 +57,7 @@ Call::Pause::~Pause() {
   while (state_.in_call_.exchange(true)) std::this_thread::yield();
   state_.stream = stream_;
   state_.allocator = std::move(allocator_);
+  state_.home = home_;
   state_.progress = std::move(progress_);
 }
 

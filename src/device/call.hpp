@@ -34,6 +34,7 @@ class Call {
     ContextState& state_;
     void* stream_;
     Allocator allocator_;
+    Device* home_;
     ProgressCallback progress_;
   };
 

@@ -85,6 +85,7 @@ std::vector<Device*> ContextState::choose_devices(std::span<const Place> places,
     for (const auto& device : devices_) chosen.push_back(device.get());
     return chosen;
   }
+  if (home != nullptr) return {home};
   for (const Place place : places) {
     if (!place.on_host()) return {device_at(place)};
   }

@@ -60,6 +60,9 @@ class ContextState {
   Allocator allocator;
   /// Where a routine on views wants the next results of the routine on tensors that it calls.
   std::span<const TensorView<void>> destinations;
+  /// Unless it is null, `auto` means this one. It is for work on behalf of a matrix that lives
+  /// there.
+  Device* home = nullptr;
   Tuning tuning;
   Bytes bytes_to_device = 0;
   Bytes bytes_to_host = 0;

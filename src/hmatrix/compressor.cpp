@@ -11,8 +11,8 @@ namespace {
 
 /// Past this rank, the parts of a block cost less than the block.
 constexpr int kMostRoom = 160;
-/// The workspace and the leaves that wait to be packed stay under 2 GiB together, until the matrix
-/// is several times that.
+/// The workspace and the leaves that wait to be packed stay under 2 GiB together, or under half of
+/// the matrix.
 constexpr Bytes kMostWorkspace = 896 * kMiB;
 constexpr Bytes kMostWaiting = 896 * kMiB;
 constexpr Index kMostTasks = 1 << 16;
@@ -141,7 +141,8 @@ std::span<Task> Compressor::tasks() const {
 }
 
 void Compressor::gather_batch() {
-  const Bytes limit = std::min(kMostWorkspace, spare_bytes() / 4);
+  const Bytes limit =
+      std::min(std::max(kMostWorkspace, maker_.packed_bytes() / 3), spare_bytes() / 4);
   // A CPU is faster on what its caches hold, and a callback on much at once.
   const Bytes enough = !worker_.place().on_host()                      ? limit
                        : problem_.source.runs == Source::Runs::on_host ? 256 * kMiB
@@ -231,7 +232,7 @@ void Compressor::finish_batch() {
   if (bytes == 0) return;
 
   const Bytes most_waiting =
-      std::min(std::max(kMostWaiting, maker_.packed_bytes() / 4), spare_bytes() / 4);
+      std::min(std::max(kMostWaiting, maker_.packed_bytes() / 8), spare_bytes() / 4);
   if (maker_.waiting_bytes() + bytes > most_waiting) maker_.flush();
   const std::shared_ptr<std::byte> staging = worker_.allocate_surely(bytes);
   std::byte* next = staging.get();

@@ -69,18 +69,19 @@ class Writer {
     }
     ranks_.agree();
     if (!output_) return;
+    OutputFile& output = *output_;
     end_ = size_of<Header>;
     for (const auto table : {bytes_of(orders_.rows), bytes_of(orders_.cols), bytes_of(directory_)})
       header_.tables_checksum = append(table, header_.tables_checksum);
     header_.checksum = checksum_of(header_);
-    output_->file().write(0, std::as_bytes(std::span(&header_, 1)));
-    output_->commit();
+    output.file().write(0, std::as_bytes(std::span(&header_, 1)));
+    output.commit();
   }
 
  private:
   /// Returns their checksum.
   std::uint32_t append(std::span<const std::byte> bytes, std::uint32_t checksum = 0) {
-    for (; output_ && !bytes.empty();) {
+    while (output_ && !bytes.empty()) {
       const std::span piece = bytes.first(std::min(std::ssize(bytes), 64 * kMiB));
       output_->file().write(end_, piece);
       checksum = checksum_of(piece, checksum);

@@ -97,6 +97,7 @@ void invert_diagonal_blocks(hmatrix::Hierarchy& matrix, Collective& ranks, bool 
     }
     const Call::Pause pause(call);
     call.state().allocator = {};
+    call.state().home = &share.device();
     with_scalar(outline.dtype, [&]<Scalar T>(T) { invert<T>(whole.context(), leaves, evidence); });
     slabs.emplace_back().emplace_back(share.device(), outline, precision, std::move(leaves));
   }

@@ -50,7 +50,8 @@ void plot_of(const Hierarchy& matrix, const std::filesystem::path& path) {
     for (int rank = 0; rank < ranks.ranks(); ++rank) {
       const std::vector<std::byte> bytes = ranks.collect(own, rank);
       const auto* const first = reinterpret_cast<const blocks::Footprint*>(bytes.data());
-      leaves.insert(leaves.end(), first, first + bytes.size() / sizeof(blocks::Footprint));
+      std::copy_n(first, std::ssize(bytes) / size_of<blocks::Footprint>,
+                  std::back_inserter(leaves));
     }
     if (!output) return;
     const std::string svg =

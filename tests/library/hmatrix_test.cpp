@@ -123,9 +123,8 @@ TEST_P(HMatrices, GiveTheSameBitsWhenBuiltAgainOrLoaded) {
 TEST_P(HMatrices, SolveWithTheirDiagonalBlocks) {
   Machine machine(GetParam(), {.devices = 3});
   const Cloud cloud(points(), 3, 1);
-  std::vector<double> diagonal;
-  for (Index i = 0; i < cloud.count; ++i)
-    diagonal.push_back(30 * std::pow(20, RandomTable(1, 1)(i) + 1));
+  std::vector<double> diagonal(cloud.count);
+  for (Index i = 0; i < cloud.count; ++i) diagonal[i] = 30 * std::pow(20, RandomTable(1, 1)(i) + 1);
   const auto matrix =
       HMatrix<double>::from_kernel(machine.context(), cloud.view(), {"laplace"}, {1e-10, diagonal});
   const Index before = matrix.nbytes();

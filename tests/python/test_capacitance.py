@@ -122,6 +122,16 @@ def test_many_conductors_on_several_devices_under_a_cap(devices):
     assert shares[-1] == 1
 
 
+@pytest.mark.gpu
+def test_auto_takes_a_large_mesh_wholly_to_the_card():
+    with lp.Context() as context:
+        lp.capacitance(*meshes.box(), refine=0)
+        assert context.devices == ["cpu"]
+    with lp.Context() as context:
+        lp.capacitance(*meshes.sphere(12_000))
+        assert context.devices == ["cuda:0"]
+
+
 @pytest.mark.parametrize("name", each("torch-cpu", "jax-cpu", "torch-gpu", "cupy-gpu"))
 def test_any_librarys_arrays(name):
     vertices, triangles = meshes.box()

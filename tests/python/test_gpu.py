@@ -155,9 +155,8 @@ def test_two_threads_on_streams_of_their_own(torch, rng):
     problems = [system(rng, batch, n) for batch, n in [((20,), 6), ((), 40)] * 3]
     with ThreadPoolExecutor(2) as pool:
         answers = list(pool.map(run_all, problems))
-    for (a, b), answer in zip(problems, answers, strict=True):
-        for name, routine in ROUTINES.items():
-            assert_same_answer(name, answer[name], routine(lp, a, b), a.dtype)
+    for problem, answer in zip(problems, answers, strict=True):
+        np.testing.assert_equal(answer, run_all(problem))
 
 
 def test_device_memory_does_not_grow_over_1000_calls(torch, rng):

@@ -66,7 +66,7 @@ class Capacitance:
         return self._evaluate(points, ())
 
     def field(self, points: Array) -> NDArray[np.float64]:
-        """In V/m, with an axis of 3 after the points'. On a surface it is the mean of both sides."""
+        """In V/m, with an axis of 3 after the points'. On a surface it is both sides' mean."""
         return self._evaluate(points, (3,))
 
     def _evaluate(self, points: Array, components: tuple[int, ...]) -> NDArray[np.float64]:
@@ -106,7 +106,7 @@ def capacitance(
         progress: Gets the share of the work that is done, now and then.
 
     Raises:
-        ValueError: An index is out of range, two conductors share a surface, or one meets the plane.
+        ValueError: An index is wrong, two conductors share a surface, or one meets the plane.
         LinAlgError: A vertex has a NaN or Inf, or the solve does not converge.
 
     >>> corners = [[0, 0, 0], [1, 0, 0], [1, 1, 0], [0, 1, 0]]

@@ -125,7 +125,7 @@ class Walker {
     const Part* const from = reinterpret_cast<const Part*>(entries) + step.first_entry() * kParts;
     // Whole columns, so that there is no remainder, and as far as loads may run.
     const int count = (step.entries() * kParts / kColumn + 2) * kColumn;
-    static_assert(2 * kColumn * sizeof(Part) <= kSlack);
+    static_assert(2 * sizeof(Part) * kColumn <= kSlack);
 #pragma omp simd
     for (int i = 0; i < count; ++i) widened_[i] = from[i];
     return widened_;

@@ -6,11 +6,17 @@
 namespace lapilli::hmatrix {
 namespace {
 
-constexpr int kLargestSquad = 256;
+/// A batch of long lines has few tasks, so each must keep more of the card busy.
+int threads_for(Index length) {
+  return length <= 400    ? ops::kMostLanes
+         : length <= 1500 ? 128
+         : length <= 5000 ? 256
+                          : ops::kLargestTeam;
+}
 
 /// A block for each task.
 template <class N, Phase kPhase>
-__global__ void __launch_bounds__(kLargestSquad, 2)
+__global__ void __launch_bounds__(ops::kLargestTeam, 1)
     phase_kernel(const __grid_constant__ Batch batch) {
   // Room for a core of the usual rank.
   constexpr int kFastEntries = kPhase == Phase::recompress ? 32 * 33 : 1;
@@ -42,10 +48,7 @@ void* cuda_stream_of(Engine& engine) {
 }
 
 void run_on_gpu(Engine& engine, bool complex, Phase phase, const Batch& batch, Index length) {
-  const bool is_small = phase == Phase::recompress || length <= 400;
-  const int threads = is_small         ? ops::kMostLanes
-                      : length <= 1500 ? kLargestSquad / 2
-                                       : kLargestSquad;
+  const int threads = phase == Phase::recompress ? ops::kMostLanes : threads_for(length);
   with_phase(complex, phase, [&]<class N, class Constant>(N, Constant) {
     phase_kernel<N, Constant::value><<<static_cast<unsigned>(batch.count), threads, 0,
                                        static_cast<cudaStream_t>(cuda_stream_of(engine))>>>(batch);
