@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "bem/surface.hpp"
 #include "commands.hpp"
 #include "conductors.hpp"

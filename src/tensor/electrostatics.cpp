@@ -14,6 +14,7 @@
 #include "hmatrix/assembly.hpp"
 #include "io/mesh_reader.hpp"
 #include "tensor/hmatrix_builders.hpp"
+#include "tensor/host_memory.hpp"
 #include "tensor/vectors.hpp"
 
 namespace lapilli {
@@ -188,6 +189,10 @@ Electrostatics solve(Context& context, const Mesh& given, const std::vector<doub
     std::vector<double> table = volts ? *volts : std::vector<double>(conductors * conductors);
     for (Index j = 0; !volts && j < conductors; ++j) table[j * (conductors + 1)] = 1;
 
+    // The host would promise memory that it lacks for the meshes, their panels and the densities.
+    constexpr Bytes kForEachTriangle = 400;
+    std::ignore = allocate_on_host((std::ssize(surface.origins) << 2 * options.refine) *
+                                   (kForEachTriangle + 3 * result.cases * size_of<double>));
     std::vector<Mesh> meshes{surface.mesh};
     while (std::ssize(meshes) <= options.refine) meshes.push_back(bem::refined(meshes.back()));
     // The finest goes first, so that a lack of memory shows early.
