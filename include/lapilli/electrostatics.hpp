@@ -71,8 +71,8 @@ struct LAPILLI_API Electrostatics {
 };
 
 /// In case j, conductor j is at 1 V and the others are at 0 V. So `charges` is the Maxwell
-/// capacitance matrix. Triangles that are repeated or have no area are dropped. With a communicator
-/// it is collective, and all ranks give the same mesh.
+/// capacitance matrix. Triangles that are repeated, covered or without area are dropped. With a
+/// communicator it is collective, and all ranks give the same mesh.
 ///
 /// Throws InvalidArgument, also for a surface that two conductors share or a conductor that meets
 /// the ground plane; NonFinite; NoConvergence; and OutOfMemory.

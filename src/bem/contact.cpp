@@ -1,6 +1,9 @@
+#include "bem/contact.hpp"
+
 #include <fmt/core.h>
 
 #include "bem/panels.hpp"
+#include "device/copy_team.hpp"
 #include "lapilli/error.hpp"
 
 namespace lapilli::bem {
@@ -10,80 +13,119 @@ namespace {
 /// has rounded those to floats.
 constexpr double kFileRounding = 0x1p-23;
 
-/// Whether the first's centroid lies well inside the second, and their planes are nearly one.
-bool lies_on(const Panel& panel, const Panel& other, double gap) {
-  const auto normal_of = [](const Panel& p) {
-    const Vector normal = cross(p.spokes[1] - p.spokes[0], p.spokes[2] - p.spokes[0]);
-    return normal * (1 / normal.length());
-  };
-  const Vector normal = normal_of(other);
-  const Vector offset = panel.centroid - other.centroid;
-  if (std::abs(dot(offset, normal)) > gap || std::abs(dot(normal, normal_of(panel))) < 0.999)
-    return false;
-  for (int k = 0; k < 3; ++k) {
-    const Vector edge = other.spokes[(k + 1) % 3] - other.spokes[k];
-    if (dot(cross(edge, offset - other.spokes[k]), normal) < -1e-12 * dot(edge, edge)) return false;
-  }
-  return true;
+/// A true gap may be narrower than that, between panels that are small beside their coordinates.
+double gap_for(const Panel& panel) {
+  const double radius = std::sqrt(panel.squared_radius);
+  return std::min(kFileRounding * (panel.centroid.length() + radius), 1e-5 * radius);
 }
 
-void require_no_overlap(const Mesh& mesh) {
-  std::vector<Panel> panels;
-  panels.reserve(mesh.triangles.size());
-  for (Index number = 0; number < std::ssize(mesh.triangles); ++number)
-    panels.push_back(panel_of(mesh, number));
-  const hmatrix::ClusterTree tree(centroids_of(panels), 8, boxes_of(panels));
-  // The one group of each cluster, or -1.
-  std::vector<Index> groups(tree.clusters().size());
-  for (Index number = std::ssize(groups) - 1; number >= 0; --number) {
-    const auto& [points, box, children, support] = tree.clusters()[number];
-    Index& group = groups[number] = mesh.groups[tree.order()[points.begin]];
-    for (Index i = points.begin; children == 0 && i < points.end; ++i)
-      group = mesh.groups[tree.order()[i]] == group ? group : -1;
-    if (children != 0 && (groups[children] != group || groups[children + 1] != group)) group = -1;
+/// How far a point lies inside edge k.
+double depth_of(Vector point, const Panel& panel, Vector normal, int k) {
+  const Vector edge = panel.spokes[(k + 1) % 3] - panel.spokes[k];
+  return dot(cross(edge, point - panel.centroid - panel.spokes[k]), normal) / edge.length();
+}
+
+bool holds(const Panel& panel, Vector point) {
+  const Vector normal = panel.normal();
+  return std::ranges::all_of(std::array{0, 1, 2}, [&](int k) {
+    return depth_of(point, panel, normal, k) >= -gap_for(panel);
+  });
+}
+
+class Overlaps {
+ public:
+  explicit Overlaps(const Mesh& mesh) : panels(mesh.triangles.size()), normals_(panels.size()) {
+    for (Index number = 0; number < std::ssize(panels); ++number) {
+      panels[number] = panel_of(mesh, number);
+      normals_[number] = panels[number].normal();
+    }
+    boxes_ = boxes_of(panels);
+    tree_ = hmatrix::ClusterTree(centroids_of(panels), 8, boxes_);
   }
 
-  std::vector<Index> pending;
-  for (const Index triangle : tree.order()) {
-    const Panel& panel = panels[triangle];
-    const hmatrix::Point centroid = point_of(panel.centroid);
-    // A true gap may be narrower than that, between panels that are small beside their coordinates.
-    const double radius = std::sqrt(panel.squared_radius);
-    const double gap = std::min(kFileRounding * (panel.centroid.length() + radius), 1e-5 * radius);
-    for (pending = {0}; !pending.empty();) {
-      const Index number = pending.back();
-      pending.pop_back();
-      const auto& [points, box, children, support] = tree.clusters()[number];
-      if (groups[number] == mesh.groups[triangle] ||
-          support.distance_to({centroid, centroid}) > gap)
-        continue;
-      if (children != 0) pending.insert(pending.end(), {children, children + 1});
-      for (Index i = points.begin; children == 0 && i < points.end; ++i) {
-        const Index other = tree.order()[i];
-        if (mesh.groups[other] != mesh.groups[triangle] && lies_on(panel, panels[other], gap))
-          refuse_shared_surface(mesh, triangle, other);
+  /// Calls `visit(other)` for each triangle that has some area in common with that one.
+  template <class Visit>
+  void of(Index triangle, const Visit& visit) const {
+    search(0, triangle, gap_for(panels[triangle]), visit);
+  }
+
+  /// Those that have any, in ascending order.
+  [[nodiscard]] std::vector<Index> all() const {
+    constexpr Index kAtOnce = 1024;
+    std::vector<char> found(panels.size());
+    run_on_copy_team(ceil_div(std::ssize(panels), kAtOnce), [&](Index piece) {
+      for (Index i = piece * kAtOnce; i < std::min(std::ssize(panels), (piece + 1) * kAtOnce); ++i)
+        of(tree_.order()[i], [&](Index /*other*/) { found[tree_.order()[i]] = 1; });
+    });
+    std::vector<Index> numbers;
+    for (Index number = 0; number < std::ssize(found); ++number) {
+      if (found[number] != 0) numbers.push_back(number);
+    }
+    return numbers;
+  }
+
+  std::vector<Panel> panels;
+
+ private:
+  template <class Visit>
+  void search(Index cluster, Index triangle, double gap, const Visit& visit) const {
+    const hmatrix::Box& own = boxes_[triangle];
+    const auto meets = [&](const hmatrix::Box& box) {
+      for (int axis = 0; axis < 3; ++axis) {
+        if (box.low[axis] > own.high[axis] + gap || box.high[axis] < own.low[axis] - gap)
+          return false;
+      }
+      return true;
+    };
+    const hmatrix::Cluster& branch = tree_.clusters()[cluster];
+    if (!meets(branch.support)) return;
+    for (Index i = 0; !branch.is_leaf() && i < 2; ++i)
+      search(branch.children + i, triangle, gap, visit);
+    for (Index i = branch.points.begin; branch.is_leaf() && i < branch.points.end; ++i) {
+      const Index other = tree_.order()[i];
+      if (other != triangle && meets(boxes_[other]) && overlap(triangle, other)) visit(other);
+    }
+  }
+
+  /// The smaller lies in the larger's plane, and no edge of either has the other outside it.
+  [[nodiscard]] bool overlap(Index a, Index b) const {
+    if (std::abs(dot(normals_[a], normals_[b])) < 0.999) return false;
+    if (panels[a].squared_radius > panels[b].squared_radius) std::swap(a, b);
+    const double gap = gap_for(panels[b]);
+    for (const Vector spoke : panels[a].spokes) {
+      if (std::abs(dot(panels[a].centroid + spoke - panels[b].centroid, normals_[b])) > gap)
+        return false;
+    }
+    for (const auto& [one, other] : {std::pair(a, b), std::pair(b, a)}) {
+      for (int k = 0; k < 3; ++k) {
+        double deepest = 0;
+        for (const Vector spoke : panels[other].spokes)
+          deepest = std::max(
+              deepest, depth_of(panels[other].centroid + spoke, panels[one], normals_[one], k));
+        if (deepest <= 4 * gap) return false;
       }
     }
+    return true;
   }
-}
 
-void require_one_side(const Mesh& mesh, double ground_z) {
-  const auto height_of = [&](Index triangle, int corner) {
-    return mesh.vertices[mesh.triangles[triangle].at(corner)][2] - ground_z;
-  };
-  const bool above = height_of(0, 0) > 0;
-  for (Index triangle = 0; triangle < std::ssize(mesh.triangles); ++triangle) {
-    for (int corner = 0; corner < 3; ++corner) {
-      const double height = height_of(triangle, corner);
-      if (above ? height > 0 : height < 0) continue;
-      const auto [x, y, z] = mesh.vertices[mesh.triangles[triangle].at(corner)];
-      throw InvalidArgument(
-          fmt::format("conductor '{}' {} the ground plane z = {:g} m, at ({:g}, {:g}, {:g}) m: all "
-                      "must lie on one side of it",
-                      mesh.names[mesh.groups[triangle]],
-                      height == 0 ? "touches or crosses" : "crosses", ground_z, x, y, z));
+  std::vector<Vector> normals_;
+  std::vector<hmatrix::Box> boxes_;
+  hmatrix::ClusterTree tree_{{}, 1};
+};
+
+/// By a lattice of points, which comes close to its corners.
+bool is_covered(const Panel& panel, std::span<const Panel> covers) {
+  constexpr int kSteps = 6;
+  for (int i = 0; i <= kSteps; ++i) {
+    for (int j = 0; i + j <= kSteps; ++j) {
+      const Vector point = panel.centroid + (panel.spokes[0] * i + panel.spokes[1] * j +
+                                             panel.spokes[2] * (kSteps - i - j)) *
+                                                (0.999 / kSteps);
+      if (std::ranges::none_of(covers, [&](const Panel& cover) { return holds(cover, point); }))
+        return false;
     }
   }
+  return true;
 }
 
 }  // namespace
@@ -95,9 +137,52 @@ void refuse_shared_surface(const Mesh& mesh, Index triangle, Index other) {
                   mesh.names[mesh.groups[triangle]], mesh.names[mesh.groups[other]], x, y, z));
 }
 
-void require_apart(const Mesh& mesh, std::optional<double> ground_z) {
-  if (ground_z) require_one_side(mesh, *ground_z);
-  if (mesh.names.size() > 1) require_no_overlap(mesh);
+Uncovered find_uncovered(const Mesh& mesh) {
+  const Overlaps overlaps(mesh);
+  const std::vector<Index> suspects = overlaps.all();
+  std::vector<bool> dropped(mesh.triangles.size());
+  std::vector<Panel> covers;
+  const auto find_covers = [&](Index triangle) {
+    covers.clear();
+    overlaps.of(triangle, [&](Index other) {
+      if (mesh.groups[other] != mesh.groups[triangle])
+        refuse_shared_surface(mesh, std::min(triangle, other), std::max(triangle, other));
+      if (!dropped[other]) covers.push_back(overlaps.panels[other]);
+    });
+  };
+  for (auto triangle = suspects.rbegin(); triangle != suspects.rend(); ++triangle) {
+    find_covers(*triangle);
+    dropped[*triangle] = is_covered(overlaps.panels[*triangle], covers);
+  }
+  Uncovered uncovered;
+  uncovered.some_overlap = std::ranges::any_of(suspects, [&](Index triangle) {
+    find_covers(triangle);
+    return !dropped[triangle] && !covers.empty();
+  });
+  for (Index triangle = 0; triangle < std::ssize(dropped); ++triangle) {
+    if (!dropped[triangle]) uncovered.triangles.push_back(triangle);
+  }
+  return uncovered;
+}
+
+void require_one_side(const Mesh& mesh, double ground_z) {
+  const auto height_of = [&](Index triangle, int corner) {
+    return mesh.vertices[mesh.triangles[triangle].at(corner)][2] - ground_z;
+  };
+  const bool above = height_of(0, 0) > 0;
+  for (Index triangle = 0; triangle < std::ssize(mesh.triangles); ++triangle) {
+    for (int corner = 0; corner < 3; ++corner) {
+      const double height = height_of(triangle, corner);
+      const double gap = kFileRounding * std::abs(ground_z);
+      if (above ? height > gap : height < -gap) continue;
+      const auto [x, y, z] = mesh.vertices[mesh.triangles[triangle].at(corner)];
+      throw InvalidArgument(fmt::format(
+          "conductor '{}' {} the ground plane z = {:g} m, at ({:g}, {:g}, {:g}) m: all "
+          "must lie on one side of it",
+          mesh.names[mesh.groups[triangle]],
+          std::abs(height) <= gap ? "touches or crosses" : "crosses", ground_z, x, y, z));
+    }
+  }
 }
 
 }  // namespace lapilli::bem

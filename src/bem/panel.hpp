@@ -47,14 +47,23 @@ struct Panel {
     return panel;
   }
 
+  /// A sliver's is ill-defined, but the closed form needs it square to the long edges.
+  [[nodiscard]] LAPILLI_PORTABLE Vector normal() const {
+    const Vector rough = cross(spokes[1] - spokes[0], spokes[2] - spokes[0]);
+    const Vector along =
+        dot(spokes[0], spokes[0]) > dot(spokes[1], spokes[1]) ? spokes[0] : spokes[1];
+    const Vector square = rough - along * (dot(rough, along) / dot(along, along));
+    return square * (1 / square.length());
+  }
+
   // These take a point as its offset from the centroid.
 
-  /// In the panel's plane the field is the mean of both sides'. On an edge it is large but finite.
-  [[nodiscard]] LAPILLI_PORTABLE Effect exactly(Vector offset) const {
+  /// Within `flatness` of the panel's plane the field is the mean of both sides'. On an edge it is
+  /// large but finite.
+  [[nodiscard]] LAPILLI_PORTABLE Effect exactly(Vector offset, double flatness = 0) const {
     constexpr double kRounding = 4 * ops::Limits<double>::kRoundoff;
-    const Vector normal_area = cross(spokes[1] - spokes[0], spokes[2] - spokes[0]);
-    const double twice_area = normal_area.length();
-    const Vector normal = normal_area * (1 / twice_area);
+    const double twice_area = cross(spokes[1] - spokes[0], spokes[2] - spokes[0]).length();
+    const Vector normal = this->normal();
     const double height = dot(offset, normal);
     const bool is_close = dot(offset, offset) < 4 * squared_radius;
     const Vector corners[] = {spokes[0] - offset, spokes[1] - offset, spokes[2] - offset};
@@ -91,8 +100,7 @@ struct Panel {
     }
     if (!is_close) angle = 2 * std::atan2(twice_area * std::abs(height), for_far_angle);
     sum.potential -= std::abs(height) * angle;
-    // Coordinates are about 1 at most, so a height under their rounding is none.
-    if (std::abs(height) > kRounding || !is_close)
+    if (std::abs(height) > flatness || !is_close)
       sum.field = sum.field + normal * std::copysign(angle, height);
     return {sum.potential * 2 / twice_area, sum.field * (2 / twice_area)};
   }
@@ -141,6 +149,8 @@ struct Influence {
   /// The squares of the distances, in radii of the panel, from which each rule is exact enough.
   double for_degree_5;
   double for_degree_2;
+  /// A height that is only the rounding of the coordinates.
+  double flatness;
 
   template <bool kOfField>
   [[nodiscard]] LAPILLI_PORTABLE double entry(Index row, Index col) const {
@@ -156,7 +166,7 @@ struct Influence {
           image == 0 ? offset.z : (ground_z - target.z) + (ground_z - panel.centroid.z)};
       const auto [potential, field] =
           squared_distance < for_degree_5 * panel.squared_radius
-              ? panel.exactly(from)
+              ? panel.exactly(from, flatness)
               : panel.by_quadrature(from, squared_distance < for_degree_2 * panel.squared_radius);
       const double sign = image == 0 ? 1 : -1;
       sum += !kOfField      ? sign * potential

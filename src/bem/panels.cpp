@@ -51,7 +51,8 @@ hmatrix::Source Panels::source(std::span<const Vector> targets, bool of_field,
                           ground_z_.has_value(),
                           ground_z_.value_or(0),
                           std::max(std::pow(allowed, -2.0 / 6), 4.0),
-                          std::pow(allowed, -2.0 / 3)};
+                          std::pow(allowed, -2.0 / 3),
+                          16 * ops::Limits<double>::kRoundoff * (1 + centre_.length() / unit_)};
   const auto on = [on_host, targets, this](Device& device) -> hmatrix::Fill {
     if (device.place().on_host())
       return [on_host](const EntryRequests& requests) { fill_on_cpu(on_host, requests); };

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "bem/contact.hpp"
 #include "lapilli/error.hpp"
 
 namespace lapilli::bem {
@@ -13,6 +14,8 @@ namespace {
 /// Within these, the square of an area is in range.
 constexpr double kFurthest = 1e50;
 constexpr double kSmallest = 1e-50;
+/// Of a width to a length. The integral over a sliver loses as many digits as this has.
+constexpr double kThinnest = 1e-9;
 
 void check_geometry(const Mesh& mesh) {
   if (mesh.triangles.empty()) throw InvalidArgument("the mesh has no triangles");
@@ -57,6 +60,38 @@ std::vector<std::string> check_groups(const Mesh& mesh) {
   return names;
 }
 
+/// The numbers ascend.
+template <class X>
+void keep_only(std::vector<X>& list, const std::vector<Index>& numbers) {
+  for (std::size_t i = 0; i < numbers.size(); ++i) list[i] = list[numbers[i]];
+  list.resize(numbers.size());
+}
+
+void keep_only(Mesh& mesh, const std::vector<Index>& numbers) {
+  keep_only(mesh.triangles, numbers);
+  keep_only(mesh.groups, numbers);
+}
+
+/// Triangle i becomes 4 i to 4 i + 3.
+Mesh quartered(const Mesh& mesh) {
+  Mesh fine{mesh.vertices, {}, {}, mesh.names};
+  const auto midpoint = [&](Index a, Index b) {
+    fine.vertices.push_back(
+        point_of((vector_of(mesh.vertices[a]) + vector_of(mesh.vertices[b])) * 0.5));
+    return std::ssize(fine.vertices) - 1;
+  };
+  for (const auto [a, b, c] : mesh.triangles) {
+    const Index ab = midpoint(a, b);
+    const Index bc = midpoint(b, c);
+    const Index ca = midpoint(c, a);
+    fine.triangles.insert(fine.triangles.end(),
+                          {{a, ab, ca}, {ab, b, bc}, {ca, bc, c}, {ab, bc, ca}});
+  }
+  for (const Index group : mesh.groups) fine.groups.insert(fine.groups.end(), 4, group);
+  weld(fine);
+  return fine;
+}
+
 std::string count_of(Index count, std::string_view kind) {
   return fmt::format("dropped {} {} triangle{}", count, kind, count == 1 ? "" : "s");
 }
@@ -87,9 +122,10 @@ double area_of(const Mesh& mesh) {
 bool has_no_area(const Mesh& mesh, Index triangle) {
   const Panel panel = panel_of(mesh, triangle);
   const double radius = std::sqrt(panel.squared_radius);
-  return radius < kSmallest || area_of(mesh, triangle) <= 8 * ops::Limits<double>::kRoundoff *
-                                                              radius *
-                                                              (radius + panel.centroid.length());
+  return radius < kSmallest ||
+         area_of(mesh, triangle) <=
+             radius * (kThinnest * radius +
+                       8 * ops::Limits<double>::kRoundoff * panel.centroid.length());
 }
 
 Surface::Surface(const Mesh& given) {
@@ -119,18 +155,38 @@ Surface::Surface(const Mesh& given) {
     notices.push_back(count_of(repeats, "repeated"));
 
   std::ranges::sort(origins);
-  std::vector<bool> has_triangle(mesh.names.size());
-  for (std::size_t i = 0; i < origins.size(); ++i) {
-    mesh.triangles[i] = mesh.triangles[origins[i]];
-    has_triangle[mesh.groups[i] = mesh.groups[origins[i]]] = true;
-  }
-  mesh.triangles.resize(origins.size());
-  mesh.groups.resize(origins.size());
   if (origins.empty()) throw InvalidArgument("the mesh has no triangles with an area");
+  keep_only(mesh, origins);
+  has_overlaps = true;
+  if (const Index covered = drop_covered()) notices.push_back(count_of(covered, "covered"));
+  if (has_overlaps)
+    notices.emplace_back(
+        "some faces overlap, and there only the sum of their densities has a meaning");
+  std::vector<bool> has_triangle(mesh.names.size());
+  for (const Index group : mesh.groups) has_triangle[group] = true;
   const auto empty = std::ranges::find(has_triangle, false);
   if (empty != has_triangle.end())
     throw InvalidArgument(fmt::format("conductor '{}' has no triangles with an area",
                                       mesh.names[empty - has_triangle.begin()]));
+}
+
+Index Surface::drop_covered() {
+  if (!has_overlaps) return 0;
+  const Uncovered uncovered = find_uncovered(mesh);
+  const Index count = std::ssize(origins) - std::ssize(uncovered.triangles);
+  keep_only(mesh, uncovered.triangles);
+  keep_only(origins, uncovered.triangles);
+  has_overlaps = uncovered.some_overlap;
+  return count;
+}
+
+Surface Surface::refined() const {
+  Surface fine = *this;
+  fine.mesh = quartered(mesh);
+  fine.origins.clear();
+  for (const Index origin : origins) fine.origins.insert(fine.origins.end(), 4, origin);
+  fine.drop_covered();
+  return fine;
 }
 
 void weld(Mesh& mesh) {
@@ -152,25 +208,6 @@ void weld(Mesh& mesh) {
   for (auto& triangle : mesh.triangles) {
     for (Index& vertex : triangle) vertex = numbers[vertex];
   }
-}
-
-Mesh refined(const Mesh& mesh) {
-  Mesh fine{mesh.vertices, {}, {}, mesh.names};
-  const auto midpoint = [&](Index a, Index b) {
-    fine.vertices.push_back(
-        point_of((vector_of(mesh.vertices[a]) + vector_of(mesh.vertices[b])) * 0.5));
-    return std::ssize(fine.vertices) - 1;
-  };
-  for (const auto [a, b, c] : mesh.triangles) {
-    const Index ab = midpoint(a, b);
-    const Index bc = midpoint(b, c);
-    const Index ca = midpoint(c, a);
-    fine.triangles.insert(fine.triangles.end(),
-                          {{a, ab, ca}, {ab, b, bc}, {ca, bc, c}, {ab, bc, ca}});
-  }
-  for (const Index group : mesh.groups) fine.groups.insert(fine.groups.end(), 4, group);
-  weld(fine);
-  return fine;
 }
 
 std::vector<Index> components_of(Mesh mesh) {

@@ -2,8 +2,6 @@
 
 // Meshes on the host: checking, cleaning and refining them.
 
-#include <optional>
-
 #include "bem/panel.hpp"
 #include "lapilli/mesh.hpp"
 
@@ -17,37 +15,37 @@ constexpr std::array<double, 3> point_of(Vector v) { return {v.x, v.y, v.z}; }
 Panel panel_of(const Mesh& mesh, Index triangle);
 double area_of(const Mesh& mesh, Index triangle);
 double area_of(const Mesh& mesh);
-/// Within the rounding of its coordinates.
+/// Within the rounding of its coordinates, or beside its length.
 bool has_no_area(const Mesh& mesh, Index triangle);
 
-/// A mesh with no triangle that is repeated or has no area, and no two vertices that coincide. Each
-/// triangle has a group, and each group a triangle and a name.
+/// A mesh with no triangle that is repeated, has no area or is covered by others, and no two
+/// vertices that coincide. Each triangle has a group, and each group a triangle and a name.
 struct Surface {
   /// Throws InvalidArgument or NonFinite, naming the triangle or the vertex; also if two groups
-  /// have the same triangle.
+  /// share some surface.
   explicit Surface(const Mesh& given);
+
+  /// With each triangle split in four.
+  [[nodiscard]] Surface refined() const;
 
   Mesh mesh;
   /// The number of each triangle in the given mesh.
   std::vector<Index> origins;
   std::vector<std::string> notices;
+  /// Whether some triangles cover parts of others.
+  bool has_overlaps = false;
+
+ private:
+  /// Returns how many.
+  Index drop_covered();
 };
 
 /// Makes vertices that coincide one, and drops those that no triangle has.
 void weld(Mesh& mesh);
 
-/// Triangle i becomes 4 i to 4 i + 3.
-Mesh refined(const Mesh& mesh);
-
 /// For each triangle, the number of the part that it is joined to by vertices, in the order in
 /// which the parts first come.
 std::vector<Index> components_of(Mesh mesh);
-
-/// For a triangle whose centroid lies on one of another group.
-[[noreturn]] void refuse_shared_surface(const Mesh& mesh, Index triangle, Index other);
-
-/// Throws InvalidArgument if a triangle lies on one of another group, or the mesh meets the plane.
-void require_apart(const Mesh& mesh, std::optional<double> ground_z);
 
 /// Of radius 1 and of edge 1, around the origin, with about that many triangles.
 Mesh sphere_mesh(Index triangles);

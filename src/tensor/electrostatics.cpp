@@ -9,6 +9,7 @@
 #include <numbers>
 #include <utility>
 
+#include "bem/contact.hpp"
 #include "bem/extrapolation.hpp"
 #include "bem/panels.hpp"
 #include "hmatrix/assembly.hpp"
@@ -146,17 +147,16 @@ std::vector<double> charges_of(const Solution& solution, const Mesh& mesh) {
   return totals;
 }
 
-void add_densities(const Mesh& given, const bem::Surface& surface, Electrostatics& result) {
+void add_densities(const Mesh& given, std::span<const Index> origins, Electrostatics& result) {
   const Index cases = result.cases;
-  const Index parts = std::ssize(result.mesh.triangles) / std::ssize(surface.origins);
+
   result.mesh_density = result.solution->charges;
   result.density.resize(given.triangles.size() * cases);
   for (Index i = 0; i < std::ssize(result.mesh.triangles); ++i) {
-    const double scale = coulombs_of(*result.solution) / bem::area_of(result.mesh, i);
     for (Index j = 0; j < cases; ++j) {
-      const double density = result.mesh_density[i * cases + j] *= scale;
-      result.density[surface.origins[i / parts] * cases + j] +=
-          density / static_cast<double>(parts);
+      const double charge = result.mesh_density[i * cases + j] * coulombs_of(*result.solution);
+      result.mesh_density[i * cases + j] = charge / bem::area_of(result.mesh, i);
+      result.density[origins[i] * cases + j] += charge / bem::area_of(given, origins[i]);
     }
   }
 }
@@ -168,7 +168,7 @@ Electrostatics solve(Context& context, const Mesh& given, const std::vector<doub
   collectively(context, "solving for charges", [&](Collective& ranks) {
     const bem::Surface surface(given);
     check_options(options, std::ssize(surface.origins));
-    bem::require_apart(surface.mesh, options.ground_z);
+    if (options.ground_z) bem::require_one_side(surface.mesh, *options.ground_z);
     const Index conductors = std::ssize(surface.mesh.names);
     if (volts && std::ssize(*volts) != conductors)
       throw InvalidArgument(
@@ -193,15 +193,15 @@ Electrostatics solve(Context& context, const Mesh& given, const std::vector<doub
     constexpr Bytes kForEachTriangle = 400;
     std::ignore = allocate_on_host((std::ssize(surface.origins) << 2 * options.refine) *
                                    (kForEachTriangle + 3 * result.cases * size_of<double>));
-    std::vector<Mesh> meshes{surface.mesh};
-    while (std::ssize(meshes) <= options.refine) meshes.push_back(bem::refined(meshes.back()));
+    std::vector<bem::Surface> meshes{surface};
+    while (std::ssize(meshes) <= options.refine) meshes.push_back(meshes.back().refined());
     // The finest goes first, so that a lack of memory shows early.
     result.levels.resize(meshes.size());
     ContextState& state = ContextAccess::state(context);
     for (int level = options.refine; level >= 0; --level) {
       const double left = std::ldexp(1, 2 * (level - options.refine));
       const ProgressPart part(state, 1 - left, level == 0 ? 1 : 1 - left / 4);
-      const Mesh& mesh = meshes[level];
+      const Mesh& mesh = meshes[level].mesh;
       const auto solution = std::make_shared<Solution>(Solution{
           ContextAccess::share(context), {mesh, options.ground_z}, options.tol, result.cases});
       Electrostatics coarser;
@@ -211,9 +211,16 @@ Electrostatics solve(Context& context, const Mesh& given, const std::vector<doub
     }
     result.charges = result.levels.back().charges;
     if (options.refine > 0) result.extrapolated = bem::extrapolate(result.levels);
-    result.mesh = std::move(meshes.back());
+    for (Index j = 0; !volts && j < conductors; ++j) {
+      if (result.charges[j * (conductors + 1)] > 0) continue;
+      throw NotPositiveDefinite(
+          fmt::format("conductor '{}' has no positive capacitance: it may pass through another, or "
+                      "its triangles be far wider than a gap",
+                      surface.mesh.names[j]));
+    }
+    result.mesh = std::move(meshes.back().mesh);
     result.notices = surface.notices;
-    add_densities(given, surface, result);
+    add_densities(given, meshes.back().origins, result);
     if (!std::ranges::all_of(result.mesh_density, is_finite<double>))
       throw NonFinite("the density overflows float64");
   });

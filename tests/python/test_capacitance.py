@@ -92,6 +92,43 @@ def test_a_dirty_mesh_has_the_same_capacitance(context, rng):
     np.testing.assert_allclose(dirty.density, np.r_[0, clean.density, np.zeros(7)], rtol=1e-3)
 
 
+@pytest.mark.filterwarnings("ignore::lapilli.MeshWarning")
+def test_fillers_of_t_junctions_change_nothing(context, rng):
+    vertices, triangles = meshes.box()
+    turn = rotation(rng)
+    plain = lp.capacitance(vertices, triangles, refine=1).matrix
+    for width in np.geomspace(1e-15, 1e-6, 10):
+        filled = np.r_[vertices, [[-width, -width, 0.4]]] @ turn
+        result = lp.capacitance(filled, np.r_[triangles, [[0, 1, 8]]], refine=1)
+        np.testing.assert_allclose(result.matrix, plain, rtol=3e-3)
+        np.testing.assert_allclose(
+            result.potential([0, 0, 9]), plain.item() / FOUR_PI_EPSILON / 9, rtol=0.2
+        )
+
+
+def test_faces_that_cover_each_other(context):
+    vertices, triangles = meshes.plate()
+    with pytest.warns(lp.MeshWarning, match="dropped 2 covered triangles"):
+        sheet = lp.capacitance(vertices, np.r_[triangles, [[3, 2, 1], [3, 1, 0]]], refine=2)
+    np.testing.assert_allclose(sheet.matrix, lp.capacitance(vertices, triangles, refine=2).matrix)
+    cube, faces = meshes.box()
+    for shift in (1, 0.5, 0.37):
+        pair = meshes.joined((cube, faces), ((cube + np.array([shift, 0, 0]))[:, [0, 2, 1]], faces))
+        with pytest.warns(lp.MeshWarning):
+            result = lp.capacitance(*pair[:2], refine=3)
+        bar = lp.capacitance(*meshes.box((1 + shift, 1, 1)), refine=3)
+        np.testing.assert_allclose(result.matrix, bar.matrix, rtol=3e-3)
+
+
+def test_the_field_on_a_surface_far_from_the_origin(rng):
+    vertices, triangles = meshes.sphere(200, (100, 100, 100))
+    result = lp.capacitance(vertices, triangles)
+    field = np.linalg.norm(result.field(vertices[triangles].mean(1)), axis=1)
+    np.testing.assert_allclose(
+        field / result.density * FOUR_PI_EPSILON / (4 * np.pi), 0.5, atol=0.1
+    )
+
+
 def test_slivers_and_sizes_that_vary_a_thousandfold(context):
     tiny = meshes.sphere(300)
     parts = (
@@ -145,7 +182,7 @@ def test_any_librarys_arrays(name):
 
 
 BOX, FACES = meshes.box()
-STACKED = meshes.joined(meshes.box(), (BOX * 0.5 + [0.1, 0.2, 1], FACES))
+STACKED = meshes.joined(meshes.box(), (BOX + np.array([0.9, 0.9, 1]), FACES))
 
 
 @pytest.mark.parametrize(
@@ -170,6 +207,7 @@ STACKED = meshes.joined(meshes.box(), (BOX * 0.5 + [0.1, 0.2, 1], FACES))
         ),
         ({"ground_z": 0.5}, ValueError, "crosses the ground plane z = 0.5 m"),
         ({"ground_z": 0}, ValueError, "touches or crosses"),
+        ({"vertices": np.float32(BOX + 0.1), "ground_z": 0.1}, ValueError, "touches or crosses"),
         ({"tol": 1e-15}, ValueError, "tol must be from 1e-12"),
         ({"refine": -1}, ValueError, "must not be negative"),
         ({"refine": 12}, ValueError, "would pass the limit"),

@@ -93,8 +93,8 @@ def capacitance(
 ) -> Capacitance:
     """The capacitance of conductors that are given as triangles, with their charge and field.
 
-    Triangles that are repeated or have no area are dropped, with a MeshWarning. The surfaces need
-    not be closed or oriented.
+    Triangles that are repeated, covered or without area are dropped, with a MeshWarning. The
+    surfaces need not be closed or oriented.
 
     Args:
         vertices: Of the shape (v, 3), in metres.

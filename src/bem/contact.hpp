@@ -1,0 +1,26 @@
+#pragma once
+
+// Where the triangles of a mesh meet each other, or a plane. Every triangle has an area and a
+// group.
+
+#include "lapilli/mesh.hpp"
+
+namespace lapilli::bem {
+
+/// For a triangle that lies on one of another group.
+[[noreturn]] void refuse_shared_surface(const Mesh& mesh, Index triangle, Index other);
+
+struct Uncovered {
+  std::vector<Index> triangles;
+  bool some_overlap = false;
+};
+
+/// Leaves out the triangles that others in their plane cover, as on a two-sided sheet or between
+/// two parts of one body: they would make the matrix singular. Throws InvalidArgument if two groups
+/// overlap.
+Uncovered find_uncovered(const Mesh& mesh);
+
+/// Throws InvalidArgument unless the mesh lies clear of the plane, on one side.
+void require_one_side(const Mesh& mesh, double ground_z);
+
+}  // namespace lapilli::bem
