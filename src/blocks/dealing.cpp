@@ -38,8 +38,9 @@ void prepare_to_deal(std::vector<Leaf>& leaves, Bytes total, int owners, Bytes e
       leaves.push_back(second);
     }
   }
-  std::ranges::stable_sort(leaves, {}, [](const Leaf& leaf) {
-    return std::tuple(leaf.rows.begin + leaf.rows.end, leaf.rows.begin, leaf.cols.begin);
+  std::ranges::sort(leaves, {}, [](const Leaf& leaf) {
+    return std::tuple(leaf.rows.begin + leaf.rows.end, leaf.rows.begin, leaf.cols.begin,
+                      leaf.origin, leaf.number);
   });
 }
 

@@ -106,7 +106,8 @@ void Packing::place_tiles() {
       tiles_.push_back({panel, strip, 0});
     if (panel < first_left_) of_rights = std::ssize(tiles_);
   }
-  std::ranges::stable_sort(tiles_.begin() + of_rights, tiles_.end(), {}, &Tile::strip);
+  std::ranges::sort(tiles_.begin() + of_rights, tiles_.end(), {},
+                    [](const Tile& tile) { return std::pair(tile.strip, tile.panel); });
   for (Tile& tile : tiles_) {
     const Panel& panel = panels_[tile.panel];
     offsets_[panel.first_tile + tile.strip - strips_of(panel.rows).begin] = tile.offset = entries_;

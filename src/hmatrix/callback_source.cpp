@@ -54,7 +54,8 @@ void fill(const HostEntries<T>& function, const EntryRequests& requests) {
   for (const EntryRequest& request : std::span(requests.list, requests.count)) {
     if (request.row_count > 0 && request.col_count > 0) all.emplace_back(request);
   }
-  std::ranges::stable_sort(all, {}, &Lines::key);
+  std::ranges::sort(all, {},
+                    [](const Lines& lines) { return std::pair(lines.key(), lines.entries); });
   for (auto first = all.begin(); first != all.end();) {
     auto end = first;
     for (Index entries = 0;
