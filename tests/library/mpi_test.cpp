@@ -304,10 +304,10 @@ TEST_F(Mpi, RanksThatDisagreeAllThrow) {
   const auto x = tensor_view(ones.data(), {kOrder});
   expect_error<InvalidArgument>([&] { std::ignore = (is_last ? other : matrix).matvec(x); },
                                 "which matrix");
-  expect_error<InvalidArgument>([&] { is_last ? matrix.rmatvec(x) : matrix.matvec(x); },
-                                "the adjoint");
-  expect_error<InvalidArgument>([&] { is_last ? matrix.solve(x).x : matrix.matvec(x); },
-                                "the same calls");
+  expect_error<InvalidArgument>(
+      [&] { std::ignore = is_last ? matrix.rmatvec(x) : matrix.matvec(x); }, "the adjoint");
+  expect_error<InvalidArgument>(
+      [&] { std::ignore = is_last ? matrix.solve(x).x : matrix.matvec(x); }, "the same calls");
   expect_error<InvalidArgument>(
       [&] { std::ignore = matrix.solve(x, {.tol = is_last ? 1e-3 : 1e-4}); }, "tol");
   if (is_last) ones.front() = 2;
