@@ -117,7 +117,7 @@ class Surveyor {
   void see_first_row(std::span<const std::string_view> numbers) {
     first_line_ = line_number();
     info().cols = std::ssize(numbers);
-    first_row_counts_ = numbers.size() > 1 && numbers[0] == "0" && counts_up(numbers);
+    first_row_counts_ = numbers[0] == "0" && counts_up(numbers);
     if (head().label_columns == 0) return;
     notice(cells_[0].empty()
                ? "skipped the first column, which is empty"
@@ -162,8 +162,11 @@ class Surveyor {
   /// What pandas adds by default is numbers too, so only the shape can tell it from the matrix.
   void weigh_other_readings() {
     const bool square = info().rows == info().cols;
-    if (first_row_counts_ && head().headings == 0 && !square) {
-      if (info().rows == info().cols + 1 && fractions_below_first_row_) {
+    // Many a vector starts with 0, so it takes decimal points in the rest to raise a doubt.
+    const bool column = info().cols == 1;
+    if (first_row_counts_ && head().headings == 0 && !square &&
+        (!column || fractions_below_first_row_)) {
+      if (!column && info().rows == info().cols + 1 && fractions_below_first_row_) {
         notice(fmt::format("skipped line {}, which numbers the columns", first_line_));
         ++head().headings;
         --info().rows;

@@ -99,6 +99,9 @@ TEST_F(Table, KeepsNumbersThatOnlyLookLikeAnIndex) {
   expect_table("Data\n1 0.5\n2 0.7\n", 2, {1, 0.5, 2, 0.7}, "skipped line 1");
   expect_table("0,4.0,1.0\n1,1.0,3.0\n", 3, {0, 4, 1, 1, 1, 3}, "remove it if it is an index");
   expect_table("0,1,2\n5,6,7\n", 3, {0, 1, 2, 5, 6, 7}, "remove it if it is a header");
+  expect_table("0\n1.5\n2.5\n", 1, {0, 1.5, 2.5}, "remove it if it is a header");
+  expect_table("0\n1.5\n", 1, {0, 1.5}, "remove it if it is a header");
+  expect_table("0\n1\n0\n", 1, {0, 1, 0});
   expect_table("1,5\n2,25\n-3,5\n", 2, {1, 5, 2, 25, -3, 5}, "use decimal points");
 }
 
