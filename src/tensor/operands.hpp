@@ -76,6 +76,10 @@ class Output {
 
   [[nodiscard]] const Stack<T>& stack() const { return stack_; }
   [[nodiscard]] Place place() const { return place_; }
+  /// Whether it lies where `input` does.
+  [[nodiscard]] bool replaces(const Input<T>& input) const {
+    return reinterpret_cast<const std::byte*>(stack_.data) == input.argument().data;
+  }
   [[nodiscard]] Tensor<T> release() { return std::move(tensor_); }
 
   /// Where a driver should build the chunk's members: in the result's own memory if store() can

@@ -22,6 +22,24 @@ void check_for_zeros(Chunk& chunk, Stack<const T> factor) {
       ops::CheckDiagonal<T>{factor.diagonal(), &chunk.w.findings().pivot, nullptr});
 }
 
+/// `solution` has been loaded from `rhs`. Sums on the way may overflow though the solution does
+/// not, so then it starts again with more room.
+template <Scalar T>
+void solve_and_store(Chunk& chunk, ConstStack<T> factor, Triangle triangle, const Input<T>& rhs,
+                     Stack<T> solution, const Output<T>& x) {
+  using S = Scaling<T>;
+  Worker& w = chunk.w;
+  Positive<T>::solve(w, factor, triangle, solution);
+  x.store(chunk, solution, kChecked);
+  if (x.replaces(rhs) || !w.found(w.findings().non_finite.at(Routine::kOverflow))) return;
+  rhs.load(chunk, solution);
+  const Exponents scale =
+      S::remove(w, true, solution, Part::all, S::Each::column, S::Rule::for_elimination);
+  Positive<T>::solve(w, factor, triangle, solution);
+  S::apply(w, solution, Part::all, scale);
+  x.store(chunk, solution, kChecked);
+}
+
 }  // namespace
 
 template <Scalar T>
@@ -69,15 +87,13 @@ Tensor<T> cholesky_solve(Context& context, const TensorView<T>& factor, const Te
     const Stack<T> solution = space_to_solve_in(chunk, x, f, true);
     rhs.load(chunk, solution);
     check_for_zeros(chunk, f);
-    Positive<T>::solve(chunk.w, f, triangle, solution);
-    x.store(chunk, solution, kChecked);
+    solve_and_store(chunk, f, triangle, rhs, solution, x);
   };
   in_chunks_or_by_tiles(
       routine, [&] { routine.run(volume(n, n, rhs.cols()), body); },
       [&](Index member) {
         const auto f = Tiled<T>::borrow(routine, given, member, part_of(triangle));
-        Tiled<T>::copy(rhs, member, Part::all, x);
-        cholesky_solve<T>(context, f.view, x.stack()[member], triangle);
+        Tiled<T>::solve(context, f.view, triangle, rhs, member, x);
       });
   return x.release();
 }
@@ -121,8 +137,7 @@ Tensor<T> tensor::solve_positive(Context& context, const TensorView<T>& a, const
     const Stack<T> solution = space_to_solve_in(chunk, x, l, true);
     rhs.load(chunk, solution);
     Positive<T>::factor(chunk.w, l);
-    Positive<T>::solve(chunk.w, l, Triangle::lower, solution);
-    x.store(chunk, solution, kChecked);
+    solve_and_store(chunk, l, Triangle::lower, rhs, solution, x);
   };
   typename Tiled<T>::Member l;
   const T* factored = nullptr;
@@ -134,8 +149,7 @@ Tensor<T> tensor::solve_positive(Context& context, const TensorView<T>& a, const
           l = Tiled<T>::working_copy(routine, matrix, member, Part::lower);
           cholesky(context, l.view);
         }
-        Tiled<T>::copy(rhs, member, Part::all, x);
-        cholesky_solve<T>(context, l.view, x.stack()[member]);
+        Tiled<T>::solve(context, l.view, Triangle::lower, rhs, member, x);
       });
   return x.release();
 }

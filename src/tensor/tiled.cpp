@@ -1,5 +1,9 @@
 #include "tensor/tiled.hpp"
 
+#include <algorithm>
+#include <limits>
+
+#include "lapilli/cholesky.hpp"
 #include "lapilli/error.hpp"
 #include "tensor/host_memory.hpp"
 
@@ -54,6 +58,22 @@ typename Tiled<T>::Member spare_copy(const Routine& routine, const Input<T>& inp
   return {view, memory};
 }
 
+/// Shrinks the columns that are near overflow, and returns what each was divided by.
+template <Scalar T>
+std::vector<Real<T>> make_room_to_grow(MatrixView<T> b) {
+  constexpr Real<T> kRoom = 1 << ops::kGrowthExponent;
+  const auto is_huge = [](T x) {
+    return ops::magnitude(x) > std::numeric_limits<Real<T>>::max() / kRoom;
+  };
+  std::vector<Real<T>> divisors;
+  for (Index j = 0; j < b.cols; ++j) {
+    const std::span column(&b(0, j), b.rows);
+    divisors.push_back(std::ranges::any_of(column, is_huge) ? kRoom : 1);
+    for (T& x : column) x /= divisors.back();
+  }
+  return divisors;
+}
+
 }  // namespace
 
 void in_chunks_or_by_tiles(Routine& routine, const std::function<void()>& in_chunks,
@@ -98,6 +118,31 @@ typename Tiled<T>::Member Tiled<T>::borrow(const Routine& routine, const Input<T
   if (!input.stack()) return spare_copy(routine, input, member, part);
   const MatrixView<const T> a = (*input.stack())[member];
   return {{const_cast<T*>(a.data), a.rows, a.cols, a.ld, a.layout}};
+}
+
+template <Scalar T>
+void Tiled<T>::solve(Context& context, MatrixView<const T> factor, Triangle triangle,
+                     const Input<T>& rhs, Index member, const Output<T>& x) {
+  copy(rhs, member, Part::all, x);
+  try {
+    cholesky_solve<T>(context, factor, x.stack()[member], triangle);
+  } catch (const NonFinite&) {
+    if (x.replaces(rhs)) throw;
+    const auto memory = allocate_on_host(rhs.rows() * rhs.cols() * size_of<T>);
+    const MatrixView<T> b = col_major(static_cast<T*>(memory.get()), rhs.rows(), rhs.cols());
+    copy_member(rhs, member, Part::all, b, {});
+    const std::vector<Real<T>> divisors = make_room_to_grow(b);
+    if (std::ranges::all_of(divisors, [](Real<T> divisor) { return divisor == 1; })) throw;
+    cholesky_solve<T>(context, factor, b, triangle);
+    for (Index j = 0; j < b.cols; ++j) {
+      for (T& entry : std::span(&b(0, j), b.rows)) {
+        entry *= divisors[j];
+        if (!is_finite(entry)) throw;
+      }
+    }
+    Staging<T>::copy({x.stack().members(member, 1), ops::Source<T>::of(Stack<T>::of(b))}, x.place(),
+                     {});
+  }
 }
 
 template struct Tiled<float>;

@@ -29,6 +29,10 @@ struct Tiled {
                              Part part);
   /// In place if BLAS could take it. It must not be written.
   static Member borrow(const Routine& routine, const Input<T>& input, Index member, Part part);
+
+  /// cholesky_solve for one member. If it overflows and `rhs` is kept, it is tried again scaled.
+  static void solve(Context& context, MatrixView<const T> factor, Triangle triangle,
+                    const Input<T>& rhs, Index member, const Output<T>& x);
 };
 
 }  // namespace lapilli::tensor

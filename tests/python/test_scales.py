@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import scipy.linalg
 
+import lapilli as lp
 from checks import assert_close, check_eig, norm, wide
 from inputs import gaussian
 
@@ -61,6 +62,18 @@ def test_solves_at_the_overflow_threshold(on, dtype):
     b = np.array([top, -top], dtype)
     for x in (on.solve(a, b), on.lu_solve(on.lu_factor(a), b)):
         assert_close(x, np.array([2, -2]) / phase, dtype, 20)
+
+
+@pytest.mark.parametrize("batch", [(), (3,)])
+def test_cholesky_solves_at_the_overflow_threshold(on, dtype, batch):
+    top = np.finfo(dtype).max * 0.9
+    a = np.broadcast_to((np.array([[1, 0.5], [0.5, 1]]) * top).astype(dtype), (*batch, 2, 2))
+    b = np.array([[top, top / 2**40], [-top, -top / 2**40]], dtype)
+    expected = np.broadcast_to([[2, 2**-39], [-2, -(2**-39)]], a.shape)
+    for x in (on.solve(a, b, positive=True), on.cholesky_solve(on.cholesky(a), b)):
+        assert_digits(x, expected, dtype)
+    with pytest.raises(lp.LinAlgError, match="overflows"):
+        on.solve(a / top / 4, b, positive=True)
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
