@@ -2,8 +2,8 @@ lapilli_layer(dense
   SOURCES arguments.cpp basics.cpp cholesky.cpp cholesky_blocks.cpp cholesky_solve.cpp
           device_crew.cpp hermitian/band_reduction.cpp hermitian/drivers.cpp
           hermitian/reconstruction.cpp hermitian/tridiagonal_solver.cpp hermitian/two_stage.cpp
-          least_squares.cpp lu.cpp ops/team_plan.cpp placement.cpp positive.cpp qr.cpp scaling.cpp
-          spectral.cpp worker.cpp
+          least_squares.cpp lu.cpp ops/team_plan.cpp placement.cpp polar.cpp positive.cpp qr.cpp
+          scaling.cpp spectral.cpp worker.cpp
   USES lapilli_schedule)
 
 lapilli_back_end(dense cpu

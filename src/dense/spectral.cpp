@@ -1,3 +1,5 @@
+#include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "dense/drivers.hpp"
@@ -6,19 +8,20 @@
 namespace lapilli::stacks {
 namespace {
 
-/// Whether U Σ Vᴴ acts on a few random vectors as A does, and Uᴴ U as the identity, to rounding.
+/// Whether U Σ Vᴴ acts on a few random vectors as A does, and Uᴴ U as the identity, to within
+/// `roundings` √n rounding errors.
 template <Scalar T>
 bool is_svd_of(Worker& w, Stack<const T> a, Stack<const Real<T>> values, Stack<const T> u,
-               Stack<const T> v) {
+               Stack<const T> v, double roundings) {
   using B = Basics<T>;
   constexpr Index kProbes = 4;
   const Workspace::Frame frame(w.workspace);
-  const auto take = [&] { return w.workspace.take<T>(a.rows, kProbes, 1); };
+  const auto take = [&] { return w.workspace.take<T>(a.rows, kProbes, a.count); };
   const Stack<T> probes = take();
   const Stack<T> image = take();
   const Stack<T> inner = take();
   const double tolerance =
-      16 * std::sqrt(static_cast<double>(a.rows)) * ops::Limits<Real<T>>::kRoundoff;
+      roundings * std::sqrt(static_cast<double>(a.rows)) * ops::Limits<Real<T>>::kRoundoff;
   const auto subtract_and_judge = [&](Stack<T> exact, Operand<T> left, Stack<T> right) {
     const Stack<double> size = B::sum_squares(w, exact);
     B::multiply(w, -1, left, right, 1, exact);
@@ -54,7 +57,7 @@ void vendor_svd(Worker& w, Stack<T> a, Stack<Real<T>> values, Stack<T> u, Stack<
   const auto spare = w.workspace.take<T>(n, n, 1);
   Basics<T>::copy(w, spare, a);
   const bool done = w.kernels<T>().try_fast_svd(spare, values, left, right) &&
-                    (!checked || is_svd_of<T>(w, a, values, left, right));
+                    (!checked || is_svd_of<T>(w, a, values, left, right, 16));
   if (!done || w.rehearsing()) {
     Basics<T>::copy(w, spare, a);
     w.kernels<T>().gesvd(spare, values, u.empty() ? u : left, v.empty() ? v : right, member);
@@ -63,12 +66,26 @@ void vendor_svd(Worker& w, Stack<T> a, Stack<Real<T>> values, Stack<T> u, Stack<
   if (right.data != v.data) Basics<T>::copy(w, v, right);
 }
 
+/// Returns whether the results of all members pass their check.
+template <Scalar T>
+bool try_polar_svd(Worker& w, Stack<T> a, Stack<Real<T>> values, Stack<T> u, Stack<T> v) {
+  const Workspace::Frame frame(w.workspace);
+  for (Stack<T>* vectors : {&u, &v}) {
+    if (vectors->empty()) *vectors = w.workspace.take<T>(a.rows, a.cols, a.count);
+  }
+  return std::ranges::any_of(std::array{Polar<T>::svd, Polar<T>::mixed_svd}, [&](auto method) {
+    method(w, a, values, u, v);
+    return is_svd_of<T>(w, a, values, u, v, 6);
+  });
+}
+
 template <Scalar T>
 void square_svd(Worker& w, Stack<T> a, Stack<Real<T>> values, Stack<T> u, Stack<T> v) {
   if (kTeamSvd.admit(w, a.rows, a.count)) {
     w.in_teams<T>(ops::DiagonalizeSquare<T>{a, values, v, &w.findings().unconverged});
     return Basics<T>::copy(w, u, a);
   }
+  if (a.count > 1 && w.has_teams() && try_polar_svd(w, a, values, u, v)) return;
   for (Index i = 0; i < w.workspace.turns(a.count); ++i) {
     vendor_svd(w, a.members(i, 1), values.members(i, 1), u.members(i, 1), v.members(i, 1), i);
   }

@@ -34,7 +34,7 @@ Chunking plan_chunks(Device& device, Index count, Bytes aim,
   if (count > 1 && plan.footprint.workspace > aim) {
     // A tenth is left for what does not shrink with the chunk.
     const Bytes each = ceil_div(plan.footprint.workspace, count);
-    const Index busy = device.place().on_host() ? 1 : std::min(kBusyMembers, kMostForSpeed / each);
+    const Index busy = device.is_plain_cpu() ? 1 : std::min(kBusyMembers, kMostForSpeed / each);
     plan = plan_for(std::max(aim * 9 / 10 / each, busy));
   }
   while (true) {

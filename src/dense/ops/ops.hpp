@@ -8,6 +8,7 @@
 #include "dense/ops/entries.hpp"
 #include "dense/ops/general.hpp"
 #include "dense/ops/hermitian.hpp"
+#include "dense/ops/polar.hpp"
 #include "dense/ops/rank.hpp"
 #include "dense/ops/reductions.hpp"
 #include "dense/ops/singular.hpp"
@@ -17,12 +18,12 @@ namespace lapilli::ops {
 
 /// A back end calls `op(member, row, col)` for each entry of `op.target`, in any order.
 template <Scalar T>
-using EntryOp =
-    std::variant<Fill<T>, Fill<Index>, FillWithProbes<T>, ScaleRows<T>, ScaleRowsByReals<T>,
-                 SwapAcrossDiagonal<T>, Convert<T>, SmoothOrder<Real<T>>, SmallProduct<T>,
-                 GatherRows<T>, OrderOfPivots, AddToPivots, CheckPivots, CheckDiagonal<T>,
-                 CheckInfo, Rescale<T>, CheckNorms, CountRank<T>, DivideRows<T>,
-                 ReplaceIfDeficient<T>, AddSquares<T>>;
+using EntryOp = std::variant<Fill<T>, Fill<Index>, FillWithProbes<T>, ScaleRows<T>,
+                             ScaleRowsByReals<T>, SwapAcrossDiagonal<T>, Convert<T>,
+                             SmoothOrder<Real<T>>, SmallProduct<T>, GatherRows<T>, OrderOfPivots,
+                             AddToPivots, CheckPivots, CheckDiagonal<T>, CheckInfo, Rescale<T>,
+                             CheckNorms, CountRank<T>, DivideRows<T>, ReplaceIfDeficient<T>,
+                             AddSquares<T>, MultiplyBy<T>, ExponentOfNorm, FinishPolar<T>>;
 
 /// A back end calls `op(team, item)` on every thread of a team, for each of `op.needs().items`.
 template <Scalar T>

@@ -7,7 +7,7 @@
 namespace lapilli::ops {
 
 /// Reports each member for which (Σ first)^`first_power` (Σ second)^`second_power` is not below
-/// `limit`. A NaN is not.
+/// `limit`. A NaN is not, but 0 / 0 is.
 struct CheckNorms {
   /// One entry a member: the first of `first`.
   Stack<const double> target;
@@ -25,9 +25,9 @@ struct CheckNorms {
       for (Index i = 0; i < terms.rows; ++i) sum += terms(member, i);
       return std::pow(sum, power);
     };
-    if (!(power_of_sum(first, first_power) * power_of_sum(second, second_power) < limit)) {
-      report(doubt, member);
-    }
+    const double own = power_of_sum(first, first_power);
+    if (own == 0 && second_power < 0) return;
+    if (!(own * power_of_sum(second, second_power) < limit)) report(doubt, member);
   }
 };
 
