@@ -87,6 +87,8 @@ void Job::compute(const char* stage, Report& report, const std::function<void()>
   const Stopwatch watch;
   try {
     call();
+  } catch (const FastMathFailure& error) {
+    throw FastMathFailure(fmt::format("{}: {}", subject, error.what()), error.info());
   } catch (const LinAlgError& error) {
     throw LinAlgError(fmt::format("{}: {}", subject, error.what()), error.info());
   }

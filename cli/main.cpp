@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include <cstdint>
+#include <filesystem>
 #include <new>
 
 #include "comm/collective.hpp"
@@ -39,6 +40,20 @@ Status run(const Options& options) {
   return numerical_failure;
 }
 
+/// A factorisation destroys only the copy in memory, so files can be read again.
+Status run_with_standard_in_reserve(Options options) {
+  try {
+    return run(options);
+  } catch (const FastMathFailure&) {
+    for (const io::Path& input : {options.a, options.b}) {
+      if (!input.empty() && !std::filesystem::is_regular_file(input)) throw;
+    }
+  }
+  complain(options.a.string() + ": fast math failed, so starting again with standard");
+  options.context.math = "standard";
+  return run(options);
+}
+
 Status run_and_report_errors(int argc, const char* const* argv) {
   const bool json = asks_for_json(argc, argv);
   // It ends last, since a rank that has ended with an error takes the others with it.
@@ -62,7 +77,7 @@ Status run_and_report_errors(int argc, const char* const* argv) {
       speaks = options->speaks = !ranks || ranks->seat().rank == 0;
       set_json_on_signal(json && speaks);
     }
-    return run(*options);
+    return run_with_standard_in_reserve(*options);
   } catch (const LinAlgError& error) {
     return fail(numerical_failure, error.what(), error.info());
   } catch (const OutOfMemory& error) {

@@ -85,6 +85,13 @@ class LAPILLI_API NotPositiveDefinite : public LinAlgError {
   using LinAlgError::LinAlgError;
 };
 
+/// The same from a factorisation in place under `math = "fast"`. If the matrix is only just
+/// positive definite, `"standard"` may factor it.
+class LAPILLI_API FastMathFailure : public NotPositiveDefinite {
+ public:
+  using NotPositiveDefinite::NotPositiveDefinite;
+};
+
 /// Diagonal entry number `info()` of a triangular factor is zero.
 class LAPILLI_API Singular : public LinAlgError {
  public:

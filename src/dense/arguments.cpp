@@ -67,6 +67,10 @@ std::string indefinite_message(Index info) {
       "the matrix is not positive definite: its leading minor of order {} is not positive", info);
 }
 
+std::string overflow_message(Dtype dtype) {
+  return fmt::format("the result overflows {}", name_of(dtype));
+}
+
 std::string singular_factor_message(Index info) {
   return fmt::format("the factor is singular: diagonal entry {} is zero", info);
 }

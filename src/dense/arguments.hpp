@@ -3,6 +3,7 @@
 #include <string>
 #include <string_view>
 
+#include "core/scalar.hpp"
 #include "device/findings.hpp"
 #include "device/gpu.hpp"
 #include "device/region.hpp"
@@ -42,6 +43,7 @@ bool overlap(const Region& a, const Region& b);
 std::string non_finite_message(std::string_view name, Index row, Index col);
 std::string indefinite_message(Index info);
 std::string singular_factor_message(Index info);
+std::string overflow_message(Dtype dtype);
 
 /// Throws NonFinite if `finding`, from tasks::check_finite, holds an entry. With `transposed` the
 /// tasks worked on the transpose of the caller's array.

@@ -5,6 +5,7 @@
 #include "dense/arguments.hpp"
 #include "dense/cholesky_blocks.hpp"
 #include "dense/placement.hpp"
+#include "dense/split/updates.hpp"
 #include "dense/tile_tasks.hpp"
 #include "lapilli/error.hpp"
 
@@ -17,7 +18,8 @@ using namespace tasks;
 /// is the right-looking algorithm. Over smaller blocks it is left-looking between them, so that
 /// each tile is written back once.
 template <Scalar T>
-void factor_block(Scheduler& s, const TiledMatrix<T>& a, Block block, bool zero_other_triangle) {
+void factor_block(Scheduler& s, const TiledMatrix<T>& a, Block block, const Update& update,
+                  bool zero_other_triangle) {
   const auto [rows, cols] = block;
   const auto owner = [&](Index i) { return owner_of_row(i, a.rows().count(), s.device_count()); };
   const auto check_on_arrival = [&](Station at, Index i, Index j) {
@@ -42,14 +44,25 @@ void factor_block(Scheduler& s, const TiledMatrix<T>& a, Block block, bool zero_
       for (Index i = std::max(rows.begin, j); i < rows.end; ++i) {
         const Station at = j == k + 1 ? s.urgent(owner(i)) : s.bulk(owner(i));
         if (k == 0) check_on_arrival(at, i, j);
-        if (i == j) {
-          herk(at, a(j, k), a(j, j));
-        } else {
-          gemm(at, as(kPlain, a(i, k)), as(kAdjoint, a(j, k)), a(i, j));
-        }
+        update(at, i, j, k);
       }
     }
   }
+}
+
+/// On the tensor cores, if the devices have `rooms` for that.
+template <Scalar T>
+Update choose_update(Scheduler& s, const TiledMatrix<T>& a, std::span<const split::Room> rooms) {
+  if constexpr (std::is_same_v<Real<T>, float>) {
+    if (!rooms.empty()) return split::make_update(s, a, rooms);
+  }
+  return [a](Station at, Index i, Index j, Index k) {
+    if (i == j) {
+      herk(at, a(j, k), a(j, j));
+    } else {
+      gemm(at, as(kPlain, a(i, k)), as(kAdjoint, a(j, k)), a(i, j));
+    }
+  };
 }
 
 struct Plan {
@@ -57,6 +70,8 @@ struct Plan {
   /// For each device, as Scheduler::attach takes them.
   std::vector<Index> slots;
   std::vector<Block> blocks;
+  /// For each device, if the updates are to be in split precision.
+  std::vector<split::Room> rooms;
 };
 
 Index triangle_tiles(Tiling tiling) { return tiling.count() * (tiling.count() + 1) / 2; }
@@ -69,6 +84,22 @@ bool worth_realigning(Device& device, const Region& a, Dtype dtype) {
          device.cap().value_or(device.available()) >= a.bytes() * 3 / 4;
 }
 
+/// Empty unless every device is to split, and can. `home` works in place.
+std::vector<split::Room> rooms_to_split(const ContextState& context,
+                                        std::span<Device* const> devices, int home, Tiling tiling,
+                                        const Region& a, Dtype dtype) {
+  if (tiling.count() == 1 || (dtype != Dtype::float32 && dtype != Dtype::complex64)) return {};
+  const Bytes all = triangle_tiles(tiling) * slot_bytes(tiling.edge, tiling.edge, a.element);
+  std::vector<split::Room> rooms;
+  for (int d = 0; d < std::ssize(devices); ++d) {
+    if (!context.splits_on(*devices[d])) return {};
+    const auto room = split::find_room(devices[d]->available(), d == home ? 0 : all, tiling, dtype);
+    if (!room) return {};
+    rooms.push_back(*room);
+  }
+  return rooms;
+}
+
 Plan make_plan(const ContextState& context, std::span<Device* const> devices, const Region& a,
                Dtype dtype) {
   const Index n = a.rows;
@@ -76,17 +107,21 @@ Plan make_plan(const ContextState& context, std::span<Device* const> devices, co
   if (home != kNoDevice && worth_realigning(*devices[home], a, dtype)) home = kNoDevice;
   if (home != kNoDevice && devices.size() == 1) {
     const Tiling tiling{n, prepare_in_place(context, *devices.front(), dtype, n, true)};
-    return {tiling, {0}, {whole_triangle(tiling)}};
+    return {tiling,
+            {0},
+            {whole_triangle(tiling)},
+            rooms_to_split(context, devices, home, tiling, a, dtype)};
   }
 
   const auto tile_bytes = [&](Index edge) { return slot_bytes(edge, edge, a.element); };
   const auto tiles_in_all = [&](Index edge) { return triangle_tiles({n, edge}); };
-  Plan plan{{n, prepare_staged(context, devices, dtype, n, tile_bytes, tiles_in_all)}, {}, {}};
+  Plan plan{{n, prepare_staged(context, devices, dtype, n, tile_bytes, tiles_in_all)}, {}, {}, {}};
+  plan.rooms = rooms_to_split(context, devices, home, plan.tiling, a, dtype);
   const Index all = triangle_tiles(plan.tiling);
   Index fewest = all;
   for (int d = 0; d < std::ssize(devices); ++d) {
-    const Index room =
-        std::max(kLeastSlots, devices[d]->available() / tile_bytes(plan.tiling.edge));
+    const Bytes free = devices[d]->available() - (plan.rooms.empty() ? 0 : plan.rooms[d].bytes);
+    const Index room = std::max(kLeastSlots, free / tile_bytes(plan.tiling.edge));
     plan.slots.push_back(d == home ? 0 : std::min(all, room));
     if (d != home) fewest = std::min(fewest, room);
   }
@@ -125,15 +160,19 @@ CholeskyResult cholesky(Context& context, MatrixView<T> a, const CholeskyOptions
   Scheduler scheduler(call, product_flops<T>(n, n, n) / 6);
   const TiledMatrix<T> tiles =
       scheduler.attach(lower.view, lower.place, plan.tiling, plan.tiling, Part::lower, plan.slots);
+  const Update update = choose_update(scheduler, tiles, plan.rooms);
   const Findings findings = scheduler.run([&] {
     for (const Block& block : plan.blocks) {
-      factor_block(scheduler, tiles, block, options.zero_other_triangle);
+      factor_block(scheduler, tiles, block, update, options.zero_other_triangle);
     }
   });
 
   require_finite(findings.non_finite[0], n, upper, "the matrix");
   if (const auto pivot = findings.pivot.get()) {
-    throw NotPositiveDefinite(indefinite_message(*pivot + 1), *pivot + 1);
+    const std::string message = indefinite_message(*pivot + 1);
+    if (plan.rooms.empty()) throw NotPositiveDefinite(message, *pivot + 1);
+    throw FastMathFailure(message + R"(; math was "fast", so try again with "standard")",
+                          *pivot + 1);
   }
   return {2 * findings.log_diagonal};
 }

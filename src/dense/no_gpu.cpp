@@ -1,4 +1,5 @@
 #include "dense/hermitian/kernels.hpp"
+#include "dense/split/kernels.hpp"
 #include "device/gpu.hpp"
 #include "lapilli/error.hpp"
 
@@ -28,3 +29,15 @@ template void transfer_on_card(int, const ops::Transfer<Complex64>&);
 template void transfer_on_card(int, const ops::Transfer<Complex128>&);
 
 }  // namespace lapilli::stacks
+
+namespace lapilli::split {
+
+template <Scalar T>
+void run_on_gpu(Engine& /*engine*/, const ops::SplitOp<T>& /*op*/) {
+  throw DeviceError(gpu::census().why_none);
+}
+
+template void run_on_gpu<float>(Engine&, const ops::SplitOp<float>&);
+template void run_on_gpu<Complex64>(Engine&, const ops::SplitOp<Complex64>&);
+
+}  // namespace lapilli::split

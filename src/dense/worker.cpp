@@ -3,24 +3,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/temporarily.hpp"
+
 namespace lapilli::stacks {
-namespace {
-
-/// Sets a variable for the length of a scope.
-template <class X>
-class Temporarily {
- public:
-  Temporarily(X& variable, X value) : variable_(variable), kept_(std::exchange(variable, value)) {}
-  Temporarily(const Temporarily&) = delete;
-  Temporarily& operator=(const Temporarily&) = delete;
-  ~Temporarily() { variable_ = kept_; }
-
- private:
-  X& variable_;
-  X kept_;
-};
-
-}  // namespace
 
 void Footprint::cover(const Footprint& other) {
   workspace = std::max(workspace, other.workspace);

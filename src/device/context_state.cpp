@@ -32,7 +32,7 @@ Range cards_of_rank(int rank, int ranks, int cards) {
 }
 
 ContextState::ContextState(const Settings& settings)
-    : automatic_(settings.devices.empty()), cap_(settings.cap) {
+    : math(settings.math), automatic_(settings.devices.empty()), cap_(settings.cap) {
   for (const Place place : settings.devices) {
     const auto sharers = static_cast<int>(std::ranges::count(settings.devices, place));
     if (!place.on_host()) {
@@ -47,7 +47,7 @@ ContextState::ContextState(const Settings& settings)
 }
 
 ContextState::ContextState(std::vector<std::unique_ptr<Device>> devices)
-    : devices_(std::move(devices)), flops_(devices_.size()) {}
+    : cap_(devices.front()->cap()), devices_(std::move(devices)), flops_(devices_.size()) {}
 
 ContextState::~ContextState() {
   // A forked child has neither the threads nor the CUDA context that tearing these down waits for.

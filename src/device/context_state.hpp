@@ -21,6 +21,8 @@ struct Tuning {
   Index in_flight = 0;
   /// The order from which Hermitian matrices are reduced in two stages.
   Index two_stages_from = 0;
+  /// Under Math::fast, CPU devices round as tensor cores do, very slowly.
+  bool emulate_tensor_cores = false;
 };
 
 /// The cards of a node that one of its ranks uses. They go round if there are more ranks than
@@ -50,6 +52,12 @@ class ContextState {
   [[nodiscard]] bool automatic() const { return automatic_; }
   [[nodiscard]] bool has_cap() const { return cap_.has_value(); }
 
+  /// Whether `device` is to multiply single precision as split float16.
+  [[nodiscard]] bool splits_on(const Device& device) const {
+    return math == Math::fast && (tuning.emulate_tensor_cores || device.has_tensor_cores());
+  }
+
+  Math math = Math::standard;
   /// Null without MPI.
   std::shared_ptr<Communicator> communicator;
   /// Among the ranks that share this node's cards.

@@ -52,6 +52,8 @@ class Device {
   [[nodiscard]] virtual bool is_plain_cpu() const { return false; }
   /// Throws DeviceError if products in `dtype` might be formed in something narrower.
   virtual void require_full_precision(Dtype /*dtype*/) const {}
+  /// For products of float16, summed in float32.
+  [[nodiscard]] virtual bool has_tensor_cores() const { return false; }
   /// Whether kernels on this device may work on the caller's memory where it lies.
   [[nodiscard]] virtual bool can_address(const Region& region) const = 0;
   /// If not, a copy with better alignment is worth making.

@@ -32,6 +32,7 @@ class Scheduler {
   Scheduler(const Call& call, double total_flops);
 
   [[nodiscard]] int device_count() const { return static_cast<int>(devices_.size()); }
+  [[nodiscard]] Place place_of(int device) const { return devices_[device]->place(); }
   Station urgent(int device) { return {*this, device, Lane::urgent}; }
   Station bulk(int device) { return {*this, device, Lane::bulk}; }
 
@@ -45,6 +46,19 @@ class Scheduler {
                                   ? TiledRegion{region, rows, cols, part}
                                   : TiledRegion{region, cols, rows, transposed(part)};
     return {add_store(array, slots), a.layout, rows, cols};
+  }
+
+  /// A column-major matrix of workspace on device `home`. Each other device gets room for `slots`
+  /// tiles of it. Throws OutOfMemory.
+  template <class T>
+  TiledMatrix<T> allocate(int home, Tiling rows, Tiling cols, Index slots = kNoAccess) {
+    Device& device = *devices_[home];
+    workspaces_.push_back(device.allocate(rows.extent * cols.extent * size_of<T>));
+    std::vector<Index> each(devices_.size(), slots);
+    each[home] = 0;
+    T* const data = reinterpret_cast<T*>(workspaces_.back().get());
+    return attach(col_major(data, rows.extent, cols.extent), device.place(), rows, cols, Part::all,
+                  each);
   }
 
   /// Runs the tasks that `algorithm` submits, and returns what their kernels found. It stops soon
@@ -116,6 +130,7 @@ class Scheduler {
   std::deque<Task> waiting_;
   std::deque<Started> started_;
   TaskNumber submitted_ = 0;
+  std::vector<Buffer> workspaces_;
   std::vector<std::unique_ptr<TileStore>> stores_;
   Timeline timeline_;
 };

@@ -27,10 +27,8 @@ TileStore::TileStore(const TiledRegion& array, std::span<const Index> slots,
       caches_(devices.size()) {
   const Bytes bytes = slot_bytes(array.rows.largest(), array.cols.largest(), array.region.element);
   for (int device = 0; device < std::ssize(devices); ++device) {
-    if (slots[device] == 0) {
-      home_device_ = device;
-      continue;
-    }
+    if (slots[device] == 0) home_device_ = device;
+    if (slots[device] == 0 || slots[device] == kNoAccess) continue;
     if (array.region.place.on_host()) devices[device]->reserve_staging(bytes);
     Cache& cache = caches_[device];
     cache.memory = devices[device]->allocate(slots[device] * bytes);

@@ -16,6 +16,9 @@ namespace lapilli {
 using TaskNumber = Index;
 inline constexpr TaskNumber kNever = std::numeric_limits<TaskNumber>::max();
 
+/// In place of a number of slots, for a device that never uses the array.
+inline constexpr Index kNoAccess = -1;
+
 class TileStore;
 struct TileRecord;
 

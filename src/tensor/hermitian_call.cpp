@@ -28,10 +28,7 @@ class Traffics {
   Traffics& operator=(const Traffics&) = delete;
 
   ~Traffics() {
-    for (const Traffic& traffic : each_) {
-      state_.bytes_to_device += traffic.to_device;
-      state_.bytes_to_host += traffic.to_host;
-    }
+    for (const Traffic& traffic : each_) traffic.add_to(state_);
   }
 
   Traffic& operator[](int device) { return each_.at(device); }

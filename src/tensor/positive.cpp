@@ -1,7 +1,9 @@
 // The routines on tensors that go by Cholesky.
 
+#include "core/temporarily.hpp"
 #include "lapilli/cholesky.hpp"
 #include "tensor/common.hpp"
+#include "tensor/refined.hpp"
 #include "tensor/tiled.hpp"
 
 namespace lapilli {
@@ -20,6 +22,19 @@ template <Scalar T>
 void check_for_zeros(Chunk& chunk, Stack<const T> factor) {
   chunk.w.each_entry<T>(
       ops::CheckDiagonal<T>{factor.diagonal(), &chunk.w.findings().pivot, nullptr});
+}
+
+/// Calls `factor()`, which starts from the input. If that fails under fast math and the input is
+/// still there, it does so again under standard.
+void with_standard_in_reserve(Context& context, bool input_is_kept,
+                              const std::function<void()>& factor) {
+  try {
+    factor();
+  } catch (const FastMathFailure&) {
+    if (!input_is_kept) throw;
+    const Temporarily standard(ContextAccess::state(context).math, Math::standard);
+    factor();
+  }
 }
 
 /// `solution` has been loaded from `rhs`. Sums on the way may overflow though the solution does
@@ -64,8 +79,10 @@ Tensor<T> cholesky(Context& context, const TensorView<T>& a, Triangle triangle) 
   in_chunks_or_by_tiles(
       routine, [&] { routine.run(cube(matrix.rows()) / 6, body); },
       [&](Index member) {
-        Tiled<T>::copy(matrix, member, part, factor);
-        cholesky(context, factor.stack()[member], {triangle, true});
+        with_standard_in_reserve(context, !factor.replaces(matrix), [&] {
+          Tiled<T>::copy(matrix, member, part, factor);
+          cholesky(context, factor.stack()[member], {triangle, true});
+        });
       });
   return factor.release();
 }
@@ -139,18 +156,28 @@ Tensor<T> tensor::solve_positive(Context& context, const TensorView<T>& a, const
     Positive<T>::factor(chunk.w, l);
     solve_and_store(chunk, l, Triangle::lower, rhs, solution, x);
   };
+  std::unique_ptr<NarrowFactor<T>> narrow;
   typename Tiled<T>::Member l;
   const T* factored = nullptr;
-  in_chunks_or_by_tiles(
-      routine, [&] { routine.run(cube(n) / 6 + volume(n, n, rhs.cols()), body); },
-      [&](Index member) {
-        if (const T* own = matrix.source(member).member(0); own != std::exchange(factored, own)) {
-          l = {};
-          l = Tiled<T>::working_copy(routine, matrix, member, Part::lower);
-          cholesky(context, l.view);
-        }
-        Tiled<T>::solve(context, l.view, Triangle::lower, rhs, member, x);
+  const auto by_tiles = [&](Index member) {
+    if (const T* own = matrix.source(member).member(0); own != std::exchange(factored, own)) {
+      l = {};
+      narrow.reset();
+      narrow = NarrowFactor<T>::attempt(routine, matrix, member);
+    }
+    if (narrow && narrow->try_solve(rhs, member, x)) return;
+    narrow.reset();
+    if (l.view.data == nullptr) {
+      with_standard_in_reserve(context, !matrix.expendable(), [&] {
+        l = {};
+        l = Tiled<T>::working_copy(routine, matrix, member, Part::lower);
+        cholesky(context, l.view);
       });
+    }
+    Tiled<T>::solve(context, l.view, Triangle::lower, rhs, member, x);
+  };
+  in_chunks_or_by_tiles(
+      routine, [&] { routine.run(cube(n) / 6 + volume(n, n, rhs.cols()), body); }, by_tiles);
   return x.release();
 }
 

@@ -209,8 +209,7 @@ void Routine::run_on(const Call& call, double flops, const Body& body) {
   }
 
   for (const Share& share : shares) {
-    state.bytes_to_device += share.traffic.to_device;
-    state.bytes_to_host += share.traffic.to_host;
+    share.traffic.add_to(state);
     state.count_flops(*share.device, flops * static_cast<double>(share.done));
   }
   for (const Share& share : shares) {
@@ -251,8 +250,7 @@ void Routine::throw_findings(const Findings& findings, Index first) const {
     raise(std::type_identity<NoConvergence>{}, *member, "the iteration did not converge");
   }
   if (const auto member = findings.non_finite.at(kOverflow).get()) {
-    raise(std::type_identity<NonFinite>{}, *member,
-          fmt::format("the result overflows {}", name_of(dtype_)));
+    raise(std::type_identity<NonFinite>{}, *member, overflow_message(dtype_));
   }
 }
 

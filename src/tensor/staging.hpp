@@ -4,6 +4,7 @@
 // the memory which they pass through is bounded.
 
 #include "dense/worker.hpp"
+#include "device/context_state.hpp"
 
 namespace lapilli::tensor {
 
@@ -11,6 +12,11 @@ namespace lapilli::tensor {
 struct Traffic {
   Bytes to_device = 0;
   Bytes to_host = 0;
+
+  void add_to(ContextState& state) const {
+    state.bytes_to_device += to_device;
+    state.bytes_to_host += to_host;
+  }
 };
 
 template <Scalar T>

@@ -90,6 +90,8 @@ void in_chunks_or_by_tiles(Routine& routine, const std::function<void()>& in_chu
   for (Index member = 0; member < routine.batch().count(); ++member) {
     try {
       by_tiles(member);
+    } catch (const FastMathFailure& failure) {
+      blame(routine.batch(), member, failure);
     } catch (const NotPositiveDefinite& failure) {
       blame(routine.batch(), member, failure);
     } catch (const Singular& failure) {

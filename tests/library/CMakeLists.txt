@@ -1,6 +1,7 @@
 lapilli_test(library_tests
   SOURCES blocks_test.cpp cholesky_solve_test.cpp cholesky_test.cpp compression_test.cpp
-          context_test.cpp faults_test.cpp hermitian_test.cpp hmatrix_test.cpp host_copy_test.cpp
+          context_test.cpp fast_math_test.cpp faults_test.cpp
+          hermitian_test.cpp hmatrix_test.cpp host_copy_test.cpp
           in_place_test.cpp krylov_test.cpp large_test.cpp linalg_test.cpp panel_test.cpp
           partition_test.cpp scheduler_test.cpp team_test.cpp tensor_test.cpp two_stage_kernels_test.cpp
           support/checked_device.cpp support/checker.cpp support/fibers.cpp support/machine.cpp

@@ -72,6 +72,20 @@ TEST_P(Cholesky, FactorsRandomScenarios) {
   }
 }
 
+TEST_P(Cholesky, FactorsRandomScenariosInSplitPrecision) {
+  for (unsigned seed = 0; seed < scenario_count(GetParam()) / 4 && !HasFailure(); ++seed) {
+    Scenario s = draw_scenario(GetParam(), seed);
+    s.dtype = seed % 2 == 0 ? Dtype::float32 : Dtype::complex64;
+    s.machine.math = Math::fast;
+    if (s.machine.cap) {
+      s.machine.cap = cap_for_slots(GetParam(), s.dtype, s.machine.tuning.tile, 30 + seed % 60);
+    }
+    with_scalar(s.dtype, [&]<Scalar T>(T) {
+      check_scenario(GetParam(), s, Reference<T>::covariance(s.n, seed));
+    });
+  }
+}
+
 TEST_P(Cholesky, ChoosesItsOwnTilesUnderAnyCap) {
   const Index n = GetParam() == Platform::gpu ? 1301 : GetParam() == Platform::cpu ? 601 : 261;
   const auto a = Reference<double>::covariance(n);

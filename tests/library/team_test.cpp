@@ -5,6 +5,7 @@
 
 #include "dense/ops/ops.hpp"
 #include "dense/ops/warp_lu.hpp"
+#include "dense/split/ops.hpp"
 #include "support/fibers.hpp"
 #include "support/wide.hpp"
 
@@ -99,6 +100,34 @@ TEST(Teams, Eliminate) {
       return ops::Substitute<T>{m.add<T>(positive(n)), m.add<T>(random(n, columns)),
                                 columns == 1 ? Triangle::lower : Triangle::upper, false, true};
     });
+  }
+}
+
+TEST(Teams, SplitRowsIntoPlanes) {
+  constexpr Index kRows = 11;
+  constexpr Index kCols = 70;
+  const Members<Complex64> l(1, [](Index) { return random(kRows, kCols); });
+  const std::vector<int> exponents(kRows, 9);
+  const auto [height, width] = ops::Planes<Complex64>::extent_for(kRows, kCols);
+  for (const bool backwards : {false, true}) {
+    std::vector<ops::Half> memory(height * width, {0x7fff});
+    const auto planes = col_major(memory.data(), height, width);
+    const ops::SplitRows<Complex64> op{row_major(l.storage.data(), kRows, kCols), exponents.data(),
+                                       planes};
+    run_with<true>(op, ops::plan_team(op.needs(), 200 * kKiB), backwards);
+    const auto left = ops::Planes<Complex64>::as_left(planes);
+    const auto right = ops::Planes<Complex64>::as_right(planes);
+    Dense product(kRows, kRows);
+    for (Index i = 0; i < kRows; ++i) {
+      for (Index j = 0; j < kRows; ++j) {
+        for (Index k = 0; k < left.rows; ++k) {
+          const Complex128 x(left(k, 2 * i).value(), -left(k, 2 * i + 1).value());
+          product(i, j) += x * std::ldexp(double{right(k, j).value()}, -18);
+        }
+      }
+    }
+    const Dense exact = l[0] * l[0].adjoint();
+    EXPECT_LT((product - exact).norm(), 0x1p-22 * exact.norm());
   }
 }
 

@@ -76,6 +76,12 @@ class CudaDevice final : public Device {
     }
   }
 
+  /// Only some cards of compute capability 7.5 have them, and CUDA does not say which.
+  [[nodiscard]] bool has_tensor_cores() const override {
+    const CurrentDevice current(ordinal_);
+    return current_attribute(cudaDevAttrComputeCapabilityMajor) >= 8;
+  }
+
   [[nodiscard]] bool can_address(const Region& region) const override {
     return region.place == place() &&
            region.pitch / region.element <= std::numeric_limits<int>::max() &&

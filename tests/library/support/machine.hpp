@@ -22,6 +22,8 @@ struct MachineOptions {
   std::optional<Bytes> cap{};
   Tuning tuning{};
   unsigned seed = 0;
+  /// With Math::fast, the CPU stands in for tensor cores.
+  Math math = Math::standard;
 };
 
 /// A context on one of the platforms, whose fresh memory is NaN. When it ends it fails the test if

@@ -1,0 +1,127 @@
+#include "tensor/refined.hpp"
+
+#include <algorithm>
+
+#include "dense/arguments.hpp"
+#include "dense/split/refinement.hpp"
+#include "lapilli/cholesky.hpp"
+#include "tensor/common.hpp"
+
+namespace lapilli::tensor {
+namespace {
+
+/// Each right-hand side costs about ten plain solves, which many would make dearer than the saving.
+bool are_few(Index columns, Index order) {
+  return columns > 0 && columns <= std::max<Index>(8, order / 128);
+}
+
+bool has_single_precision(const Device& device) {
+  try {
+    device.require_full_precision(Dtype::float32);
+    return true;
+  } catch (const DeviceError&) {
+    return false;
+  }
+}
+
+template <Scalar T>
+class Factor final : public NarrowFactor<T> {
+  using Narrow = std::conditional_t<is_complex<T>, Complex64, float>;
+
+ public:
+  Factor(const Routine& routine, Device& device, Stack<const T> a)
+      : routine_(routine),
+        device_(device),
+        entries_(device.allocate(aligned(a.rows) * a.rows * size_of<Narrow>)),
+        exponents_(device.allocate(a.rows * size_of<int>)),
+        refinement_{
+            a,
+            Stack<Narrow>::of({reinterpret_cast<Narrow*>(entries_.get()), a.rows, a.rows,
+                               aligned(a.rows), a.layout}),
+            Stack<int>::of(col_major(reinterpret_cast<int*>(exponents_.get()), a.rows, 1))} {
+    work_on(0, [&](Chunk& chunk) { refinement_.narrow(chunk.w); });
+    cholesky(routine.context(), refinement_.factor[0]);
+  }
+
+  [[nodiscard]] bool try_solve(const Input<T>& rhs, Index member,
+                               const Output<T>& x) const override {
+    bool solved = false;
+    try {
+      work_on(member, [&](Chunk& chunk) {
+        const auto b = chunk.take<T>(rhs.rows(), rhs.cols(), refinement_.a.layout);
+        const auto solution = chunk.take<T>(rhs.rows(), rhs.cols(), b.layout);
+        rhs.load(chunk, b);
+        solved = refinement_.solve(chunk.w, b, solution);
+        if (solved || chunk.w.rehearsing()) x.store(chunk, solution, kChecked);
+      });
+    } catch (const OutOfMemory&) {
+      return false;
+    }
+    if (solved && device_.findings().non_finite.at(Routine::kOverflow).get()) {
+      throw NonFinite(overflow_message(dtype_of<T>));
+    }
+    return solved;
+  }
+
+ private:
+  static Index aligned(Index rows) { return round_up(rows, 32); }
+
+  void work_on(Index member, const Routine::Body& body) const {
+    const Call call = routine_.start_call(0);
+    Traffic traffic;
+    device_.findings() = {};
+    device_.run_now([&](Engine& engine) {
+      stacks::Worker w(device_, engine);
+      Chunk chunk{routine_, w, traffic, member, 1};
+      w.perform(nullptr, 0, [&] { w.rarely([&] { body(chunk); }); });
+    });
+    traffic.add_to(call.state());
+  }
+
+  const Routine& routine_;
+  Device& device_;
+  Buffer entries_;
+  Buffer exponents_;
+  split::Refinement<Narrow> refinement_;
+};
+
+}  // namespace
+
+template <Scalar T>
+std::unique_ptr<NarrowFactor<T>> NarrowFactor<T>::attempt([[maybe_unused]] const Routine& routine,
+                                                          [[maybe_unused]] const Input<T>& matrix,
+                                                          [[maybe_unused]] Index member) {
+  if constexpr (std::is_same_v<Real<T>, double>) {
+    const ContextState& state = ContextAccess::state(routine.context());
+    const Index n = matrix.rows();
+    const std::optional<Stack<const T>>& all = matrix.stack();
+    if (state.math != Math::fast || !all || !are_few(routine.arguments().back().cols, n)) {
+      return nullptr;
+    }
+    // From the host, the copies take longer than the factorisation.
+    const std::vector<Device*> devices = routine.start_call(0).devices();
+    Device& device = *devices.front();
+    const Index one_tile =
+        state.tuning.tile > 0 ? state.tuning.tile : device.largest_single_call(Dtype::float32);
+    if (devices.size() > 1 || !state.splits_on(device) || n <= one_tile ||
+        !has_single_precision(device) ||
+        !device.can_address(region_of((*all)[member], matrix.argument().place))) {
+      return nullptr;
+    }
+    try {
+      return std::make_unique<Factor<T>>(routine, device, all->members(member, 1));
+    } catch (const LinAlgError&) {
+      return nullptr;  // if the fault is the matrix's, double precision will find it too
+    } catch (const OutOfMemory&) {
+      return nullptr;
+    }
+  }
+  return nullptr;
+}
+
+template class NarrowFactor<float>;
+template class NarrowFactor<double>;
+template class NarrowFactor<Complex64>;
+template class NarrowFactor<Complex128>;
+
+}  // namespace lapilli::tensor

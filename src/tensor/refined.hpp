@@ -1,0 +1,24 @@
+#pragma once
+
+#include <memory>
+
+#include "tensor/operands.hpp"
+
+namespace lapilli::tensor {
+
+/// A member's Cholesky factor in single precision, from which `math = "fast"` refines solutions in
+/// double.
+template <Scalar T>
+class NarrowFactor {
+ public:
+  /// Null where that would not pay, does not fit, or fails. The matrix is only read.
+  static std::unique_ptr<NarrowFactor> attempt(const Routine& routine, const Input<T>& matrix,
+                                               Index member);
+
+  virtual ~NarrowFactor() = default;
+  /// Returns false, and leaves `x` alone, unless it reaches the accuracy of double precision.
+  [[nodiscard]] virtual bool try_solve(const Input<T>& rhs, Index member,
+                                       const Output<T>& x) const = 0;
+};
+
+}  // namespace lapilli::tensor
