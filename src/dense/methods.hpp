@@ -2,7 +2,7 @@
 
 // Which stacks go to our own kernels, a team for each member, and which to the vendor's routines, a
 // member at a time. A team is slow on a large matrix, but the members of a batch run side by side.
-// The limits were measured on an H100.
+// The limits were measured on an H100, and beside OpenBLAS.
 
 #include "dense/worker.hpp"
 
@@ -14,20 +14,29 @@ struct TeamLimits {
   /// In a batch they take this much more for each further member.
   Index per_member;
   Index most;
+  /// On the plain CPU a team is one core, where LAPACK would take the members of a batch in turn.
+  /// Teams take this much for each core that they can keep busy.
+  Index per_core = 0;
+  Index most_on_cpu = 0;
 
   [[nodiscard]] bool admit(const Worker& w, Index order, Index count) const {
-    return w.has_teams() && order <= std::min(most, alone + per_member * (count - 1));
+    if (w.has_teams()) return order <= std::min(most, alone + per_member * (count - 1));
+    return count > 1 && order <= std::min(most_on_cpu, per_core * std::min(count, cpu_threads()));
   }
 };
 
-inline constexpr TeamLimits kTeamSubstitution{0, 256, 8192};
-inline constexpr TeamLimits kTeamCholesky{0, 128, 8192};
-inline constexpr TeamLimits kTeamLu{96, 512, 8192};
-inline constexpr TeamLimits kTeamQr{96, 512, 8192};
-inline constexpr TeamLimits kTeamEigh{32, 0, 32};
+inline constexpr TeamLimits kTeamSubstitution{0, 256, 8192, 8, 64};
+inline constexpr TeamLimits kTeamCholesky{0, 128, 8192, 6, 64};
+inline constexpr TeamLimits kTeamLu{96, 512, 8192, 12, 64};
+inline constexpr TeamLimits kTeamQr{96, 512, 8192, 24, 256};
+inline constexpr TeamLimits kTeamEigh{32, 1, 64, 24, 128};
 inline constexpr TeamLimits kTeamHetrd{1, 32, 512};
-inline constexpr TeamLimits kTeamSvd{96, 48, 512};
-inline constexpr TeamLimits kTeamEig{64, 32, 512};
+inline constexpr TeamLimits kTeamSvd{96, 48, 512, 16, 128};
+inline constexpr TeamLimits kTeamEig{64, 32, 512, 32, 128};
+
+/// The shorter and the longer side of a matrix that one kernel takes from start to end.
+inline constexpr Index kLargestSmall = 128;
+inline constexpr Index kLongestSmall = 256;
 
 /// Tridiagonal matrices that go to eigh as dense ones, which takes a whole batch at once.
 inline constexpr TeamLimits kDenseTridiagonal{0, 64, 512};

@@ -4,6 +4,7 @@
 
 #include "dense/drivers.hpp"
 #include "dense/methods.hpp"
+#include "dense/small/choice.hpp"
 
 namespace lapilli::stacks {
 namespace {
@@ -96,8 +97,13 @@ void square_svd(Worker& w, Stack<T> a, Stack<Real<T>> values, Stack<T> u, Stack<
 template <Scalar T>
 void Spectral<T>::eigh(Worker& w, Stack<T> a, Stack<Real<T>> values, bool vectors) {
   if (a.empty()) return;
-  if (kTeamEigh.admit(w, a.rows, a.count)) {
-    w.in_teams<T>(ops::DiagonalizeHermitian<T>{a, values, vectors, &w.findings().unconverged});
+  if (Small<T>::takes_eigh(w, a.rows, a.count)) {
+    Finding* const failure = &w.findings().unconverged;
+    w.in_one_kernel<T>(ops::SmallEigh<T>{ops::Intake<T>::of(a, Part::lower),
+                                         values,
+                                         vectors ? a : Stack<T>{},
+                                         0,
+                                         {failure, failure}});
   } else {
     w.kernels<T>().heevd(a, values, vectors);
   }

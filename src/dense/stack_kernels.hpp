@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "dense/ops/ops.hpp"
+#include "dense/small/ops.hpp"
 #include "dense/workspace.hpp"
 #include "device/device.hpp"
 #include "lapilli/tensor.hpp"
@@ -25,6 +26,9 @@ class StackKernels {
 
   virtual void run(const ops::EntryOp<T>& op) = 0;
   virtual void run(const ops::TeamOp<T>& op) = 0;
+  virtual void run(const ops::SmallOp<T>& op) = 0;
+  /// The most that a team may have.
+  [[nodiscard]] virtual Bytes fast_memory() const = 0;
   virtual void transfer(const ops::Transfer<T>& transfer) = 0;
   /// In place, for square matrices.
   virtual void transpose(InOut a) = 0;
@@ -79,6 +83,9 @@ class BackEndOf final : public BackEnd {
 
 std::unique_ptr<BackEnd> make_cpu_back_end(const Setting& setting);
 std::unique_ptr<BackEnd> make_gpu_back_end(const Setting& setting);
+
+/// How many teams the CPU runs at once.
+Index cpu_threads();
 
 /// Transfers outside any context, within the host's memory or one card's. They return when done.
 template <Scalar T>

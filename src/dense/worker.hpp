@@ -32,7 +32,8 @@ class Worker {
   [[nodiscard]] Engine& engine() const { return engine_; }
   [[nodiscard]] Findings& findings() const { return findings_; }
   [[nodiscard]] bool rehearsing() const { return workspace.rehearsing(); }
-  /// The plain CPU leaves its matrices to LAPACK. Logical ones choose their methods as a GPU does.
+  /// The plain CPU leaves single matrices to LAPACK. Logical ones choose their methods as a GPU
+  /// does.
   [[nodiscard]] bool has_teams() const { return has_teams_; }
 
   template <Scalar T>
@@ -47,6 +48,11 @@ class Worker {
 
   template <Scalar T>
   void in_teams(const std::type_identity_t<ops::TeamOp<T>>& op) const {
+    if (!rehearsing()) kernels<T>().run(op);
+  }
+
+  template <Scalar T>
+  void in_one_kernel(const std::type_identity_t<ops::SmallOp<T>>& op) const {
     if (!rehearsing()) kernels<T>().run(op);
   }
 

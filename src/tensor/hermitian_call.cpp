@@ -3,6 +3,8 @@
 #include "dense/device_crew.hpp"
 #include "dense/hermitian/kernels.hpp"
 #include "dense/hermitian/two_stage.hpp"
+#include "dense/methods.hpp"
+#include "dense/small/choice.hpp"
 #include "tensor/common.hpp"
 
 namespace lapilli::tensor {
@@ -99,6 +101,13 @@ void HermitianCall<T>::run_in_chunks(bool frugal) {
 template <Scalar T>
 void HermitianCall<T>::work_on(Chunk& chunk, bool frugal) const {
   Worker& w = chunk.w;
+  const Index forced = ContextAccess::state(routine_.context()).tuning.two_stages_from;
+  // A single matrix has ways that use more of the card.
+  if (task_.spectral() && forced == 0 && (chunk.count > 1 || n_ < kLeastRotated) &&
+      Small<T>::takes_eigh(w, n_, chunk.count)) {
+    return diagonalize_small(chunk);
+  }
+
   // The adjoint of the upper triangle is the lower one.
   const bool adjoint = triangle_ == Triangle::upper && !reversed_;
   const Layout layout = adjoint ? Layout::row_major : Layout::col_major;
@@ -113,7 +122,6 @@ void HermitianCall<T>::work_on(Chunk& chunk, bool frugal) const {
   }
   a = a.storage();
   if (reversed_) reverse(w, a);
-  const Index forced = ContextAccess::state(routine_.context()).tuning.two_stages_from;
   if (taus && forced == 0 && HermitianKernels<T>::of(w)->is_small(a)) return pack_small(chunk, a);
   const bool extreme = chunk.inspect_inputs();
 
@@ -132,6 +140,16 @@ void HermitianCall<T>::work_on(Chunk& chunk, bool frugal) const {
   const Range wanted = task_.wanted;
   store_lists(chunk, found.take_rows(wanted.begin, wanted.size()), found_taus);
   store_columns(chunk, {0, wanted.size()}, a.take_cols(wanted.begin, wanted.size()));
+}
+
+template <Scalar T>
+void HermitianCall<T>::diagonalize_small(Chunk& chunk) const {
+  const ops::SmallEigh<T> op{
+      input_.intake(chunk, part_of(triangle_)), reals.front().own_space(chunk),
+      matrix ? matrix->own_space(chunk) : Stack<T>{}, task_.wanted.begin, chunk.failures()};
+  chunk.run_in_one_kernel<T>(op);
+  reals.front().store(chunk, op.values);
+  if (matrix) matrix->store(chunk, op.vectors);
 }
 
 /// A wait, or a copy of a list, would take as long as all the arithmetic.

@@ -27,6 +27,7 @@ class HermitianCall {
  private:
   void run_in_chunks(bool frugal);
   void work_on(Chunk& chunk, bool frugal) const;
+  void diagonalize_small(Chunk& chunk) const;
   void pack_small(Chunk& chunk, Stack<T> a) const;
   void spread_over(const Call& call) const;
   void load_columns(Chunk& chunk, Range cols, Stack<T> to) const;

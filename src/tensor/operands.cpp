@@ -100,6 +100,12 @@ bool Input<T>::lies_ready(const Chunk& chunk) const {
 }
 
 template <class T>
+bool Input<T>::is_within_reach(const Chunk& chunk) const {
+  const auto first_entry = col_major(reinterpret_cast<const T*>(argument_.data), 1, 1);
+  return chunk.w.device().can_address(region_of(first_entry, argument_.place));
+}
+
+template <class T>
 ops::Inspection Input<T>::inspection(const Chunk& chunk) const {
   if (argument_.form == Form::list) return {};
   Findings& findings = chunk.w.findings();
@@ -123,8 +129,7 @@ void Input<T>::load_block(Chunk& chunk, Index row, Index col, Stack<T> to,
                                    inspection(chunk), row - col};
   transfer.source.data += row * argument_.down + col * argument_.across;
   transfer.inspection.numbering.first = transfer.number_of(0, row, col);
-  const auto first_entry = col_major(transfer.source.data, 1, 1);
-  if (chunk.w.device().can_address(region_of(first_entry, argument_.place))) {
+  if (is_within_reach(chunk)) {
     transfer_on_device(chunk, transfer);
   } else {
     Staging<Moved<T>>::upload(chunk.w, transfer, argument_.place, chunk.traffic);
@@ -154,6 +159,17 @@ Stack<const T> Input<T>::borrow(Chunk& chunk, Part part) const {
                              : chunk.w.workspace.take<T>(rows(), cols(), count, layout);
   load(chunk, stack, {.part = part});
   return stack;
+}
+
+template <class T>
+ops::Intake<Moved<T>> Input<T>::intake(Chunk& chunk, Part part) const {
+  if (is_within_reach(chunk)) {
+    return {source(chunk.first), rows(), cols(), chunk.count, part, inspection(chunk).non_finite};
+  }
+  const auto copy = chunk.w.workspace.take<T>(rows(), cols(), distinct(chunk),
+                                              source(0).nearest_layout(rows(), cols()));
+  load(chunk, copy, {.part = part, .real_diagonal = part != Part::all});
+  return ops::Intake<Moved<T>>::of(reinterpreted<Moved<T>>(copy).repeated(chunk.count), part);
 }
 
 template <class T>

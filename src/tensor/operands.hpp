@@ -45,8 +45,12 @@ class Input {
                                       ops::Reading reading = {}) const;
   /// The distinct members for a driver to read, where they lie if it can.
   [[nodiscard]] Stack<const T> borrow(Chunk& chunk, Part part = Part::all) const;
+  /// The chunk's members for a kernel that inspects them itself, where they lie if it can reach
+  /// them.
+  [[nodiscard]] ops::Intake<Moved<T>> intake(Chunk& chunk, Part part = Part::all) const;
 
  private:
+  [[nodiscard]] bool is_within_reach(const Chunk& chunk) const;
   [[nodiscard]] ops::Inspection inspection(const Chunk& chunk) const;
 
   const Routine& routine_;
@@ -85,6 +89,8 @@ class Output {
   /// Where a driver should build the chunk's members: in the result's own memory if store() can
   /// put them right from there, and otherwise in workspace.
   [[nodiscard]] Stack<T> space(Chunk& chunk, Layout layout = Layout::col_major) const;
+  /// The same in the result's own layout, from which store() has nothing to move on the device.
+  [[nodiscard]] Stack<T> own_space(Chunk& chunk) const { return space(chunk, stack_.layout); }
   /// `from` is all of space(), or lies elsewhere.
   void store(Chunk& chunk, Stack<const T> from, Storing storing = {}) const {
     store_columns(chunk, 0, from, storing);

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <limits>
 
+#include "dense/small/choice.hpp"
 #include "tensor/common.hpp"
 
 namespace lapilli {
@@ -56,6 +57,14 @@ struct Upright {
                          S::Rule::to_one)};
   }
 
+  /// Whether one kernel does the SVD, with so many columns in the longer factor.
+  [[nodiscard]] bool is_small(const Chunk& chunk, Index columns) const {
+    return Small<T>::takes_svd(chunk.w, rows, cols, columns, chunk.count);
+  }
+  [[nodiscard]] ops::Intake<T> intake(Chunk& chunk, bool hermitian) const {
+    return input.intake(chunk, hermitian ? Part::lower : Part::all);
+  }
+
   [[nodiscard]] double qr_fmas() const { return volume(length, rank, rank) - cube(rank) / 3; }
   /// As LAPACK's gesdd counts them, whatever the method.
   [[nodiscard]] double svd_fmas(bool vectors) const {
@@ -64,6 +73,20 @@ struct Upright {
 };
 
 Form form_for(bool hermitian) { return hermitian ? Form::square : Form::matrix; }
+
+/// With `tau`, R is NumPy's h: the transpose of what LAPACK leaves.
+template <Scalar T>
+void factor_small(Chunk& chunk, const Input<T>& matrix, const std::optional<Output<T>>& q,
+                  const Output<T>& r, const std::optional<Output<T>>& tau) {
+  const Stack<T> upper = r.own_space(chunk);
+  const ops::SmallQr<T> op{matrix.intake(chunk), q ? q->own_space(chunk) : Stack<T>{},
+                           tau ? upper.transposed() : upper,
+                           tau ? tau->own_space(chunk) : Stack<T>{}, chunk.failures()};
+  chunk.run_in_one_kernel<T>(op);
+  if (q) q->store(chunk, op.q);
+  r.store(chunk, upper);
+  if (tau) tau->store(chunk, op.taus);
+}
 
 }  // namespace
 
@@ -85,6 +108,9 @@ QrResult<T> qr(Context& context, const TensorView<T>& a, QrMode mode) {
   routine.run((q ? 2 : 1) * (volume(m, n, k) - cube(k) / 3), [&](Chunk& chunk) {
     using S = Scaling<T>;
     Worker& w = chunk.w;
+    if (Small<T>::takes_qr(w, m, n, q ? inner : 0, chunk.count)) {
+      return factor_small(chunk, matrix, q, r, tau);
+    }
     Stack<T> factored;
     if (raw || (inner == m && !matrix.expendable())) {
       factored = raw ? r.space(chunk, Layout::row_major).transposed() : r.space(chunk);
@@ -175,6 +201,14 @@ SvdResult<T> svd(Context& context, const TensorView<T>& a, const SvdOptions& opt
   const Output<T>& shorter = matrix.wide ? u : vh;
 
   routine.run(matrix.svd_fmas(true), [&](Chunk& chunk) {
+    if (matrix.is_small(chunk, full ? matrix.length : matrix.rank)) {
+      const ops::SmallSvd<T> op{matrix.intake(chunk, options.hermitian), chunk.failures(),
+                                s.own_space(chunk), u.own_space(chunk), vh.own_space(chunk)};
+      chunk.run_in_one_kernel<T>(op);
+      u.store(chunk, op.u);
+      vh.store(chunk, op.vh);
+      return s.store(chunk, op.values);
+    }
     const auto [tall, scale] = matrix.load_scaled(chunk, options.hermitian);
     const Stack<T> left = longer.space(chunk, matrix.layout());
     const Stack<T> right =
@@ -196,6 +230,12 @@ Tensor<RealOf<T>> svdvals(Context& context, const TensorView<T>& a, const SvdOpt
   Output<Real<T>> s(routine, {matrix.rank});
 
   routine.run(matrix.svd_fmas(false), [&](Chunk& chunk) {
+    if (matrix.is_small(chunk, 0)) {
+      const ops::SmallSvd<T> op{matrix.intake(chunk, options.hermitian), chunk.failures(),
+                                s.own_space(chunk)};
+      chunk.run_in_one_kernel<T>(op);
+      return s.store(chunk, op.values);
+    }
     const auto [tall, scale] = matrix.load_scaled(chunk, options.hermitian);
     const Stack<Real<T>> values = s.space(chunk);
     const Stack<T> none = tall.take_cols(0, 0);
@@ -227,17 +267,24 @@ Tensor<T> pinv(Context& context, const TensorView<T>& a, const PinvOptions& opti
   const double rcond = options.rcond.empty() ? fallback : options.rcond.front();
   Output<T> result(routine, {matrix.cols, matrix.rows});
 
-  routine.run(matrix.svd_fmas(true) + volume(matrix.rows, matrix.cols, matrix.rank),
-              [&](Chunk& chunk) {
-                const auto rconds =
-                    each_its_own ? Input<double>(routine, 1).borrow(chunk) : Stack<double>{};
-                const auto [tall, scale] = matrix.load_scaled(chunk, options.hermitian);
-                const Stack<T> inverse = result.space(chunk, result.stack().layout);
-                LeastSquares<T>::pseudo_invert(chunk.w, tall, rcond, rconds,
-                                               matrix.turned(inverse).transposed());
-                Scaling<T>::apply(chunk.w, inverse, Part::all, -scale);
-                result.store(chunk, inverse, {{.conjugate = true}, true});
-              });
+  const double fmas = matrix.svd_fmas(true) + volume(matrix.rows, matrix.cols, matrix.rank);
+  routine.run(fmas, [&](Chunk& chunk) {
+    const auto rconds = each_its_own ? Input<double>(routine, 1).borrow(chunk) : Stack<double>{};
+    const Stack<T> inverse = result.own_space(chunk);
+    if (matrix.is_small(chunk, matrix.rank)) {
+      chunk.run_in_one_kernel<T>(ops::SmallSvd<T>{.a = matrix.intake(chunk, options.hermitian),
+                                                  .failures = chunk.failures(),
+                                                  .inverse = inverse,
+                                                  .rcond = rcond,
+                                                  .rconds = rconds});
+      return result.store(chunk, inverse);
+    }
+    const auto [tall, scale] = matrix.load_scaled(chunk, options.hermitian);
+    LeastSquares<T>::pseudo_invert(chunk.w, tall, rcond, rconds,
+                                   matrix.turned(inverse).transposed());
+    Scaling<T>::apply(chunk.w, inverse, Part::all, -scale);
+    result.store(chunk, inverse, {{.conjugate = true}, true});
+  });
   return result.release();
 }
 

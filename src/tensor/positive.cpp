@@ -1,6 +1,7 @@
 // The routines on tensors that go by Cholesky.
 
 #include "core/temporarily.hpp"
+#include "dense/methods.hpp"
 #include "lapilli/cholesky.hpp"
 #include "tensor/common.hpp"
 #include "tensor/refined.hpp"
@@ -70,6 +71,7 @@ Tensor<T> cholesky(Context& context, const TensorView<T>& a, Triangle triangle) 
     Layout layout = triangle == Triangle::lower ? Layout::col_major : Layout::row_major;
     if (Positive<T>::takes_any_layout(chunk.w, matrix.rows(), chunk.count)) {
       layout = factor.stack().layout;
+      chunk.uses_libraries = matrix.rows() > kLargestUnblocked;
     }
     const Stack<T> space = factor.space(chunk, layout);
     matrix.load(chunk, space, {.part = part, .zero_rest = true});
@@ -124,7 +126,7 @@ Tensor<T> cholesky_inverse(Context& context, const TensorView<T>& factor, Triang
   auto result = Output<T>::replacing(routine, given);
 
   routine.run(cube(given.rows()) / 3, [&](Chunk& chunk) {
-    const Stack<T> inverse = result.space(chunk, result.stack().layout);
+    const Stack<T> inverse = result.own_space(chunk);
     // A factor that has to be moved can lie where its inverse will.
     const bool borrowed = given.lies_ready(chunk);
     if (!borrowed) given.load(chunk, inverse, {.part = part_of(triangle)});

@@ -49,12 +49,13 @@ void work_on(const Routine& routine, Share& share, const Routine::Body& body,
     stacks::Worker w(device, engine);
     Chunk chunk{routine, w, share.traffic, members.begin, 0};
     const stacks::Worker::Routine run_body = [&] { body(chunk); };
-    const Bytes least_scratch =
-        device.scratch_held() == 0 ? device.scratch_needed(routine.dtype(), 1) : 0;
     const auto [chunks, footprint] = plan_chunks(device, members.size(), aim, [&](Index size) {
       chunk.count = size;
+      chunk.uses_libraries = true;
       stacks::Footprint needed = w.rehearse(run_body);
-      needed.cover({.scratch = least_scratch});
+      if (chunk.uses_libraries && device.scratch_held() == 0) {
+        needed.cover({.scratch = device.scratch_needed(routine.dtype(), 1)});
+      }
       return needed;
     });
 
@@ -89,6 +90,10 @@ bool Chunk::inspect_inputs() const {
   const bool extreme = w.found(w.findings().extreme);
   if (!w.rehearsing()) routine.throw_findings(w.findings(), first);
   return extreme;
+}
+
+ops::Failures Chunk::failures() const {
+  return {&w.findings().unconverged, &w.findings().non_finite.at(Routine::kOverflow)};
 }
 
 Routine::Routine(Context& context, Dtype dtype, std::vector<Argument> arguments)

@@ -29,6 +29,15 @@ struct Chunk {
   Traffic& traffic;
   Index first;
   Index count;
+  /// A body that needs only our own kernels clears it, which spares cuBLAS's workspace.
+  bool uses_libraries = true;
+
+  /// For a body that does nothing else but copy.
+  template <Scalar T>
+  void run_in_one_kernel(const std::type_identity_t<ops::SmallOp<T>>& op) {
+    uses_libraries = false;
+    w.in_one_kernel<T>(op);
+  }
 
   template <class T>
   [[nodiscard]] Stack<T> take(Index rows, Index cols = 1, Layout layout = Layout::col_major) const {
@@ -37,6 +46,7 @@ struct Chunk {
 
   /// Waits for the inputs and throws NonFinite. Returns whether any of them may need scaling.
   [[nodiscard]] bool inspect_inputs() const;
+  [[nodiscard]] ops::Failures failures() const;
 };
 
 /// The memory of a result, as a caller gets it.

@@ -5,6 +5,7 @@
 
 #include "dense/ops/ops.hpp"
 #include "dense/ops/warp_lu.hpp"
+#include "dense/small/ops.hpp"
 #include "dense/split/ops.hpp"
 #include "support/fibers.hpp"
 #include "support/wide.hpp"
@@ -166,12 +167,6 @@ TEST(Teams, Reflect) {
 TEST(Teams, Diagonalize) {
   check_kernel(
       [](Arrays& m, Index n) {
-        return ops::DiagonalizeHermitian<T>{m.add<T>(random(n, n)), m.add<double>(Dense(n, 1)),
-                                            true, &unused};
-      },
-      true);
-  check_kernel(
-      [](Arrays& m, Index n) {
         // A zero column leaves a zero on the bidiagonal.
         Dense a = random(n, n);
         for (Index i = 0; i < n; ++i) a(i, 0) = 0;
@@ -179,6 +174,100 @@ TEST(Teams, Diagonalize) {
                                          m.add<T>(Dense(n, n)), &unused};
       },
       true);
+}
+
+/// For the kernels that always stage. `make(arrays, a)` gives one for the matrix `a`, and
+/// `error(kernel, a)` judges its results.
+template <class Make, class Error>
+void check_small_kernel(const std::vector<ops::Extent>& shapes, const Make& make,
+                        const Error& error) {
+  for (const auto [rows, cols] : shapes) {
+    SCOPED_TRACE(::testing::Message() << rows << " x " << cols);
+    // So large that it is scaled.
+    const Dense a = 1e200 * random(rows, cols);
+    std::array<Arrays, 2> runs;
+    for (const bool backwards : {false, true}) {
+      const auto op = make(runs.at(backwards ? 1 : 0), a);
+      const ops::TeamPlan plan = ops::plan_team(op.needs(), 200 * kKiB);
+      ASSERT_TRUE(plan.staged);
+      run_with<true>(op, plan, backwards);
+      EXPECT_LT(error(op, a), 1e-13);
+    }
+    EXPECT_EQ(runs[0].distance(runs[1]), 0);
+  }
+}
+
+template <class U>
+Dense dense(Stack<U> a) {
+  Dense copy(a.rows, a.cols);
+  for (Index i = 0; i < a.rows; ++i) {
+    for (Index j = 0; j < a.cols; ++j) copy(i, j) = a(0, i, j);
+  }
+  return copy;
+}
+
+double skew(const Dense& q) { return (q.adjoint() * q - Dense::identity(q.cols)).norm(); }
+
+const std::vector<ops::Extent> kRectangles{{1, 1},  {3, 3},  {7, 2},   {2, 7},  {19, 19},
+                                           {70, 5}, {5, 70}, {40, 34}, {34, 40}};
+
+TEST(Teams, DoAWholeEigh) {
+  check_small_kernel(
+      {{1, 1}, {3, 3}, {6, 6}, {19, 19}, {35, 35}},
+      [](Arrays& m, const Dense& a) {
+        return ops::SmallEigh<T>{ops::Intake<T>::of(m.add<T>(a + a.adjoint()), Part::upper),
+                                 m.add<double>(Dense(a.rows, 1)),
+                                 m.add<T>(a),
+                                 0,
+                                 {&unused, &unused}};
+      },
+      [](const auto& op, const Dense& a) {
+        const Dense v = dense(op.vectors);
+        const Dense values = dense(op.values).as_diagonal(a.rows, a.rows);
+        return skew(v) + ((a + a.adjoint()) * v - v * values).norm() / a.norm();
+      });
+}
+
+TEST(Teams, DoAWholeSvd) {
+  check_small_kernel(
+      kRectangles,
+      [](Arrays& m, const Dense& a) {
+        return ops::SmallSvd<T>{ops::Intake<T>::of(m.add<T>(a), Part::all),
+                                {&unused, &unused},
+                                m.add<double>(Dense(std::min(a.rows, a.cols), 1)),
+                                m.add<T>(Dense(a.rows, a.rows)),
+                                m.add<T>(Dense(a.cols, a.cols))};
+      },
+      [](const auto& op, const Dense& a) {
+        const Dense product =
+            dense(op.u) * dense(op.values).as_diagonal(a.rows, a.cols) * dense(op.vh);
+        return skew(dense(op.u)) + skew(dense(op.vh)) + (product - a).norm() / a.norm();
+      });
+  check_small_kernel(
+      kRectangles,
+      [](Arrays& m, const Dense& a) {
+        return ops::SmallSvd<T>{.a = ops::Intake<T>::of(m.add<T>(a), Part::all),
+                                .failures = {&unused, &unused},
+                                .inverse = m.add<T>(Dense(a.cols, a.rows))};
+      },
+      [](const auto& op, const Dense& a) {
+        return (a * dense(op.inverse) * a - a).norm() / a.norm();
+      });
+}
+
+TEST(Teams, DoAWholeQr) {
+  check_small_kernel(
+      kRectangles,
+      [](Arrays& m, const Dense& a) {
+        return ops::SmallQr<T>{ops::Intake<T>::of(m.add<T>(a), Part::all),
+                               m.add<T>(Dense(a.rows, a.rows)),
+                               m.add<T>(a),
+                               {},
+                               {&unused, &unused}};
+      },
+      [](const auto& op, const Dense& a) {
+        return skew(dense(op.q)) + (dense(op.q) * dense(op.r) - a).norm() / a.norm();
+      });
 }
 
 template <Scalar U>

@@ -1,5 +1,9 @@
 #include "dense/cpu/cpu_ops.hpp"
 
+#include <omp.h>
+
+#include <limits>
+
 #include "dense/cpu/loops.hpp"
 #include "dense/stack_kernels.hpp"
 
@@ -24,6 +28,11 @@ void Ops<T>::run(const ops::TeamOp<T>& op) {
 }
 
 template <Scalar T>
+void Ops<T>::run(const ops::SmallOp<T>& op) {
+  std::visit([](const auto& chosen) { run_in_teams<true>(chosen); }, op);
+}
+
+template <Scalar T>
 void Ops<T>::transpose(Stack<T> a) {
   for_each_block(a, true, [&](Index member, Range rows, Range cols) {
     if (rows.begin < cols.begin) return;
@@ -38,6 +47,10 @@ template struct Ops<Complex64>;
 template struct Ops<Complex128>;
 
 }  // namespace cpu
+
+Index stacks::cpu_threads() {
+  return cpu::use_threads(std::numeric_limits<Index>::max()) ? omp_get_max_threads() : 1;
+}
 
 template <Scalar T>
 void stacks::transfer_on_host(const ops::Transfer<T>& transfer) {

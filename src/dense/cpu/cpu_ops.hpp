@@ -3,6 +3,7 @@
 // Runs the operations of dense/ops on the host.
 
 #include "dense/ops/ops.hpp"
+#include "dense/small/ops.hpp"
 
 namespace lapilli::cpu {
 
@@ -10,6 +11,7 @@ template <Scalar T>
 struct Ops {
   static void run(const ops::EntryOp<T>& op);
   static void run(const ops::TeamOp<T>& op);
+  static void run(const ops::SmallOp<T>& op);
   static void transpose(Stack<T> a);
 };
 

@@ -42,6 +42,9 @@ class CpuStackKernels final : public StackKernels<T> {
 
   void run(const ops::EntryOp<T>& op) override { cpu::Ops<T>::run(op); }
   void run(const ops::TeamOp<T>& op) override { cpu::Ops<T>::run(op); }
+  void run(const ops::SmallOp<T>& op) override { cpu::Ops<T>::run(op); }
+  /// About what a core's own cache holds.
+  [[nodiscard]] Bytes fast_memory() const override { return kMiB; }
   void transfer(const ops::Transfer<T>& transfer) override { transfer_on_host(transfer); }
   void transpose(InOut a) override { cpu::Ops<T>::transpose(a); }
 

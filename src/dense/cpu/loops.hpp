@@ -2,6 +2,7 @@
 
 // Runs the operations of dense/ops on the CPU's threads.
 
+#include <algorithm>
 #include <vector>
 
 #include "dense/ops/team.hpp"
@@ -68,20 +69,26 @@ void run_on_entries(const EntryOp& op) {
   });
 }
 
-template <class TeamOp>
+template <bool kStaged = false, class TeamOp>
 void run_in_teams(const TeamOp& op) {
   const ops::TeamNeeds needs = op.needs();
-  const ops::TeamPlan plan = ops::plan_one_thread(needs);
+  const ops::TeamPlan plan = ops::plan_one_thread(needs, kStaged);
   const auto [rows, cols] = needs.matrices.front();
-  constexpr Index kItemsPerTurn = 8;
-  for_each_index(ceil_div(needs.items, kItemsPerTurn), needs.items * rows * cols, [&](Index turn) {
-    std::vector<std::max_align_t> scratch(ceil_div(plan.bytes, sizeof(std::max_align_t)));
-    const Index end = std::min(needs.items, (turn + 1) * kItemsPerTurn);
-    for (Index item = turn * kItemsPerTurn; item < end; ++item) {
-      ops::Team<ops::OneThread, false> team({}, plan, reinterpret_cast<std::byte*>(scratch.data()));
-      op(team, item);
-    }
-  });
+  // A factorisation goes over its entries many times, and an iteration more often still.
+  const Index passes = needs.spread == ops::Spread::vector    ? 1
+                       : needs.spread == ops::Spread::columns ? 8
+                                                              : 64;
+  const Index per_turn = std::clamp<Index>(needs.items / 256, 1, 8);
+  for_each_index(
+      ceil_div(needs.items, per_turn), needs.items * rows * cols * passes, [&](Index turn) {
+        std::vector<std::max_align_t> scratch(ceil_div(plan.bytes, sizeof(std::max_align_t)));
+        const Index end = std::min(needs.items, (turn + 1) * per_turn);
+        for (Index item = turn * per_turn; item < end; ++item) {
+          ops::Team<ops::OneThread, kStaged> team({}, plan,
+                                                  reinterpret_cast<std::byte*>(scratch.data()));
+          op(team, item);
+        }
+      });
 }
 
 }  // namespace lapilli::cpu

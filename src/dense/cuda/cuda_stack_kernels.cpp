@@ -32,6 +32,10 @@ class CudaStackKernels final : public StackKernels<T> {
 
   void run(const ops::EntryOp<T>& op) override { gpu::launch_on_entries<T>(stream(), op); }
   void run(const ops::TeamOp<T>& op) override { gpu::launch_in_teams<T>(stream(), op); }
+  void run(const ops::SmallOp<T>& op) override { gpu::launch_small<T>(stream(), op); }
+  [[nodiscard]] Bytes fast_memory() const override {
+    return gpu::current_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin);
+  }
   void transfer(const ops::Transfer<T>& t) override { gpu::launch_transfer(stream(), t); }
 
   void transpose(InOut a) override {

@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "dense/ops/ops.hpp"
+#include "dense/small/ops.hpp"
 #include "device/cuda/runtime.hpp"
 
 namespace lapilli::gpu {
@@ -16,6 +17,8 @@ template <Scalar T>
 void launch_on_entries(cudaStream_t stream, const ops::EntryOp<T>& op);
 template <Scalar T>
 void launch_in_teams(cudaStream_t stream, const ops::TeamOp<T>& op);
+template <Scalar T>
+void launch_small(cudaStream_t stream, const ops::SmallOp<T>& op);
 template <Scalar T>
 void launch_transfer(cudaStream_t stream, const ops::Transfer<T>& transfer);
 

@@ -156,7 +156,7 @@ void solve_tridiagonal(Worker& w, Stack<R> diagonals, Range wanted, Stack<R> val
   const auto kernels = HermitianKernels<R>::of(w);
   if (vectors.empty()) {
     kernels->run(ops::Bisect<R>{diagonals, values, wanted.begin});
-  } else if (n <= kTeamEigh.most || kDenseTridiagonal.admit(w, n, diagonals.count)) {
+  } else if (n <= kTeamEigh.alone || kDenseTridiagonal.admit(w, n, diagonals.count)) {
     const auto dense = w.workspace.take<R>(n, n, diagonals.count);
     const auto all = w.workspace.take<R>(n, 1, diagonals.count);
     Basics<R>::set_identity(w, dense, 0);

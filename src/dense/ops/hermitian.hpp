@@ -49,35 +49,21 @@ LAPILLI_PORTABLE void reduce_to_tridiagonal(const Team& team, Sheet<N> m, N* tau
   team.sync();
 }
 
-/// The eigenvalues of the Hermitian matrix in the lower triangle of `a`, which its eigenvectors
-/// may replace: Householder's reduction, then the implicit QR iteration.
+/// A team's eigensolver: Householder's reduction, then the implicit QR iteration.
 template <Scalar T>
-struct DiagonalizeHermitian {
+struct HermitianQr {
   using N = Number<T>;
   using R = Real<T>;
 
-  Stack<T> a;
-  Stack<R> values;
-  bool vectors;
-  Finding* unconverged;
-
-  static constexpr Spread kSpread = Spread::sweeps;
-
-  [[nodiscard]] TeamNeeds needs() const {
-    const Bytes reals = a.rows * size_of<R>;
-    const Bytes numbers = a.rows * size_of<T>;
-    return {
-        a.count,
-        kSpread,
-        size_of<T>,
-        {{{a.rows, a.cols}}},
-        scratch_for(size_of<T>, {numbers, numbers, reals, reals, 4 * reals, 2 * size_of<Sweep>})};
+  static Bytes scratch(Index n) {
+    const Bytes reals = n * size_of<R>;
+    const Bytes numbers = n * size_of<T>;
+    return scratch_for(size_of<T>, {numbers, numbers, reals, reals, 4 * reals, 2 * size_of<Sweep>});
   }
 
+  /// Reads the lower triangle of `m`. With `vectors`, they take its place.
   template <class Team>
-  LAPILLI_PORTABLE void operator()(Team& team, Index member) const {
-    const Sheet<N> home = sheet_of(a[member]);
-    const Sheet<N> m = team.stage(home, Part::lower);
+  LAPILLI_PORTABLE static Spectrum<R> run(Team& team, Sheet<N> m, bool vectors) {
     const int n = m.rows;
     N* const taus = team.template take<N>(n);
     N* const product = team.template take<N>(n);
@@ -98,16 +84,11 @@ struct DiagonalizeHermitian {
         });
 
     int* const partners = reinterpret_cast<int*>(product);
-    if (team.leads()) {
-      if (!converged) report(unconverged, member);
-      t.sort(true, partners);
-    }
+    if (team.leads()) t.sort(true, partners);
     team.sync();
-    team.each(0, n, [&](int i) {
-      values(member, i) = t.d[i];
-      if (vectors) follow_sort(m.row(i), partners);
-    });
-    if (vectors) team.unstage(home, m);
+    if (vectors) team.each(0, n, [&](int i) { follow_sort(m.row(i), partners); });
+    team.sync();
+    return {t.d, converged};
   }
 
  private:

@@ -64,23 +64,24 @@ LAPILLI_PORTABLE void eliminate_column(const Team& team, Sheet<N> a, int row, in
   });
 }
 
-/// Makes the square q the product of reflectors, of which number k starts in row k + `shift` of
-/// column k of `v`. That may be q itself.
+/// Makes q the first columns of the product of up to `count` reflectors, of which number k starts
+/// in row k + `shift` of column k of `v`. That may be q itself.
 template <class Team, class N>
 LAPILLI_PORTABLE void multiply_out(const Team& team, Sheet<N> q, Sheet<N> v, const N* taus,
-                                   int shift) {
+                                   int shift, int count = std::numeric_limits<int>::max()) {
   for (int col = q.cols - 1; col >= 0; --col) {
     const int k = col - shift;
-    const N tau = k >= 0 ? taus[k] : N{};
+    const bool reflects = k >= 0 && k < count;
+    const N tau = reflects ? taus[k] : N{};
     team.sync();
-    if (k >= 0) {
+    if (reflects) {
       team.each_column(col + 1, q.cols, [&](int j, const auto& lanes) {
         reflect(lanes, q.column(j, col), tau, v.column(k, col + 1));
       });
     }
     team.sync();
     team.each(0, q.rows, [&](int i) {
-      q(i, col) = i == col ? N(1) - tau : i > col && k >= 0 ? -tau * v(i, k) : N{};
+      q(i, col) = i == col ? N(1) - tau : i > col && reflects ? -tau * v(i, k) : N{};
     });
   }
   team.sync();

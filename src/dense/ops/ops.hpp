@@ -7,7 +7,6 @@
 #include "dense/ops/elimination.hpp"
 #include "dense/ops/entries.hpp"
 #include "dense/ops/general.hpp"
-#include "dense/ops/hermitian.hpp"
 #include "dense/ops/polar.hpp"
 #include "dense/ops/rank.hpp"
 #include "dense/ops/reductions.hpp"
@@ -28,8 +27,7 @@ using EntryOp = std::variant<Fill<T>, Fill<Index>, FillWithProbes<T>, ScaleRows<
 /// A back end calls `op(team, item)` on every thread of a team, for each of `op.needs().items`.
 template <Scalar T>
 using TeamOp = std::variant<FactorLu<T>, FactorPositive<T>, Substitute<T>, FactorQr<T>, ApplyQ<T>,
-                            DiagonalizeHermitian<T>, DiagonalizeSquare<T>, DiagonalizeGeneral<T>,
-                            UnpackEigenvectors<T>, MeasureColumns<T>, ChooseExponents,
-                            SumSquares<T>, Determinant<T>>;
+                            DiagonalizeSquare<T>, DiagonalizeGeneral<T>, UnpackEigenvectors<T>,
+                            MeasureColumns<T>, ChooseExponents, SumSquares<T>, Determinant<T>>;
 
 }  // namespace lapilli::ops

@@ -5,39 +5,23 @@
 
 namespace lapilli::ops {
 
-/// A = U diag(s) Vᴴ for a square A, by Golub and Kahan's method. A is destroyed, and U takes its
-/// place unless `v` is empty.
+/// A team's SVD, by Golub and Kahan's method.
 template <Scalar T>
-struct DiagonalizeSquare {
+struct GolubKahan {
   using N = Number<T>;
   using R = Real<T>;
 
-  Stack<T> a;
-  Stack<R> values;
-  Stack<T> v;
-  Finding* unconverged;
-
-  static constexpr Spread kSpread = Spread::sweeps;
-
-  [[nodiscard]] TeamNeeds needs() const {
-    const Bytes reals = a.rows * size_of<R>;
-    const Bytes numbers = a.rows * size_of<T>;
-    return {
-        a.count,
-        kSpread,
-        size_of<T>,
-        {{{a.rows, a.cols}, {v.rows, v.cols}}},
-        scratch_for(size_of<T>, {numbers, numbers, reals, reals, 8 * reals, 2 * size_of<Sweep>})};
+  static Bytes scratch(Index n) {
+    const Bytes reals = n * size_of<R>;
+    const Bytes numbers = n * size_of<T>;
+    return scratch_for(size_of<T>, {numbers, numbers, reals, reals, 8 * reals, 2 * size_of<Sweep>});
   }
 
+  /// A = U diag(s) Vᴴ for the A in the first n columns of `left`, which is not wide. Unless `right`
+  /// has no columns, it gets V, and all of `left` gets U.
   template <class Team>
-  LAPILLI_PORTABLE void operator()(Team& team, Index member) const {
-    const Sheet<N> left_home = sheet_of(a[member]);
-    const Sheet<N> right_home = sheet_of(v[member]);
-    const Sheet<N> left = team.stage(left_home);
-    const Sheet<N> right = team.room_for(right_home);
-    const int n = left.rows;
-    const bool vectors = !v.empty();
+  LAPILLI_PORTABLE static Spectrum<R> run(Team& team, Sheet<N> left, int n, Sheet<N> right) {
+    const bool vectors = right.cols > 0;
     N* const left_taus = team.template take<N>(n);
     N* const right_taus = team.template take<N>(n);
     Iteration b{{team.template take<R>(n), team.template take<R>(n), n}};
@@ -48,40 +32,38 @@ struct DiagonalizeSquare {
     };
     auto* const shared = team.template take<Sweep>(2);
 
-    bidiagonalize(team, left, left_taus, right_taus, b);
+    bidiagonalize(team, left.first_cols(n), left_taus, right_taus, b);
     if (vectors) {
       // This is the conjugate of V until the end. Real rotations turn both alike.
-      multiply_out(team, right, left.transposed(), right_taus, 1);
-      multiply_out(team, left, left, left_taus, 0);
+      multiply_out(team, right, left.first_cols(n).transposed(), right_taus, 1);
+      multiply_out(team, left, left, left_taus, 0, n);
     }
 
     const bool converged = iterate(
         team, shared, vectors, [&](int turn) { return b.next(record_for(turn)); },
         [&](Sweep sweep, int turn) {
-          team.each_but_leader(
-              n, [&](int i) { record_for(turn).follow(sweep, left.row(i), right.row(i)); });
+          team.each_but_leader(left.rows, [&](int i) {
+            record_for(turn).follow_left(sweep, left.row(i));
+            if (i < n) record_for(turn).follow_right(sweep, right.row(i));
+          });
         });
 
-    if (vectors)
-      team.each_entry(right, [&](int i, int j) {
-        right(i, j) = b.d[j] < 0 ? -bar(right(i, j)) : bar(right(i, j));
-      });
+    team.each_entry(right, [&](int i, int j) {
+      right(i, j) = b.d[j] < 0 ? -bar(right(i, j)) : bar(right(i, j));
+    });
     team.sync();
     int* const partners = reinterpret_cast<int*>(left_taus);
     if (team.leads()) {
-      if (!converged) report(unconverged, member);
       for (int i = 0; i < n; ++i) b.d[i] = std::abs(b.d[i]);
       b.sort(false, partners);
     }
     team.sync();
-    team.each(0, n, [&](int i) { values(member, i) = b.d[i]; });
-    if (!vectors) return;
-    team.each(0, n, [&](int i) {
-      follow_sort(left.row(i), partners);
-      follow_sort(right.row(i), partners);
+    team.each(0, vectors ? left.rows : 0, [&](int i) {
+      follow_sort(left.first_cols(n).row(i), partners);
+      if (i < n) follow_sort(right.row(i), partners);
     });
-    team.unstage(left_home, left);
-    team.unstage(right_home, right);
+    team.sync();
+    return {b.d, converged};
   }
 
  private:
@@ -90,16 +72,18 @@ struct DiagonalizeSquare {
     Rotation<R>* lefts;
     Rotation<R>* rights;
 
-    LAPILLI_PORTABLE void follow(Sweep sweep, Line<N> left, Line<N> right) const {
+    LAPILLI_PORTABLE void follow_left(Sweep sweep, Line<N> row) const {
       const auto [kind, first, end] = sweep;
-      if (kind == Sweep::Kind::chase) {
-        follow_chase(left, sweep, lefts);
-        follow_chase(right, sweep, rights);
-      } else if (kind == Sweep::Kind::clear_row) {
-        for (int k = first + 1; k <= end; ++k) lefts[k].turn(left[k], left[first]);
-      } else {
-        for (int k = end - 1; k >= first; --k) rights[k].turn(right[k], right[end]);
-      }
+      if (kind == Sweep::Kind::chase) follow_chase(row, sweep, lefts);
+      if (kind != Sweep::Kind::clear_row) return;
+      for (int k = first + 1; k <= end; ++k) lefts[k].turn(row[k], row[first]);
+    }
+
+    LAPILLI_PORTABLE void follow_right(Sweep sweep, Line<N> row) const {
+      const auto [kind, first, end] = sweep;
+      if (kind == Sweep::Kind::chase) follow_chase(row, sweep, rights);
+      if (kind != Sweep::Kind::clear_column) return;
+      for (int k = end - 1; k >= first; --k) rights[k].turn(row[k], row[end]);
     }
   };
 
@@ -182,12 +166,12 @@ struct DiagonalizeSquare {
   template <class Team>
   LAPILLI_PORTABLE static void bidiagonalize(const Team& team, Sheet<N> m, N* left_taus,
                                              N* right_taus, const Diagonals<R>& b) {
-    const int n = m.rows;
+    const int n = m.cols;
     for (int k = 0; k < n; ++k) {
       eliminate_column(team, m, k, k, left_taus + k);
       if (k + 1 == n) break;
       share_reflector(team, m.row(k, k + 1), right_taus + k);
-      team.each(k + 1, n, [&](int i) {
+      team.each(k + 1, m.rows, [&](int i) {
         reflect(one_lane(), m.row(i, k + 1), bar(right_taus[k]), m.row(k, k + 2));
       });
     }
@@ -196,6 +180,42 @@ struct DiagonalizeSquare {
       if (i + 1 < n) b.e[i] = re(m(i, i + 1));
     });
     team.sync();
+  }
+};
+
+/// A = U diag(s) Vᴴ for a square A. A is destroyed, and U takes its place unless `v` has no
+/// columns.
+template <Scalar T>
+struct DiagonalizeSquare {
+  using N = Number<T>;
+
+  Stack<T> a;
+  Stack<Real<T>> values;
+  Stack<T> v;
+  Finding* unconverged;
+
+  static constexpr Spread kSpread = Spread::sweeps;
+
+  [[nodiscard]] TeamNeeds needs() const {
+    return {a.count,
+            kSpread,
+            size_of<T>,
+            {{{a.rows, a.cols}, {v.rows, v.cols}}},
+            GolubKahan<T>::scratch(a.cols)};
+  }
+
+  template <class Team>
+  LAPILLI_PORTABLE void operator()(Team& team, Index member) const {
+    const Sheet<N> left_home = sheet_of(a[member]);
+    const Sheet<N> right_home = sheet_of(v[member]);
+    const Sheet<N> left = team.stage(left_home);
+    const Sheet<N> right = team.room_for(right_home);
+    const auto spectrum = GolubKahan<T>::run(team, left, left.cols, right);
+    if (team.leads() && !spectrum.converged) report(unconverged, member);
+    team.each(0, left.cols, [&](int i) { values(member, i) = spectrum.values[i]; });
+    if (v.empty()) return;
+    team.unstage(left_home, left);
+    team.unstage(right_home, right);
   }
 };
 

@@ -147,6 +147,13 @@ struct Diagonals {
   }
 };
 
+/// What an iteration leaves in a team's scratch, in order.
+template <class R>
+struct Spectrum {
+  const R* values;
+  bool converged;
+};
+
 /// The eigenvalue of [a b; b c] that is nearer to c.
 template <class R>
 LAPILLI_PORTABLE R wilkinson_shift(R a, R b, R c) {

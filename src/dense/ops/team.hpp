@@ -52,6 +52,9 @@ struct Sheet {
   [[nodiscard]] LAPILLI_PORTABLE Sheet transposed() const {
     return {data, cols, rows, across, down};
   }
+  [[nodiscard]] LAPILLI_PORTABLE Sheet first_cols(int count) const {
+    return {data, rows, count, down, across};
+  }
   [[nodiscard]] LAPILLI_PORTABLE Sheet upside_down() const {
     return {&(*this)(rows - 1, 0), rows, cols, -down, across};
   }
@@ -75,6 +78,11 @@ struct OneThread {
     return x;
   }
   [[nodiscard]] LAPILLI_PORTABLE unsigned most(unsigned x, int /*width*/) const { return x; }
+  template <class N>
+  LAPILLI_PORTABLE static void fetch(N* to, const N* from) {
+    *to = *from;
+  }
+  LAPILLI_PORTABLE static void await_fetches() {}
 };
 
 static_assert(std::endian::native == std::endian::little, "Lanes::highest splits numbers in words");
@@ -271,28 +279,38 @@ class Team {
     return taken;
   }
 
+  /// One of TeamNeeds::matrices, for a team that stages them.
+  template <class N>
+  [[nodiscard]] LAPILLI_PORTABLE Sheet<N> take_sheet(int rows, int cols) {
+    static_assert(kStaged);
+    const int ld = staged_ld(rows, width_);
+    return {take<N>(ld * cols), rows, cols, 1, ld};
+  }
+
   /// Where to build what unstage() will leave in `home`.
   template <class N>
   [[nodiscard]] LAPILLI_PORTABLE auto room_for(Sheet<N> home) {
     if constexpr (kStaged) {
-      using Copy = std::remove_const_t<N>;
-      const int ld = staged_ld(home.rows, width_);
-      return Sheet<Copy>{take<Copy>(ld * home.cols), home.rows, home.cols, 1, ld};
+      return take_sheet<std::remove_const_t<N>>(home.rows, home.cols);
     } else {
       return home;
     }
+  }
+
+  /// Copies into fast memory. A sync() must follow before another thread uses an entry.
+  template <class N, class Source>
+  LAPILLI_PORTABLE void fetch(Sheet<N> to, Sheet<Source> from, Part part) const {
+    each_entry(from, [&](int i, int j) {
+      if (contains(part, i, j)) threads_.fetch(&to(i, j), &from(i, j));
+    });
+    threads_.await_fetches();
   }
 
   /// A sync() must follow before it is used.
   template <class N>
   [[nodiscard]] LAPILLI_PORTABLE auto stage(Sheet<N> home, Part part = Part::all) {
     const auto copy = room_for(home);
-    if constexpr (kStaged) {
-      each_entry(home, [&](int i, int j) {
-        if (contains(part, i, j)) threads_.fetch(&copy(i, j), &home(i, j));
-      });
-      threads_.await_fetches();
-    }
+    if constexpr (kStaged) fetch(copy, home, part);
     return copy;
   }
 

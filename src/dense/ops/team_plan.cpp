@@ -25,9 +25,10 @@ Bytes staged_bytes(const TeamNeeds& needs, const TeamPlan& plan) {
 
 }  // namespace
 
-TeamPlan plan_one_thread(const TeamNeeds& needs) {
-  return {.bytes = static_cast<int>(needs.scratch),
-          .grain = static_cast<int>(std::max<Bytes>(needs.element, 8))};
+TeamPlan plan_one_thread(const TeamNeeds& needs, bool staged) {
+  TeamPlan plan{.staged = staged, .grain = static_cast<int>(std::max<Bytes>(needs.element, 8))};
+  plan.bytes = static_cast<int>(staged ? staged_bytes(needs, plan) : needs.scratch);
+  return plan;
 }
 
 TeamPlan plan_team(const TeamNeeds& needs, Bytes fast_limit) {
@@ -44,7 +45,9 @@ TeamPlan plan_team(const TeamNeeds& needs, Bytes fast_limit) {
   if (!tiny) {
     const int groups = power_of_two_over(cols);
     int lanes = 1;
-    if (rows > kMostLanes && needs.spread == Spread::sweeps) lanes = 2;
+    if (rows > kMostLanes && needs.spread == Spread::sweeps) {
+      lanes = std::clamp(power_of_two_over(rows) / groups, 2, kMostLanes);
+    }
     if (rows > kMostLanes && needs.spread == Spread::columns) {
       lanes = std::min(power_of_two_over(rows / 16), kMostLanes);
     }

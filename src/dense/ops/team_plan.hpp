@@ -63,6 +63,6 @@ constexpr int staged_ld(int rows, int width) { return (((rows + width - 1) / wid
 /// For a GPU that gives a block up to `fast_limit` bytes of shared memory.
 TeamPlan plan_team(const TeamNeeds& needs, Bytes fast_limit);
 
-TeamPlan plan_one_thread(const TeamNeeds& needs);
+TeamPlan plan_one_thread(const TeamNeeds& needs, bool staged = false);
 
 }  // namespace lapilli::ops

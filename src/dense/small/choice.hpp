@@ -1,0 +1,16 @@
+#pragma once
+
+#include "dense/worker.hpp"
+
+namespace lapilli::stacks {
+
+/// Whether a stack of `count` such matrices should go to the kernels of dense/small/ops.hpp. The
+/// arguments are those of their `needs_for`.
+template <Scalar T>
+struct Small {
+  static bool takes_eigh(const Worker& w, Index n, Index count);
+  static bool takes_svd(const Worker& w, Index rows, Index cols, Index columns, Index count);
+  static bool takes_qr(const Worker& w, Index rows, Index cols, Index columns, Index count);
+};
+
+}  // namespace lapilli::stacks

@@ -1,0 +1,124 @@
+"""Batches of small matrices, which one kernel takes from start to end."""
+
+import numpy as np
+import pytest
+
+import lapilli as lp
+from checks import assert_close, check_eigh, check_qr, check_svd, wide
+from inputs import (
+    LAYOUTS,
+    adjoint,
+    gaussian,
+    hermitian,
+    of_rank,
+    orthonormal,
+    positive_definite,
+    with_nan_outside,
+)
+from platforms import Platform, TorchPlatform
+
+SHAPES = [(1, 1), (2, 2), (3, 3), (4, 2), (2, 5), (9, 9), (32, 32), (45, 7), (7, 45), (40, 33)]
+ROUTINES = ["eigh", "eigvalsh", "svd", "svdvals", "qr", "pinv"]
+
+
+def extreme_scales(dtype):
+    info = np.finfo(dtype)
+    return [2.0 ** (info.maxexp - 10), 2.0 ** (info.minexp + 30)]
+
+
+def awkward_members(rng, shape, dtype):
+    """Side by side, so that each member must be scaled and judged on its own."""
+    k = min(shape)
+    members = [np.zeros(shape), np.ones(shape), np.eye(*shape), np.eye(*shape)[::-1]]
+    members += [of_rank(rng, shape, dtype, rank) for rank in {1, (k + 1) // 2, k}]
+    u, v = (orthonormal(rng, (size, k), dtype) for size in shape)
+    members += [u @ adjoint(v), (u * np.geomspace(1, np.finfo(dtype).eps ** 2, k)) @ adjoint(v)]
+    members += [gaussian(rng, shape, dtype) * scale for scale in extreme_scales(dtype)]
+    return np.stack(members * 6).astype(dtype)
+
+
+@pytest.mark.parametrize("shape", SHAPES, ids=str)
+def test_awkward_members(on, dtype, rng, shape):
+    a = awkward_members(rng, shape, dtype)
+    for full in (False, True):
+        s = check_svd(on, a, full_matrices=full).S
+        check_qr(on, a, "complete" if full else "reduced")
+    largest = np.maximum(s[:, :1], np.finfo(dtype).tiny)
+    assert_close(on.svdvals(a) / largest, s / largest, dtype, 30 * max(shape))
+
+
+@pytest.mark.parametrize("n", [1, 2, 3, 4, 9, 32, 64])
+def test_repeated_eigenvalues_and_extreme_scales(on, dtype, rng, n):
+    q = orthonormal(rng, (n, n), dtype)
+    spectra = [
+        np.zeros(n),
+        np.ones(n),
+        np.arange(n) // 2,
+        np.arange(n) == 0,
+        1 + np.arange(n) * 1e-7,
+    ]
+    spectra += [np.linspace(-1, 2, n) * scale for scale in extreme_scales(dtype)]
+    spectra = np.array(spectra * 10, float)
+    a = (q * spectra[:, None, :]) @ adjoint(q)
+    a = (a / 2 + adjoint(a) / 2).astype(dtype)
+    size = np.maximum(np.abs(spectra).max(axis=1, keepdims=True), 1e-300)
+    for w in (check_eigh(on, a).eigenvalues, check_eigh(on, a, True).eigenvalues, on.eigvalsh(a)):
+        assert_close(w / size, np.sort(spectra) / size, dtype, 30 * n)
+
+
+@pytest.mark.parametrize("shape", SHAPES[1:], ids=str)
+def test_pinv_and_lstsq_of_members_of_every_rank(on, dtype, rng, shape):
+    ranks = np.arange(12) % (min(shape) + 1)
+    a = np.stack([of_rank(rng, shape, dtype, rank) for rank in ranks])
+    b = gaussian(rng, (12, shape[0], 2), dtype)
+    expected = np.linalg.pinv(wide(a), 1e-3)
+    assert_close(on.pinv(a, 1e-3), expected, dtype, 30 * max(shape))
+    result = on.lstsq(a, b, 1e-3)
+    assert_close(result[0], expected @ b, dtype, 30 * max(shape))
+    np.testing.assert_array_equal(result[2], ranks)
+
+
+@pytest.mark.parametrize("name", ROUTINES)
+def test_any_layout_gives_the_same_bits(on, rng, name):
+    a = hermitian(rng, (3, 4, 5, 5), np.complex64)
+    expected = getattr(on, name)(a)
+    shuffled = np.ascontiguousarray(a.transpose(3, 1, 2, 0)).transpose(3, 1, 2, 0)
+    for same in [layout(a) for layout in LAYOUTS.values()] + [shuffled]:
+        np.testing.assert_equal(getattr(on, name)(same), expected)
+
+
+@pytest.mark.parametrize("name", ROUTINES)
+@pytest.mark.parametrize("n", [3, 20])
+@pytest.mark.parametrize("bad", [np.nan, np.inf])
+def test_a_bad_member_is_named(on, rng, name, n, bad):
+    a = hermitian(rng, (7, 100, n, n), np.float32)
+    a[4, 31, 2, 1] = bad
+    a[6, 5] = bad
+    with pytest.raises(lp.LinAlgError, match="row 3, column 2") as failure:
+        getattr(on, name)(a)
+    assert failure.value.batch_index == 431
+
+
+@pytest.mark.parametrize("name", ROUTINES)
+def test_a_member_whose_result_overflows_is_named(on, name):
+    a = np.tile(np.eye(3, dtype=np.float32), (50, 1, 1))
+    a[17] = 1e-41 * np.eye(3) if name == "pinv" else 3e38
+    with pytest.raises(lp.LinAlgError, match="overflows") as failure:
+        getattr(on, name)(a)
+    assert failure.value.batch_index == 17
+
+
+def test_the_unread_triangle_and_diagonal_have_no_effect(on, rng):
+    a = hermitian(rng, (9, 6, 6), np.complex128)
+    spoilt = with_nan_outside(a, upper=False)
+    spoilt.imag[:, range(6), range(6)] = np.nan
+    np.testing.assert_equal(on.eigh(spoilt), on.eigh(a))
+
+
+@pytest.mark.parametrize("name", [*ROUTINES, "cholesky"])
+@pytest.mark.parametrize("shape", [(20000, 3, 3), (100, 6, 6)], ids=str)
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda:0", marks=pytest.mark.gpu)])
+def test_there_is_no_workspace(rng, name, shape, device):
+    on = (Platform if device == "cpu" else TorchPlatform)(lp.Context(device))
+    getattr(on, name)(positive_definite(rng, shape, np.float32))
+    assert on.context.stats.peak_device_bytes == 0
