@@ -38,6 +38,11 @@ std::vector<Case> all_cases() {
   cases.push_back({.suite = "streamed", .n = 65536, .cap = 8 * kGiB, .triangle = Triangle::upper});
   cases.push_back({"streamed", Dtype::complex128, 46336, 8 * kGiB});
   cases.push_back({.suite = "streamed", .n = 65536, .cap = 8 * kGiB, .nrhs = 8192});
+  const auto add_fast = [&](const char* suite, Dtype dtype, Index n,
+                            std::optional<Bytes> cap = {}) {
+    cases.push_back({.suite = suite, .dtype = dtype, .n = n, .cap = cap, .fast_math = true});
+  };
+  add_fast("streamed", Dtype::float32, 65536, 4 * kGiB);
 
   for (Index n = 256; n <= 16384; n *= 2) cases.push_back({"device", Dtype::float64, n});
   add_with_variants(cases, {"device", Dtype::float64, 32768}, 32501);
@@ -48,6 +53,8 @@ std::vector<Case> all_cases() {
   cases.push_back({"device", Dtype::float32, 32768});
   cases.push_back({"device", Dtype::complex128, 32768});
   cases.push_back({.suite = "device", .n = 32768, .copies = 2});
+  for (const Index n : {16384, 32768, 65536}) add_fast("device", Dtype::float32, n);
+  add_fast("device", Dtype::complex64, 32768);
 
   const auto add_eigen = [&](Reduction reduction, Dtype dtype,
                              std::initializer_list<Index> orders) {
@@ -115,6 +122,7 @@ std::string name_of(const Case& c) {
   if (c.layout == Layout::row_major) name += ", row-major";
   if (c.triangle == Triangle::upper) name += ", upper";
   if (c.zero_other_triangle) name += ", zeroed";
+  if (c.fast_math) name += ", fast math";
   if (c.copies > 1) name += fmt::format(", {} logical devices", c.copies);
   return name;
 }
@@ -138,6 +146,7 @@ ContextOptions context_for(const Case& c, const Rig& rig, ContextOptions context
     context.devices = fmt::format("{}", fmt::join(std::vector(c.copies, rig.device_name()), ","));
   }
   if (c.cap) context.memory = std::to_string(*c.cap);
+  if (c.fast_math) context.math = "fast";
   return context;
 }
 

@@ -7,13 +7,13 @@ Each time is the least of several calls, from Python until the card is idle.
 """
 
 import argparse
-import ctypes
 import functools
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
+import cusolver
 import torch
 
 import lapilli as lp
@@ -94,6 +94,19 @@ def least_time(call: Callable[[], object], budget: float) -> float:
     return min(times)
 
 
+def least_time_in_place(
+    call: Callable[[], object], work: torch.Tensor, original: torch.Tensor
+) -> float:
+    """For a call that overwrites `work`, which is restored before each."""
+    times: list[float] = []
+    while len(times) < 3 or (len(times) < 20 and sum(times) < 0.2):
+        work.copy_(original)
+        if times and times[-1] > 0.02:
+            time.sleep(0.05)
+        times.append(least_time(call, 1e-9))
+    return min(times)
+
+
 @dataclass
 class Comparison:
     ours: float
@@ -143,33 +156,11 @@ def print_table(routines: list[str], shapes: list[str], dtype: torch.dtype, budg
 
 
 def potri_time(factor: torch.Tensor) -> float:
-    """Of cuSOLVER alone, on the lower triangle, with its workspace ready."""
-    with open("/proc/self/maps") as maps:
-        path = next(line.split()[-1] for line in maps if "libcusolver.so" in line)
-    cusolver = ctypes.CDLL(path)
-
-    def call(name: str, *arguments: object) -> None:
-        if status := getattr(cusolver, f"cusolverDn{name}")(*arguments):
-            raise RuntimeError(f"cuSOLVER's {name} returned {status}")
-
-    def address(tensor: torch.Tensor) -> ctypes.c_void_p:
-        return ctypes.c_void_p(tensor.data_ptr())
-
-    name = "Dpotri" if factor.dtype == torch.float64 else "Spotri"
-    handle, size, n = ctypes.c_void_p(), ctypes.c_int(), len(factor)
-    info = torch.zeros(1, dtype=torch.int32, device="cuda")
-    call("Create", ctypes.byref(handle))
-    times = []
-    for _ in range(3):
-        a = factor.mT.contiguous()
-        call(f"{name}_bufferSize", handle, 0, n, address(a), n, ctypes.byref(size))
-        work = torch.empty(size.value, dtype=a.dtype, device="cuda")
-        arguments = (handle, 0, n, address(a), n, address(work), size, address(info))
-        times.append(least_time(functools.partial(call, name, *arguments), 1e-9))
-    call("Destroy", handle)
-    if info.item() != 0:
+    work, info = factor.mT.contiguous(), cusolver.info_for()
+    seconds = least_time_in_place(cusolver.in_place("potri", work, info), work, factor.mT)
+    if info.any():
         raise RuntimeError("cuSOLVER's potri failed")
-    return min(times)
+    return seconds
 
 
 def svd_errors(a: torch.Tensor, factors: tuple[torch.Tensor, ...]) -> str:

@@ -32,6 +32,7 @@ struct Case {
   double tolerance = 0;
   /// In the suite on meshes: a cube that is refined to n triangles, and not a sphere.
   bool is_cube = false;
+  bool fast_math = false;
 };
 
 template <Scalar T>

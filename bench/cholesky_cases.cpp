@@ -108,8 +108,15 @@ void resident(const Case& c, Context& context, Rig& rig, Row& row) {
     const auto [least, most] = std::ranges::minmax(context.stats().device_flops);
     row.note += fmt::format(", flops within {:.1f}%", 100 * (1 - least / most));
   }
-  Rig::copy(host.memory.get(), work.get(), host.bytes);
-  judge<T>(row, probe.residual(host.view, c.triangle));
+  const auto residual = [&] {
+    Rig::copy(host.memory.get(), work.get(), host.bytes);
+    return probe.residual(host.view, c.triangle);
+  };
+  judge<T>(row, residual());
+  if (c.fast_math) {
+    time([&] { rig.peer().potrf(c.dtype, c.n, a.data); });
+    row.note += fmt::format(", {:.2f} times its residual", row.residual / residual());
+  }
 }
 
 }  // namespace

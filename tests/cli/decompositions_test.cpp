@@ -206,5 +206,12 @@ class GpuCommands : public InScratchDirectory {
 
 TEST_F(GpuCommands, EachRunsOnTheCard) { expect_every_command_to_run_on("cuda:0", ""); }
 
+TEST_F(GpuCommands, StartAgainWhenFastMathFails) {
+  ASSERT_TRUE(succeeded(run("generate hermitian 600 -o h.npy --dtype float32")));
+  const Outcome outcome = run("cholesky h.npy --devices cuda:0,cuda:0 --math fast");
+  EXPECT_TRUE(failed(outcome, 1, "is not positive\n"));
+  EXPECT_TRUE(contains(outcome.err, "starting again with standard"));
+}
+
 }  // namespace
 }  // namespace lapilli::test

@@ -8,6 +8,7 @@ import pytest
 
 import lapilli as lp
 from checks import assert_close
+from inputs import positive_definite
 from routines import ROUTINES, assert_same_answer, system
 
 DEVICES = ["cpu", pytest.param("cuda:0", marks=pytest.mark.gpu)]
@@ -153,3 +154,13 @@ def test_available_devices_can_all_be_named():
     for device in devices:
         assert 0 <= device.free_bytes <= device.total_bytes
         assert lp.Context(devices=device.name).devices == [device.name]
+
+
+@pytest.mark.parametrize("devices", ["cpu", "cpu,cpu"])
+def test_fast_math_is_standard_without_tensor_cores(rng, devices):
+    a = positive_definite(rng, (600, 600), np.float32)
+    factors = []
+    for math in ("standard", "fast"):
+        with lp.Context(devices, math=math):
+            factors.append(lp.cholesky(a))
+    np.testing.assert_array_equal(*factors)

@@ -22,6 +22,7 @@ from checks import (
     check_qr,
     check_solution,
     check_svd,
+    wide,
 )
 from platforms import FrugalPlatform, Platform
 
@@ -68,6 +69,23 @@ def test_hermitian_spectra(on, row):
     expected = [float(row["eig_min"]), float(row["eig_max"])]
     np.testing.assert_allclose(w[[0, -1]], expected, rtol=0, atol=1e-10 * float(row["sigma_max"]))
     assert scipy.linalg.norm(w) == pytest.approx(float(row["frobenius"]), rel=1e-10)
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("dtype", [np.float32, np.complex64])
+@matrices(lambda row: "bcsstk13" in row["path"])
+def test_fast_math_on_a_stiffness_matrix(row, dtype):
+    """Its condition number is 1e10, and its rows are of very different sizes."""
+    a = read(row["path"]).astype(dtype)
+    roots = np.sqrt(np.diag(a).real.astype(float))
+
+    def error(**settings):
+        factor = wide(Platform(lp.Context(**settings)).cholesky(a))
+        return np.linalg.norm((factor @ factor.conj().T - a) / roots / roots[:, None])
+
+    fast = error(devices="cuda:0,cuda:0", math="fast")
+    assert fast != error(devices="cuda:0,cuda:0")
+    assert fast <= 3 * error(devices="cuda:0")
 
 
 @matrices(lambda row: row["path"].startswith("tridiagonal/"))
