@@ -54,6 +54,7 @@ void Worker::rarely(const Routine& branch) {
   if (rehearsing()) {
     return expected_.cover({0, own.workspace + own.reserve, own.scratch, own.staged_block});
   }
+  if (own.staged_block > 0) engine_.reserve_staging(own.staged_block);
   const Buffer memory = own.workspace > 0 ? device_.allocate(own.workspace) : nullptr;
   perform(memory.get(), own.workspace, branch);
 }

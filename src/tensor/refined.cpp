@@ -48,7 +48,9 @@ class Factor final : public NarrowFactor<T> {
     bool solved = false;
     try {
       work_on(member, [&](Chunk& chunk) {
-        const auto b = chunk.take<T>(rhs.rows(), rhs.cols(), refinement_.a.layout);
+        // cuBLAS is fastest on columns, but conjugates a factor only beside its own layout.
+        const Layout layout = is_complex<T> ? refinement_.a.layout : Layout::col_major;
+        const auto b = chunk.take<T>(rhs.rows(), rhs.cols(), layout);
         const auto solution = chunk.take<T>(rhs.rows(), rhs.cols(), b.layout);
         rhs.load(chunk, b);
         solved = refinement_.solve(chunk.w, b, solution);

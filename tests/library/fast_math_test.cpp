@@ -120,14 +120,16 @@ TEST_P(FastMath, GivesTheSameBitsResidentStreamedAndOnSeveralDevices) {
   constexpr Index kTile = 32;
   for_each_single([&]<Scalar T>(T) {
     const auto a = kernel_matrix<T>(11 * kTile, 1e3);
-    const auto resident = factor_of(a, GetParam(), fast(kTile), false);
-    EXPECT_FALSE(resident.same_bits(factor_of(a, GetParam(), {.tuning = {.tile = kTile}}, false)));
-    for (const int devices : {1, 3}) {
-      MachineOptions options = fast(kTile);
-      options.devices = devices;
-      options.cap = cap_for_slots(GetParam(), dtype_of<T>, kTile, 48);
-      EXPECT_TRUE(resident.same_bits(factor_of(a, GetParam(), options, false))) << options;
-    }
+    MachineOptions options = fast(kTile);
+    options.cap = cap_for_slots(GetParam(), dtype_of<T>, kTile, 48);
+    const auto streamed = factor_of(a, GetParam(), options, false);
+    options.devices = 3;
+    EXPECT_TRUE(streamed.same_bits(factor_of(a, GetParam(), options, false)));
+    options.math = Math::standard;
+    EXPECT_FALSE(streamed.same_bits(factor_of(a, GetParam(), options, false)));
+    // On a card the cap has a say in cuBLAS's choice of kernels.
+    EXPECT_TRUE(GetParam() == Platform::gpu ||
+                streamed.same_bits(factor_of(a, GetParam(), fast(kTile), false)));
   });
 }
 

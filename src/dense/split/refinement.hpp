@@ -6,7 +6,7 @@ namespace lapilli::split {
 
 /// Solves A X = B in double precision with a Cholesky factor in the single-precision type T. That
 /// is the factor of D A D, for powers of two that bring the diagonal to about 1, so it is in range
-/// whatever A's is. All the matrices have one layout.
+/// whatever A's is. Complex matrices all have one layout.
 template <Scalar T>
 struct Refinement {
   /// Only its lower triangle is read.

@@ -1,7 +1,9 @@
 // The checker's devices: the CPU's kernels, each reporting the memory that it is about to touch.
 
+#include <algorithm>
 #include <cstring>
 
+#include "core/temporarily.hpp"
 #include "device/cpu/cpu_engine.hpp"
 #include "support/checker.hpp"
 
@@ -98,6 +100,10 @@ class CheckedEngine final : public Engine {
   void copy(const Region& to, const Region& from, Part part) override {
     const bool upload = witness_.owns(to);
     if (!upload && !witness_.owns(from)) witness_.checker.complain("a copy between two others");
+    const bool pageable = witness_.checker.owner_of((upload ? from : to).data) == Checker::kHost;
+    if (pageable && staging_ && *staging_ < std::min(to.bytes(), kMiB)) {
+      witness_.checker.complain("a copy for which no staging was reserved");
+    }
     witness_.checker.touch(from, part, false, "a copy");
     witness_.checker.touch(to, upload ? Part::all : part, true, "a copy");
     // A card may get anything in the entries that are not asked for.
@@ -113,6 +119,16 @@ class CheckedEngine final : public Engine {
     witness_.cpu->zero(region, part);
   }
 
+  void reserve_staging(Bytes block_bytes) override {
+    if (staging_) staging_ = std::max(*staging_, block_bytes);
+  }
+
+  /// On a card, such a job copies through buffers of its own engine, which it must ask for.
+  void run_alone(const Job& job) {
+    const Temporarily none_yet(staging_, {0});
+    job(*this);
+  }
+
   void declare(const Region& region, bool writes) override {
     if (!witness_.owns(region))
       witness_.checker.complain("a kernel touches memory of another device");
@@ -123,6 +139,8 @@ class CheckedEngine final : public Engine {
   KernelTable kernel_table() override { return kernels_.table(); }
 
   Witness witness_;
+  /// Empty outside run_alone().
+  std::optional<Bytes> staging_;
   KernelSet<CheckedKernels> kernels_{witness_};
 };
 
@@ -174,12 +192,20 @@ class CheckedDevice final : public Device {
   Queue& queue(Lane lane, int index) override {
     return *queues_.at(static_cast<int>(lane) * kQueuesPerLane + index);
   }
+  Buffer allocate_mirror(Bytes bytes) override {
+    Buffer buffer(new std::byte[bytes], [&checker = checker_](const std::byte* data) {
+      checker.disown(data);
+      delete[] data;
+    });
+    checker_.adopt(buffer.get(), bytes, Checker::kPinned);
+    return buffer;
+  }
   Findings& findings() override { return findings_; }
   void run_now(const Job& job) override {
     // What it touches then counts as part of a job that the host has waited for.
     queues_.front()->submit([](Engine&) {});
     queues_.front()->drain();
-    job(engine_);
+    engine_.run_alone(job);
   }
   Bytes scratch_needed(Dtype /*dtype*/, Index /*n*/) override { return 256; }
 

@@ -22,6 +22,7 @@ namespace lapilli::testing {
 class Checker {
  public:
   static constexpr int kHost = -1;
+  static constexpr int kPinned = -2;
 
   explicit Checker(unsigned seed = 0) : random_(seed) {}
 
