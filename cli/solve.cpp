@@ -48,7 +48,15 @@ void solve_by_cholesky(Job& job, MatrixView<T> a, MatrixView<const T> b, MatrixV
                        Report& report) {
   const CholeskyProbe<T> probe(a, Triangle::lower);
   job.compute("factoring", report, [&] { cholesky(job.context, a); });
-  job.compute("solving", report, [&] { cholesky_solve<T>(job.context, a, x); });
+  job.compute("solving", report, [&] {
+    try {
+      cholesky_solve<T>(job.context, a, x);
+    } catch (const NonFinite&) {
+      // With B kept, the library can scale it.
+      const Tensor<T> solved = cholesky_solve(job.context, tensor_view(a), tensor_view(b));
+      copy<T>(row_major(solved.data, x.rows, x.cols), x);
+    }
+  });
   const auto n = static_cast<double>(a.rows);
   report.flops = flops_per_fma<T> * n * n * (n / 6 + static_cast<double>(b.cols));
   job.context.set_progress(job.progress.start("checking the solution"));

@@ -58,17 +58,23 @@ typename Tiled<T>::Member spare_copy(const Routine& routine, const Input<T>& inp
   return {view, memory};
 }
 
-/// Shrinks the columns that are near overflow, and returns what each was divided by.
+/// Shrinks the columns that are near overflow, unless that would cost an entry its digits, and
+/// returns what each was divided by.
 template <Scalar T>
 std::vector<Real<T>> make_room_to_grow(MatrixView<T> b) {
   constexpr Real<T> kRoom = 1 << ops::kGrowthExponent;
   const auto is_huge = [](T x) {
     return ops::magnitude(x) > std::numeric_limits<Real<T>>::max() / kRoom;
   };
+  const auto is_tiny = [](T x) {
+    return x != T{} && ops::magnitude(x) < std::numeric_limits<Real<T>>::min() * kRoom;
+  };
   std::vector<Real<T>> divisors;
   for (Index j = 0; j < b.cols; ++j) {
     const std::span column(&b(0, j), b.rows);
-    divisors.push_back(std::ranges::any_of(column, is_huge) ? kRoom : 1);
+    const bool shrinks =
+        std::ranges::any_of(column, is_huge) && std::ranges::none_of(column, is_tiny);
+    divisors.push_back(shrinks ? kRoom : 1);
     for (T& x : column) x /= divisors.back();
   }
   return divisors;

@@ -133,6 +133,15 @@ TEST_F(Cli, SolveDefaultsToAVectorOfOnes) {
   EXPECT_EQ(entries_of(load("x.npy")), (Entries{15.0 / 64, 2.0 / 64}));
 }
 
+TEST_F(Cli, SolveScalesARightHandSideAtTheThreshold) {
+  constexpr double kTop = 0x1.8p127;
+  save("a.npy", {2, 2, Dtype::float32}, {kTop, kTop / 2, kTop / 2, kTop});
+  save("b.npy", {2, 1, Dtype::float32}, {kTop, -kTop});
+  ASSERT_TRUE(succeeded(run("solve a.npy b.npy -o x.npy --positive")));
+  const Entries x = entries_of(load("x.npy"));
+  EXPECT_LT(std::abs(x.at(0) - 2.0) + std::abs(x.at(1) + 2.0), 1e-5);
+}
+
 TEST_F(Cli, SolveKeepsTheShapeOfTheRightHandSide) {
   save("a.npy", {2, 2, Dtype::complex128}, {4, {2, -4}, kNan, 21});
   save("b.npy", {2, 3, Dtype::complex128, Layout::row_major}, {4, {2, -4}, 8, {2, 4}, 21, {4, 8}});
