@@ -25,11 +25,11 @@ struct TeamLimits {
   }
 };
 
-inline constexpr TeamLimits kTeamSubstitution{0, 256, 8192, 8, 64};
+inline constexpr TeamLimits kTeamSubstitution{0, 256, 8192, 24, 64};
 inline constexpr TeamLimits kTeamCholesky{0, 128, 8192, 6, 64};
 inline constexpr TeamLimits kTeamLu{96, 512, 8192, 12, 64};
 inline constexpr TeamLimits kTeamQr{96, 512, 8192, 24, 256};
-inline constexpr TeamLimits kTeamEigh{32, 1, 64, 24, 128};
+inline constexpr TeamLimits kTeamEigh{32, 1, 128, 24, 128};
 inline constexpr TeamLimits kTeamHetrd{1, 32, 512};
 inline constexpr TeamLimits kTeamSvd{96, 48, 512, 16, 128};
 inline constexpr TeamLimits kTeamEig{64, 32, 512, 32, 128};

@@ -27,14 +27,20 @@ void apply_block(Worker& w, Stack<const T> factored, Stack<const T> taus, bool a
   B::multiply(w, -1, v, weights, 1, c);
 }
 
+/// The most rows that teams take without GEMM. On the plain CPU, BLAS's idle threads would spin on
+/// the cores that the teams need.
+Index most_unblocked(const Worker& w, Index rows, Index count) {
+  if (w.has_teams()) return count == 1 ? kTeamQr.alone : kLargestUnblocked;
+  return kTeamQr.admit(w, rows, count) ? rows : 16;
+}
+
 /// With `to_identity`, C is known to start as the identity, and its zeros are skipped.
 template <Scalar T>
 void apply_q(Worker& w, Stack<const T> factored, Stack<const T> taus, bool adjoint_of_q, Stack<T> c,
              bool to_identity) {
   const Index k = taus.rows;
   if (c.empty() || k == 0) return;
-  const Index unblocked = !w.has_teams() ? 16 : c.count == 1 ? kTeamQr.alone : kLargestUnblocked;
-  if (c.rows <= unblocked) {
+  if (c.rows <= most_unblocked(w, c.rows, c.count)) {
     return w.in_teams<T>(ops::ApplyQ<T>{factored.take_cols(0, k), taus, c, adjoint_of_q});
   }
   const Index step = c.count > 1 || !w.has_teams() ? kLargestUnblocked : k > 4096 ? 512 : 256;
@@ -57,7 +63,7 @@ void Qr<T>::factor(Worker& w, Stack<T> a, Stack<T> taus) {
   const Index order = std::max(a.rows, a.cols);
   const bool by_teams = kTeamQr.admit(w, order, a.count);
   Index width = a.cols;
-  if (by_teams && order > (a.count == 1 ? kTeamQr.alone : kLargestUnblocked)) width = kPanelWidth;
+  if (by_teams && order > most_unblocked(w, order, a.count)) width = kPanelWidth;
   if (!by_teams && w.has_teams()) width = std::max<Index>(1, kVendorEntries / a.ld);
 
   for (Index first = 0; first < taus.rows; first += width) {

@@ -99,11 +99,11 @@ void Spectral<T>::eigh(Worker& w, Stack<T> a, Stack<Real<T>> values, bool vector
   if (a.empty()) return;
   if (Small<T>::takes_eigh(w, a.rows, a.count)) {
     Finding* const failure = &w.findings().unconverged;
-    w.in_one_kernel<T>(ops::SmallEigh<T>{ops::Intake<T>::of(a, Part::lower),
+    w.in_one_kernel<T>(ops::by_order<T>({ops::Intake<T>::of(a, Part::lower),
                                          values,
                                          vectors ? a : Stack<T>{},
                                          0,
-                                         {failure, failure}});
+                                         {failure, failure}}));
   } else {
     w.kernels<T>().heevd(a, values, vectors);
   }

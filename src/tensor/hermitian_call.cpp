@@ -147,7 +147,7 @@ void HermitianCall<T>::diagonalize_small(Chunk& chunk) const {
   const ops::SmallEigh<T> op{
       input_.intake(chunk, part_of(triangle_)), reals.front().own_space(chunk),
       matrix ? matrix->own_space(chunk) : Stack<T>{}, task_.wanted.begin, chunk.failures()};
-  chunk.run_in_one_kernel<T>(op);
+  chunk.run_in_one_kernel<T>(ops::by_order(op));
   reals.front().store(chunk, op.values);
   if (matrix) matrix->store(chunk, op.vectors);
 }

@@ -211,21 +211,28 @@ double skew(const Dense& q) { return (q.adjoint() * q - Dense::identity(q.cols))
 const std::vector<ops::Extent> kRectangles{{1, 1},  {3, 3},  {7, 2},   {2, 7},  {19, 19},
                                            {70, 5}, {5, 70}, {40, 34}, {34, 40}};
 
-TEST(Teams, DoAWholeEigh) {
+template <bool kDivided>
+void check_eigh(const std::vector<ops::Extent>& shapes) {
   check_small_kernel(
-      {{1, 1}, {3, 3}, {6, 6}, {19, 19}, {35, 35}},
+      shapes,
       [](Arrays& m, const Dense& a) {
-        return ops::SmallEigh<T>{ops::Intake<T>::of(m.add<T>(a + a.adjoint()), Part::upper),
-                                 m.add<double>(Dense(a.rows, 1)),
-                                 m.add<T>(a),
-                                 0,
-                                 {&unused, &unused}};
+        return ops::SmallEigh<T, kDivided>{
+            ops::Intake<T>::of(m.add<T>(a + a.adjoint()), Part::upper),
+            m.add<double>(Dense(a.rows, 1)),
+            m.add<T>(a),
+            0,
+            {&unused, &unused}};
       },
       [](const auto& op, const Dense& a) {
         const Dense v = dense(op.vectors);
         const Dense values = dense(op.values).as_diagonal(a.rows, a.rows);
         return skew(v) + ((a + a.adjoint()) * v - v * values).norm() / a.norm();
       });
+}
+
+TEST(Teams, DoAWholeEigh) {
+  check_eigh<false>({{1, 1}, {3, 3}, {6, 6}, {19, 19}, {32, 32}});
+  check_eigh<true>({{33, 33}, {66, 66}});
 }
 
 TEST(Teams, DoAWholeSvd) {

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import lapilli as lp
-from checks import assert_close, check_eigh, check_qr, check_svd, wide
+from checks import assert_close, check_eigh, check_qr, check_svd, tridiagonal, wide
 from inputs import (
     LAYOUTS,
     adjoint,
@@ -47,7 +47,7 @@ def test_awkward_members(on, dtype, rng, shape):
     assert_close(on.svdvals(a) / largest, s / largest, dtype, 30 * max(shape))
 
 
-@pytest.mark.parametrize("n", [1, 2, 3, 4, 9, 32, 64])
+@pytest.mark.parametrize("n", [1, 2, 3, 4, 9, 32, 33, 64])
 def test_repeated_eigenvalues_and_extreme_scales(on, dtype, rng, n):
     q = orthonormal(rng, (n, n), dtype)
     spectra = [
@@ -64,6 +64,35 @@ def test_repeated_eigenvalues_and_extreme_scales(on, dtype, rng, n):
     size = np.maximum(np.abs(spectra).max(axis=1, keepdims=True), 1e-300)
     for w in (check_eigh(on, a).eigenvalues, check_eigh(on, a, True).eigenvalues, on.eigvalsh(a)):
         assert_close(w / size, np.sort(spectra) / size, dtype, 30 * n)
+
+
+@pytest.mark.parametrize("n", [47, 128])
+def test_matrices_that_are_hard_to_tear_in_two(on, dtype, rng, n):
+    """Their halves have equal eigenvalues, or little or nothing to do with each other."""
+    ones, i = np.ones(n - 1), np.arange(n)
+    g = np.geomspace(1e-7, 0.3, n)
+    weak = np.where(i[1:] % 16 == 0, np.finfo(dtype).eps ** 0.5, 1)
+    members = [
+        tridiagonal(np.full(n, 2.0), -ones),
+        tridiagonal(np.abs(i - (n - 1) / 2), ones),
+        tridiagonal(np.abs(i % 16 - 7.5), weak),
+        tridiagonal(np.zeros(n), i[1:] % 2.0),
+        tridiagonal(g**2, g[1:] * g[:-1] / 3),
+        np.diag(rng.permutation(n) - 9.0),
+        np.ones((n, n)) - 4 * np.eye(n),
+        np.outer(g, g),
+        hermitian(rng, (n, n), dtype),
+    ]
+    a = np.stack(members * (2 * n // len(members))).astype(dtype)
+    w, v = (x[: len(members)] for x in on.eigh(a))
+    values, some = on.eigvalsh(a)[: len(members)], on.eigh(a, subset=(5, 40))
+    for member, own, vectors, alone in zip(wide(a), w, wide(v), values, strict=False):
+        expected = np.linalg.eigvalsh(member)
+        assert_close(own, expected, dtype, n)
+        assert_close(alone, expected, dtype, n)
+        assert_close(adjoint(vectors) @ vectors, np.eye(n), dtype, 50)
+        assert_close((vectors * own) @ adjoint(vectors) / own[-1], member / own[-1], dtype, 4 * n)
+    np.testing.assert_array_equal(some.eigenvectors[: len(members)], v[..., 5:40])
 
 
 @pytest.mark.parametrize("shape", SHAPES[1:], ids=str)

@@ -91,7 +91,7 @@ struct HermitianQr {
     return {t.d, converged};
   }
 
- private:
+  /// One sweep, on the lowest block that has not split.
   LAPILLI_PORTABLE static Sweep chase(Diagonals<R>& t, Rotation<R>* rotations) {
     const Sweep sweep = t.next_block();
     if (sweep.ends()) return sweep;

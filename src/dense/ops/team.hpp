@@ -31,6 +31,9 @@ struct Line {
   [[nodiscard]] LAPILLI_PORTABLE Line from(int first) const {
     return {data + first * step, size - first, step};
   }
+  [[nodiscard]] LAPILLI_PORTABLE Line part(int first, int length) const {
+    return {data + first * step, length, step};
+  }
 };
 
 /// The matrix that a team works on.
@@ -223,6 +226,14 @@ class Team {
   template <class Visit>
   LAPILLI_PORTABLE void each_but_leader(int count, Visit visit) const {
     for (int i = size() - 1 - rank(); i < count; i += size()) visit(i);
+  }
+
+  /// The same on the first thread of a warp each, as far as there are warps.
+  template <class Visit>
+  LAPILLI_PORTABLE void each_in_own_warp(int count, Visit visit) const {
+    if (rank() % kMostLanes != 0) return;
+    const int warps = larger(size() / kMostLanes, 1);
+    for (int i = rank() / kMostLanes; i < count; i += warps) visit(i);
   }
 
   /// Calls `visit(j, lanes)` for each j in [begin, end), on a group of lanes each.

@@ -8,11 +8,15 @@
 
 #include "dense/ops/hermitian.hpp"
 #include "dense/ops/singular.hpp"
+#include "dense/small/divided.hpp"
 #include "dense/small/intake.hpp"
 
 namespace lapilli::ops {
 
-template <Scalar T>
+/// Beyond this order, DividedQr is the way.
+inline constexpr Index kLargestUndivided = 32;
+
+template <Scalar T, bool kDivided = false>
 struct SmallEigh {
   using N = Number<T>;
 
@@ -24,11 +28,8 @@ struct SmallEigh {
   Failures failures;
 
   static TeamNeeds needs_for(Index n, Index count) {
-    return {count,
-            Spread::sweeps,
-            size_of<T>,
-            {{{n, n}}},
-            Scales<T>::scratch(n) + HermitianQr<T>::scratch(n)};
+    const Bytes own = n > kLargestUndivided ? DividedQr<T>::scratch(n) : HermitianQr<T>::scratch(n);
+    return {count, Spread::sweeps, size_of<T>, {{{n, n}}}, Scales<T>::scratch(n) + own};
   }
   [[nodiscard]] TeamNeeds needs() const { return needs_for(a.rows, a.count); }
 
@@ -39,13 +40,20 @@ struct SmallEigh {
     const auto m = team.template take_sheet<N>(n, n);
     a.load(team, member, m);
     const int exponent = Scales<N>(team, m).remove_from_whole(team, false);
-    const auto spectrum = HermitianQr<T>::run(team, m, !vectors.empty());
+    const Sheet<N> to = sheet_of(vectors[member]);
+    Spectrum<Real<T>> spectrum{};
+    if constexpr (kDivided) {
+      const DividedQr<T> solver(team, m, !vectors.empty());
+      solver.form_vectors(team, to, skipped);
+      spectrum = solver.spectrum();
+    } else {
+      spectrum = HermitianQr<T>::run(team, m, !vectors.empty());
+      team.each_entry(to, [&](int i, int j) { to(i, j) = m(i, skipped + j); });
+    }
     if (team.leads() && !spectrum.converged) report(failures.unconverged, member);
     team.each(0, static_cast<int>(values.rows), [&](int i) {
       values(member, i) = failures.scaled_back(member, spectrum.values[skipped + i], exponent);
     });
-    const Sheet<N> to = sheet_of(vectors[member]);
-    team.each_entry(to, [&](int i, int j) { to(i, j) = m(i, skipped + j); });
   }
 };
 
@@ -172,6 +180,13 @@ struct SmallQr {
 
 /// A back end calls `op(team, member)` on every thread of a team that stages its matrices.
 template <Scalar T>
-using SmallOp = std::variant<SmallEigh<T>, SmallSvd<T>, SmallQr<T>>;
+using SmallOp = std::variant<SmallEigh<T>, SmallEigh<T, true>, SmallSvd<T>, SmallQr<T>>;
+
+/// The two ways are kernels of their own, so that the tiniest matrices keep their few registers.
+template <Scalar T>
+SmallOp<T> by_order(const SmallEigh<T>& op) {
+  if (op.a.rows <= kLargestUndivided) return op;
+  return SmallEigh<T, true>{op.a, op.values, op.vectors, op.first, op.failures};
+}
 
 }  // namespace lapilli::ops
