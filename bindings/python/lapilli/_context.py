@@ -78,7 +78,7 @@ class Context:
         devices: "auto" (the default), "cpu", "cuda:0", "cuda:0,cuda:1", or a list of names.
         memory: The cap on each device: "8GiB", "500MB", or bytes. By default, what is free less a
             margin.
-        math: "standard" (the default) or "fast".
+        math: "standard" (the default), or "fast" for Cholesky on the tensor cores.
         comm: An mpi4py communicator, over whose ranks block matrices spread. All of them then make
             the context together, and under "auto" those of a node share out its cards.
 
