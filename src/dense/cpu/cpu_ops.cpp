@@ -1,11 +1,12 @@
 #include "dense/cpu/cpu_ops.hpp"
 
-#include <omp.h>
-
 #include <limits>
 
 #include "dense/cpu/loops.hpp"
 #include "dense/stack_kernels.hpp"
+
+// GCC's omp.h is out of clang-tidy's reach.
+extern "C" int omp_get_max_threads();
 
 namespace lapilli {
 namespace cpu {

@@ -102,7 +102,7 @@ class DividedQr {
     auto* const rotations = team.template take<Rotation<R>>(2 * n_);
     auto* const sweeps = team.template take<Sweep>(4);
     auto* const halves = team.template take<Diagonals<R>>(2);
-    const auto record = [&](int turn, int half) { return rotations + turn * n_ + begin(half); };
+    const auto record = [&](int turn, int half) { return rotations + (turn * n_ + begin(half)); };
     team.each(0, n_, [&](int i) { z_[i] = i == head() - 1 || i == head() ? 1 : 0; });
     team.each_in_own_warp(2, [&](int half) {
       d_[head() - 1 + half] -= std::abs(e_[head() - 1]);
@@ -167,7 +167,7 @@ class DividedQr {
                .slot_of_row = team.template take<int>(n_),
                .slot_of_column = team.template take<int>(n_),
                .poles = lists + n_,
-               .roots = reinterpret_cast<Root*>(lists + 2 * n_),
+               .roots = reinterpret_cast<Root*>(lists + Index{2} * n_),
                .inverse_norms = team.template take<double>(n_)};
     const auto step = [&](int count, auto op) {
       team.each(0, count, [&](int i) { op(0, i, 0); });
