@@ -117,7 +117,7 @@ class DividedQr {
         Diagonals<R> t = halves[half];
         if (!sweep.ends()) sweep = HermitianQr<T>::chase(t, record(turn, half));
         halves[half] = t;
-        sweeps[2 * turn + half] = sweep;
+        sweeps[Index{2} * turn + half] = sweep;
       });
       each_row(team, [&](auto row) {
         for (int half = 0; half < 2; ++half) {
@@ -128,8 +128,8 @@ class DividedQr {
         }
       });
       team.sync();
-      upper = sweeps[2 * turn];
-      lower = sweeps[2 * turn + 1];
+      upper = sweeps[Index{2} * turn];
+      lower = sweeps[Index{2} * turn + 1];
     }
     converged_ = upper.kind == Sweep::Kind::converged && lower.kind == Sweep::Kind::converged;
   }
