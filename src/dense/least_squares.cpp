@@ -93,7 +93,7 @@ struct Reduced {
       return !w.found(w.findings().doubt);
     }
     const Workspace::Frame frame(w.workspace);
-    const double limit = 0.9 / problem.rcond;  // the rest is for rounding
+    const double limit = ops::kSureShare / problem.rcond;
     if (r.rows > kLargestInverted) return condition_seems_below<T>(w, uniform().r, limit);
     return condition_is_below<T>(w, problem.needs_scaling ? uniform().r : r, limit);
   }

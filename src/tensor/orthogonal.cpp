@@ -159,6 +159,21 @@ LstsqResult<T> lstsq(Context& context, const TensorView<T>& a, const TensorView<
 
   const double fmas = matrix.qr_fmas() + 2 * volume(matrix.length, matrix.rank, rhs.cols());
   routine.run(fmas, [&](Chunk& chunk) {
+    if (Small<T>::takes_lstsq(chunk.w, matrix.rows, matrix.cols, rhs.cols(), chunk.count)) {
+      const ops::SmallLstsq<T> op{matrix.input.intake(chunk),
+                                  rhs.intake(chunk),
+                                  rcond,
+                                  x.own_space(chunk),
+                                  residuals.own_space(chunk),
+                                  rank.own_space(chunk),
+                                  values ? values->own_space(chunk) : Stack<Real<T>>{},
+                                  chunk.failures()};
+      chunk.run_in_one_kernel<T>(op);
+      x.store(chunk, op.x);
+      residuals.store(chunk, op.residuals);
+      if (values) values->store(chunk, op.values);
+      return rank.store(chunk, op.ranks);
+    }
     constexpr Index kMostJoined = 16;
     const bool joined =
         !matrix.wide && chunk.count == 1 && rhs.cols() <= kMostJoined && !matrix.input.expendable();

@@ -34,7 +34,9 @@ class Arrays {
 
   [[nodiscard]] double distance(const Arrays& other) const {
     double sum = pivots_ == other.pivots_ ? 0 : 1;
-    for (Index i = 0; i < used_; ++i) sum += std::abs(memory_[i] - other.memory_[i]);
+    for (Index i = 0; i < used_; ++i) {
+      if (memory_[i] != other.memory_[i]) sum += std::abs(memory_[i] - other.memory_[i]);
+    }
     return sum;
   }
 
@@ -275,6 +277,35 @@ TEST(Teams, DoAWholeQr) {
       [](const auto& op, const Dense& a) {
         return skew(dense(op.q)) + (dense(op.q) * dense(op.r) - a).norm() / a.norm();
       });
+}
+
+TEST(Teams, DoAWholeLstsq) {
+  for (const bool deficient : {false, true}) {
+    // Without its last row and column, the matrix has lost one of its rank.
+    const auto matrix = [deficient](Dense a) {
+      for (Index i = 0; deficient && i < a.rows; ++i) a(i, a.cols - 1) = 0;
+      for (Index j = 0; deficient && j < a.cols; ++j) a(a.rows - 1, j) = 0;
+      return a;
+    };
+    check_small_kernel(
+        kRectangles,
+        [&](Arrays& m, const Dense& a) {
+          return ops::SmallLstsq<T>{ops::Intake<T>::of(m.add<T>(matrix(a)), Part::all),
+                                    ops::Intake<T>::of(m.add<T>(matrix(a)), Part::all),
+                                    1e-10,
+                                    m.add<T>(Dense(a.cols, a.cols)),
+                                    m.add<double>(Dense(a.cols, 1)),
+                                    m.add_pivots(1),
+                                    m.add<double>(Dense(std::min(a.rows, a.cols), 1)),
+                                    {&unused, &unused}};
+        },
+        [&](const auto& op, const Dense& a) {
+          EXPECT_EQ(op.ranks(0, 0), std::min(a.rows, a.cols) - (deficient ? 1 : 0));
+          // The shortest solution of A X = A is an orthogonal projector.
+          const Dense x = dense(op.x);
+          return (matrix(a) * x - matrix(a)).norm() / a.norm() + (x - x.adjoint()).norm() / 100;
+        });
+  }
 }
 
 template <Scalar U>

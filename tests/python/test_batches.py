@@ -151,3 +151,37 @@ def test_there_is_no_workspace(rng, name, shape, device):
     on = (Platform if device == "cpu" else TorchPlatform)(lp.Context(device))
     getattr(on, name)(positive_definite(rng, shape, np.float32))
     assert on.context.stats.peak_device_bytes == 0
+
+
+@pytest.mark.parametrize("shape", [(20000, 6, 3), (100, 5, 9)], ids=str)
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda:0", marks=pytest.mark.gpu)])
+def test_lstsq_has_no_workspace_at_any_rank(rng, shape, device):
+    on = (Platform if device == "cpu" else TorchPlatform)(lp.Context(device))
+    a = gaussian(rng, shape, np.float32)
+    a[7] = 1
+    result = on.lstsq(a, gaussian(rng, (*shape[:2], 2), np.float32), singular_values=True)
+    assert result.rank[7] == 1
+    assert on.context.stats.peak_device_bytes == 0
+
+
+@pytest.mark.parametrize("shape", [(7, 3), (3, 7), (40, 33)], ids=str)
+@pytest.mark.parametrize("rank", [2, 3])
+def test_lstsq_scales_each_member_on_its_own(on, dtype, rng, shape, rank):
+    a, b = of_rank(rng, shape, dtype, rank), gaussian(rng, (shape[0], 2), dtype)
+    large, small = extreme_scales(dtype)
+    scales = np.array([(1, 1), (large, large), (small, small), (large**0.5, 1), (1, small)] * 4)
+    of_a, of_b = scales.T[..., None, None]
+    result = on.lstsq((a * of_a).astype(dtype), (b * of_b).astype(dtype), 1e-3)
+    np.testing.assert_array_equal(result.rank, rank)
+    expected = np.broadcast_to(np.linalg.pinv(wide(a), 1e-3) @ b, result.x.shape)
+    assert_close(result.x * (of_a / of_b), expected, dtype, 30 * max(shape))
+
+
+@pytest.mark.parametrize("operand", [0, 1])
+def test_lstsq_names_a_bad_member_of_either_operand(on, rng, operand):
+    operands = [gaussian(rng, (200, 4, cols), np.float32) for cols in (6, 2)]
+    operands[operand][131, 2, 1] = np.nan
+    name = "right-hand side" if operand else "matrix"
+    with pytest.raises(lp.LinAlgError, match=f"{name}.*row 3, column 2") as failure:
+        on.lstsq(*operands)
+    assert failure.value.batch_index == 131

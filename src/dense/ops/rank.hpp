@@ -6,6 +6,10 @@
 
 namespace lapilli::ops {
 
+/// A bound on the condition number below this share of 1 / rcond proves that the rank is full. The
+/// rest is for rounding.
+inline constexpr double kSureShare = 0.9;
+
 /// Reports each member for which (Σ first)^`first_power` (Σ second)^`second_power` is not below
 /// `limit`. A NaN is not, but 0 / 0 is.
 struct CheckNorms {

@@ -152,6 +152,12 @@ template <class R>
 struct Spectrum {
   const R* values;
   bool converged;
+
+  /// How many of the first `most` singular values are above `rcond` times the largest.
+  [[nodiscard]] LAPILLI_PORTABLE int rank(int most, double rcond) const {
+    while (most > 0 && !(values[most - 1] > larger(rcond, 0.0) * values[0])) --most;
+    return most;
+  }
 };
 
 /// The eigenvalue of [a b; b c] that is nearer to c.

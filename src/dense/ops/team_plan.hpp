@@ -36,7 +36,7 @@ struct TeamNeeds {
   Spread spread = Spread::columns;
   Bytes element = 0;
   /// The matrices that are staged. The first, or the vector, is what the threads divide.
-  std::array<Extent, 2> matrices{};
+  std::array<Extent, 4> matrices{};
   Bytes scratch = 0;
 };
 

@@ -12,6 +12,11 @@ bool is_small(Index rows, Index cols) {
   return shorter > 0 && shorter <= kLargestSmall && longer <= kLongestSmall;
 }
 
+bool suits_svd(const Worker& w, Index rows, Index cols, Index count) {
+  return is_small(rows, cols) && kTeamSvd.admit(w, std::min(rows, cols), count) &&
+         kTeamQr.admit(w, std::max(rows, cols), count);
+}
+
 template <Scalar T>
 bool fits(const Worker& w, const ops::TeamNeeds& needs) {
   return ops::plan_team(needs, w.kernels<T>().fast_memory()).staged;
@@ -27,8 +32,7 @@ bool Small<T>::takes_eigh(const Worker& w, Index n, Index count) {
 
 template <Scalar T>
 bool Small<T>::takes_svd(const Worker& w, Index rows, Index cols, Index columns, Index count) {
-  return is_small(rows, cols) && kTeamSvd.admit(w, std::min(rows, cols), count) &&
-         kTeamQr.admit(w, std::max(rows, cols), count) &&
+  return suits_svd(w, rows, cols, count) &&
          fits<T>(w, ops::SmallSvd<T>::needs_for(rows, cols, columns, count));
 }
 
@@ -36,6 +40,12 @@ template <Scalar T>
 bool Small<T>::takes_qr(const Worker& w, Index rows, Index cols, Index columns, Index count) {
   return is_small(rows, cols) && kTeamQr.admit(w, std::max(rows, cols), count) &&
          fits<T>(w, ops::SmallQr<T>::needs_for(rows, cols, columns, count));
+}
+
+template <Scalar T>
+bool Small<T>::takes_lstsq(const Worker& w, Index rows, Index cols, Index nrhs, Index count) {
+  return suits_svd(w, rows, cols, count) && nrhs <= kLargestSmall &&
+         fits<T>(w, ops::SmallLstsq<T>::needs_for(rows, cols, nrhs, count));
 }
 
 template struct Small<float>;

@@ -11,6 +11,7 @@ struct Small {
   static bool takes_eigh(const Worker& w, Index n, Index count);
   static bool takes_svd(const Worker& w, Index rows, Index cols, Index columns, Index count);
   static bool takes_qr(const Worker& w, Index rows, Index cols, Index columns, Index count);
+  static bool takes_lstsq(const Worker& w, Index rows, Index cols, Index nrhs, Index count);
 };
 
 }  // namespace lapilli::stacks

@@ -10,6 +10,7 @@
 #include "dense/ops/singular.hpp"
 #include "dense/small/divided.hpp"
 #include "dense/small/intake.hpp"
+#include "dense/small/least_squares.hpp"
 
 namespace lapilli::ops {
 
@@ -109,9 +110,7 @@ struct SmallSvd {
     team.each_entry(shorter, [&](int i, int j) { shorter(i, j) = bar(right(j, i)); });
     if (inverse.empty()) return;
 
-    const double cutoff = larger(rconds.empty() ? rcond : rconds(member, 0), 0.0);
-    int rank = n;
-    while (rank > 0 && !(spectrum.values[rank - 1] > cutoff * spectrum.values[0])) --rank;
+    const int rank = spectrum.rank(n, rconds.empty() ? rcond : rconds(member, 0));
     team.each_entry(right.first_cols(rank),
                     [&](int i, int j) { right(i, j) /= spectrum.values[j]; });
     team.sync();
@@ -180,7 +179,8 @@ struct SmallQr {
 
 /// A back end calls `op(team, member)` on every thread of a team that stages its matrices.
 template <Scalar T>
-using SmallOp = std::variant<SmallEigh<T>, SmallEigh<T, true>, SmallSvd<T>, SmallQr<T>>;
+using SmallOp =
+    std::variant<SmallEigh<T>, SmallEigh<T, true>, SmallSvd<T>, SmallQr<T>, SmallLstsq<T>>;
 
 /// The two ways are kernels of their own, so that the tiniest matrices keep their few registers.
 template <Scalar T>
