@@ -239,7 +239,8 @@ def _lapack_q(packed, tau, upper):
 
 def _judge_reduction(on, a, d, e, q, beside_lapack=True):
     def errors(d, e, q):
-        return [_relative(wide(a) @ wide(q) - wide(q) @ tridiagonal(d, e), norm(a)), _skew(q)]
+        """As LAPACK's ?syt21 and ?het21 measure them."""
+        return [_relative(wide(q) @ tridiagonal(d, e) @ adjoint(wide(q)) - a, norm(a)), _skew(q)]
 
     def lapack():
         name = "hetrd" if a.dtype.kind == "c" else "sytrd"

@@ -116,10 +116,9 @@ def test_hermitian_matrices_in_two_stages(rng, device, row):
             FrugalPlatform(lp.Context(device)) if several.is_gpu and len(a) > 255 else several, a
         )
     if len(a) <= LARGEST_WITH_VECTORS or (several.is_gpu and row["path"].startswith("matrices/")):
-        # On these sparse matrices one stage keeps its errors in a few rows, which the 1-norm
-        # favours. Two have under 3 times its residual in the Frobenius norm, but 7 to 13 in that.
-        localized = row["path"] in ("matrices/494_bus.mtx", "matrices/bcsstk13.mtx")
-        check_hetrd(several, a, beside_lapack=not localized)
+        # On this sparse matrix one stage keeps its errors in a few rows, which the 1-norm favours.
+        # Two have under 3 times its residual in the Frobenius norm, but up to 12 in that.
+        check_hetrd(several, a, beside_lapack=row["path"] != "matrices/494_bus.mtx")
 
 
 @matrices(lambda row: int(row["rows"]) < 1100)
