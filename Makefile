@@ -9,17 +9,17 @@ PYTEST_ARGS ?=
 
 BUILD := build/$(PRESET)
 BIN := $(BUILD)/bin
-GPU_TESTS := --gtest_filter='Gpu*:Environment.*'
+IMPORTABLE := PYTHONPATH="$(CURDIR)/$(BUILD)/python"
 
 # A shell command's text, so that only the targets that need Python look for one.
-FIND_PYTHON := scripts/python-with mpi4py nanobind numpy pytest scipy $(PYTHON_EXTRAS)
+FIND_PYTHON = scripts/python-with mpi4py nanobind numpy pytest scipy $(PYTHON_EXTRAS)
 ifeq ($(PRESET),asan)
 # An interpreter that was built without the sanitizers cannot load a module built with them.
 WITH_PYTHON := -DLAPILLI_PYTHON=OFF
 PYTEST := true
 else
-WITH_PYTHON := -DLAPILLI_PYTHON=ON -DPython_EXECUTABLE="$$($(FIND_PYTHON))"
-PYTEST := PYTHONPATH="$(CURDIR)/$(BUILD)/python" "$$($(FIND_PYTHON))" -m pytest -q $(PYTEST_ARGS)
+WITH_PYTHON = -DLAPILLI_PYTHON=ON -DPython_EXECUTABLE="$$($(FIND_PYTHON))"
+PYTEST := $(IMPORTABLE) "$$($(FIND_PYTHON))" -m pytest -q $(PYTEST_ARGS)
 endif
 
 .NOTPARALLEL:
@@ -46,12 +46,9 @@ test: tests
 	ctest --preset $(PRESET)
 	$(PYTEST)
 
-# The test programs run directly, because starting CUDA once for each test would double the time.
+test-gpu: override PYTHON_EXTRAS += pytest-xdist
 test-gpu: tests
-	LAPILLI_TEST_REQUIRE_GPU=1 $(BIN)/library_tests $(GPU_TESTS)
-	LAPILLI_TEST_REQUIRE_GPU=1 $(BIN)/cli_test $(GPU_TESTS)
-	LAPILLI_TEST_DEVICES=cuda:0 scripts/on-ranks 2 $(BIN)/mpi_tests
-	LAPILLI_TEST_REQUIRE_GPU=1 $(PYTEST) -m gpu
+	$(IMPORTABLE) scripts/test-gpu $(BIN) "$$($(FIND_PYTHON))" $(PYTEST_ARGS)
 
 sanitize-gpu: tests
 	scripts/sanitize-gpu $(BIN)/library_tests

@@ -159,6 +159,7 @@ def test_two_threads_on_streams_of_their_own(torch, rng):
         np.testing.assert_equal(answer, run_all(problem))
 
 
+@pytest.mark.alone
 def test_device_memory_does_not_grow_over_1000_calls(torch, rng):
     problems = [system(rng, (4,), 8), system(rng, (), 64)]
     problems = [[torch.tensor(x, device="cuda:0") for x in problem] for problem in problems]
@@ -178,6 +179,7 @@ def test_device_memory_does_not_grow_over_1000_calls(torch, rng):
     assert free - free_later <= 2 * MIB
 
 
+@pytest.mark.alone
 def test_results_that_jax_drops_are_freed(torch):
     with library_named("jax-gpu") as arrays:
         a = arrays.put(np.eye(1024))
@@ -188,6 +190,7 @@ def test_results_that_jax_drops_are_freed(torch):
         assert free - free_bytes(torch) < 10 * a.nbytes
 
 
+@pytest.mark.alone
 def test_freed_memory_goes_back_to_the_card(torch):
     a, b = np.eye(8192), np.ones(8192)
     with lp.Context(devices="cuda:0"):

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import scipy.linalg
 
+import lapilli as lp
 from checks import assert_close, check_qr, wide
 from inputs import (
     adjoint,
@@ -16,6 +17,7 @@ from inputs import (
     rectangular_shapes,
     with_nan_outside,
 )
+from platforms import gpu_library
 
 
 def test_qr_in_every_mode(on, dtype, rng):
@@ -139,3 +141,23 @@ def test_matrices_large_enough_for_the_blocked_routines(on, dtype, rng, tall):
     check_lstsq(on, a, b, short)
     check_lstsq(on, of_rank(rng, shape, dtype, 50), b, 50)
     assert_close(on.pinv(a), np.linalg.pinv(wide(a)), dtype, 30 * long)
+
+
+@pytest.mark.gpu
+@pytest.mark.alone
+def test_a_tall_matrix_of_more_than_two_to_the_31_entries():
+    torch, m, n = gpu_library("torch"), 2**24 + 1000, 128
+    torch.cuda.empty_cache()
+    if torch.cuda.mem_get_info()[0] < 4.5 * 4 * m * n:
+        pytest.skip("too small a card")
+    a = torch.randn(m, n, device="cuda", generator=torch.Generator("cuda").manual_seed(1))
+    x = torch.arange(1.0, n + 1, device="cuda")
+    b = torch.cat([rows @ x for rows in a.split(2**22)])
+    result = lp.lstsq(a, b)
+    assert result.rank == n
+    assert (result.x - x).norm() < 1e-4 * x.norm()
+    q, r = lp.qr(a)
+    for rows in (slice(1000), slice(-1000, None)):
+        assert (q[rows] @ r - a[rows]).norm() < 1e-4 * a[rows].norm()
+    gram = sum(rows.double().T @ rows.double() for rows in q.split(2**20))
+    assert (gram - torch.eye(n, device="cuda")).abs().max() < 1e-4

@@ -176,6 +176,7 @@ def test_four_devices_share_the_memory_and_the_work(rng, device, n):
 
 
 @pytest.mark.gpu
+@pytest.mark.alone
 def test_the_second_difference_of_order_32769_under_a_reflection():
     torch, n = gpu_library("torch"), 32769
     torch.cuda.empty_cache()
