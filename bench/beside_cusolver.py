@@ -29,6 +29,7 @@ def batched_eigh_time(a: torch.Tensor) -> str:
 
 
 def print_batches(dtype: torch.dtype) -> None:
+    torch.cuda.empty_cache()
     problems = [Problem((members,), n, dtype) for members, n in BATCHES]
     print(f"\n| {dtype}, ms |", " | ".join(f"{members} x {n}" for members, n in BATCHES), "|")
     print("|---" * (1 + len(BATCHES)) + "|")
@@ -50,6 +51,7 @@ def covariance(n: int) -> torch.Tensor:
 
 
 def print_solve(n: int) -> None:
+    torch.cuda.empty_cache()
     a = covariance(n)
     b = Problem((), n, torch.float64).random(1, n)[0]
 
@@ -83,8 +85,8 @@ def main() -> None:
 
     print(f"{torch.cuda.get_device_name()}, Lapilli {lp.__version__}")
     if options.batches:
-        print_batches(torch.float32)
-        print_batches(torch.float64)
+        for dtype in cusolver.DATA_TYPES:
+            print_batches(dtype)
     if options.order:
         print_solve(options.order)
 

@@ -10,7 +10,7 @@ from collections.abc import Callable
 import torch
 
 LOWER, WITH_VECTORS = 0, 1
-DATA_TYPES = {torch.float32: 0, torch.float64: 1}
+DATA_TYPES = {torch.float32: 0, torch.float64: 1, torch.complex64: 4, torch.complex128: 5}
 
 
 @functools.cache
@@ -58,8 +58,8 @@ def solve(a: torch.Tensor, b: torch.Tensor, info: torch.Tensor) -> Callable[[], 
 
 def batched_eigh(a: torch.Tensor, info: torch.Tensor) -> Callable[[], None]:
     members, n = ctypes.c_int64(len(a)), ctypes.c_int64(a.shape[-1])
-    kind, values = DATA_TYPES[a.dtype], a.new_empty(a.shape[:-1])
-    problem = (None, WITH_VECTORS, LOWER, n, kind, a, n, kind, values, kind)
+    kind, values = DATA_TYPES[a.dtype], a.real.new_empty(a.shape[:-1])
+    problem = (None, WITH_VECTORS, LOWER, n, kind, a, n, DATA_TYPES[values.dtype], values, kind)
     size, host_size = ctypes.c_size_t(), ctypes.c_size_t()
     call("XsyevBatched_bufferSize", *problem, ctypes.byref(size), ctypes.byref(host_size), members)
     work = torch.empty(size.value, dtype=torch.uint8, device="cuda")
