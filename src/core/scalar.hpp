@@ -49,6 +49,13 @@ bool is_finite(T x) {
 template <class T>
 inline constexpr double flops_per_fma = is_complex<T> ? 8 : 2;
 
+/// The operations of a product of these sizes.
+template <Scalar T>
+double flops_of(Index m, Index n, Index k) {
+  return flops_per_fma<T> * static_cast<double>(m) * static_cast<double>(n) *
+         static_cast<double>(k);
+}
+
 enum class Dtype : std::uint8_t { float32, float64, complex64, complex128 };
 
 template <Scalar T>

@@ -74,8 +74,6 @@ struct Plan {
   std::vector<split::Room> rooms;
 };
 
-Index triangle_tiles(Tiling tiling) { return tiling.count() * (tiling.count() + 1) / 2; }
-
 Block whole_triangle(Tiling tiling) { return {{0, tiling.count()}, {0, tiling.count()}}; }
 
 /// Whether to copy a matrix that the device could work on in place, for the sake of alignment.
@@ -157,7 +155,7 @@ CholeskyResult cholesky(Context& context, MatrixView<T> a, const CholeskyOptions
 
   const Call call(context, dtype_of<T>, {lower.place}, gpus_worth_using(n));
   const Plan plan = make_plan(call.state(), call.devices(), lower.region(), dtype_of<T>);
-  Scheduler scheduler(call, product_flops<T>(n, n, n) / 6);
+  Scheduler scheduler(call, flops_of<T>(n, n, n) / 6);
   const TiledMatrix<T> tiles =
       scheduler.attach(lower.view, lower.place, plan.tiling, plan.tiling, Part::lower, plan.slots);
   const Update update = choose_update(scheduler, tiles, plan.rooms);

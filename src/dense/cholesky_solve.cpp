@@ -108,9 +108,7 @@ Plan make_plan(const ContextState& context, std::span<Device* const> devices, co
 
   // A small factor with many right-hand sides still gets tiles of B that are worth a task.
   const auto width = [&](Index edge) { return std::min(nrhs, edge); };
-  const auto factor_tiles = [&](Index edge) {
-    return ceil_div(n, edge) * (ceil_div(n, edge) + 1) / 2;
-  };
+  const auto factor_tiles = [&](Index edge) { return triangle_tiles({n, edge}); };
   const auto rhs_tiles = [&](Index edge) { return ceil_div(n, edge) * ceil_div(nrhs, edge); };
   const auto factor_bytes = [&](Index edge) { return slot_bytes(edge, edge, factor.element); };
   const Index edge = prepare_staged(context, devices, dtype, n, factor_bytes,
@@ -176,7 +174,7 @@ void cholesky_solve(Context& context, ConstView<T> factor, MatrixView<T> b, Tria
   const Call call(context, dtype_of<T>, {lower.place, rhs.place}, gpus_worth_using(n, b.cols));
   const Plan plan =
       make_plan(call.state(), call.devices(), lower.region(), rhs.region(), b.cols, dtype_of<T>);
-  Scheduler scheduler(call, product_flops<T>(n, n, b.cols));
+  Scheduler scheduler(call, flops_of<T>(n, n, b.cols));
   const Substitution<T> substitution{
       scheduler,
       scheduler.attach(lower.view, lower.place, plan.rows, plan.rows, Part::lower,

@@ -7,6 +7,8 @@
 
 namespace lapilli::stacks {
 
+using lapilli::flops_of;
+
 /// A column-major array of one shape on each device of a crew.
 template <class X>
 class Replicas {
@@ -82,12 +84,5 @@ struct Columns {
     return views;
   }
 };
-
-/// The operations of a product of these sizes.
-template <Scalar T>
-double flops_of(Index m, Index n, Index k) {
-  return flops_per_fma<T> * static_cast<double>(m) * static_cast<double>(n) *
-         static_cast<double>(k);
-}
 
 }  // namespace lapilli::stacks

@@ -9,12 +9,6 @@
 
 namespace lapilli::tasks {
 
-template <Scalar T>
-double product_flops(Index m, Index n, Index k) {
-  return flops_per_fma<T> * static_cast<double>(m) * static_cast<double>(n) *
-         static_cast<double>(k);
-}
-
 /// How a stored tile enters a product.
 struct Form {
   bool transposed = false;
@@ -46,7 +40,7 @@ Factor<std::remove_const_t<T>> as(Form form, Tile<T> tile) {
 template <Scalar T>
 void gemm(Station at, Factor<T> a, Factor<T> b, Tile<T> c) {
   at.scheduler.submit(
-      at, product_flops<T>(c.rows, c.cols, a.form.transposed ? a.tile.rows : a.tile.cols),
+      at, flops_of<T>(c.rows, c.cols, a.form.transposed ? a.tile.rows : a.tile.cols),
       [a_form = a.form, b_form = b.form](Engine& engine, Findings&, auto av, auto bv, auto cv) {
         blas::subtract_product(engine, a_form.of(av), b_form.of(bv), cv);
       },
@@ -57,7 +51,7 @@ void gemm(Station at, Factor<T> a, Factor<T> b, Tile<T> c) {
 template <Scalar T>
 void herk(Station at, Tile<T> a, Tile<T> c) {
   at.scheduler.submit(
-      at, product_flops<T>(c.rows, c.cols, a.cols) / 2,
+      at, flops_of<T>(c.rows, c.cols, a.cols) / 2,
       [](Engine& engine, Findings&, auto av, auto cv) { blas::subtract_gram(engine, av, cv); },
       a.read_only(), c);
 }
@@ -66,7 +60,7 @@ void herk(Station at, Tile<T> a, Tile<T> c) {
 template <Scalar T>
 void potrf(Station at, Tile<T> a, Company company) {
   at.scheduler.submit(
-      at, product_flops<T>(a.rows, a.rows, a.rows) / 6,
+      at, flops_of<T>(a.rows, a.rows, a.rows) / 6,
       [first = a.first_row, company](Engine& engine, Findings& findings, auto av) {
         blas::factor_lower(engine, av, first, company, findings);
       },
@@ -77,7 +71,7 @@ void potrf(Station at, Tile<T> a, Company company) {
 template <Scalar T>
 void solve_panel(Station at, Tile<T> l, Tile<T> b) {
   at.scheduler.submit(
-      at, product_flops<T>(b.rows, b.cols, b.cols) / 2,
+      at, flops_of<T>(b.rows, b.cols, b.cols) / 2,
       [](Engine& engine, Findings&, auto lv, auto bv) { blas::solve_panel(engine, lv, bv); },
       l.read_only(), b);
 }
@@ -87,7 +81,7 @@ void solve_panel(Station at, Tile<T> l, Tile<T> b) {
 template <Scalar T>
 void trsm(Station at, Factor<T> a, Tile<T> b) {
   at.scheduler.submit(
-      at, product_flops<T>(b.rows, b.rows, b.cols) / 2,
+      at, flops_of<T>(b.rows, b.rows, b.cols) / 2,
       [form = a.form, first = a.tile.first_row](Engine& engine, Findings& findings, auto av,
                                                 auto bv) {
         engine.kernels<T>().find_zero_on_diagonal(storage_of(av), first, findings.pivot);

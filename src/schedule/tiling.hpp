@@ -24,6 +24,9 @@ struct Tiling {
   }
 };
 
+/// The tiles on and below the diagonal of a square matrix.
+inline Index triangle_tiles(Tiling tiling) { return tiling.count() * (tiling.count() + 1) / 2; }
+
 /// The bytes from one column of a tile's copy to the next. Vector loads need columns that start on
 /// 16 bytes, and long ones gain from starting on a cache line.
 constexpr Bytes slot_pitch(Index rows, Bytes element) {

@@ -9,7 +9,6 @@
 #include <memory>
 
 #include "dense/split/kernels.hpp"
-#include "dense/tile_tasks.hpp"
 
 namespace lapilli::split {
 namespace {
@@ -77,7 +76,7 @@ class Updates {
 
   void subtract(Station at, Index i, Index j, Index k) {
     const Tile<T> c = a_(i, j);
-    const double flops = tasks::product_flops<T>(c.rows, c.cols, a_.cols().size(k));
+    const double flops = flops_of<T>(c.rows, c.cols, a_.cols().size(k));
     const Tile<const Half> right = planes(at, j, k);
     if (i == j) return subtract_on_diagonal(at, flops / 2, right, j);
 
