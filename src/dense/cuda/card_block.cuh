@@ -2,9 +2,9 @@
 
 #include <cuda_pipeline_primitives.h>
 
-#include <cstring>
 #include <cuda/atomic>
 
+#include "dense/cuda/by_words.cuh"
 #include "dense/hermitian/ops/sweep_product.hpp"
 
 namespace lapilli::gpu {
@@ -180,16 +180,6 @@ struct CardBlock {
   template <class Stage>
   __device__ static void release(ops::Ring<Stage>& /*ring*/, int /*stage*/) {}
 #endif
-
- private:
-  template <class X, class Exchange>
-  __device__ static X by_words(X x, Exchange exchange) {
-    unsigned words[sizeof(X) / sizeof(unsigned)];
-    memcpy(words, static_cast<const void*>(&x), sizeof x);
-    for (unsigned& word : words) word = exchange(word);
-    memcpy(static_cast<void*>(&x), words, sizeof x);
-    return x;
-  }
 };
 
 }  // namespace lapilli::gpu

@@ -2,8 +2,7 @@
 
 #include <cuda_pipeline_primitives.h>
 
-#include <cstring>
-
+#include "dense/cuda/by_words.cuh"
 #include "dense/ops/team_plan.hpp"
 
 namespace lapilli::gpu {
@@ -27,11 +26,7 @@ struct CardThreads {
 
   template <class X>
   [[nodiscard]] __device__ X from(int other, X x, int width) const {
-    unsigned words[sizeof(X) / sizeof(unsigned)];
-    memcpy(words, static_cast<const void*>(&x), sizeof x);
-    for (unsigned& word : words) word = __shfl_sync(mask(width), word, other, width);
-    memcpy(static_cast<void*>(&x), words, sizeof x);
-    return x;
+    return by_words(x, [=](unsigned word) { return __shfl_sync(mask(width), word, other, width); });
   }
 
   [[nodiscard]] __device__ unsigned most(unsigned x, int width) const {

@@ -69,6 +69,15 @@ struct Sweeps {
   }
 };
 
+/// Any entry of a Hermitian matrix, from its lower triangle. Beyond its order they are zero.
+template <Scalar T>
+LAPILLI_PORTABLE Number<T> hermitian_entry(const Stack<T>& a, Index member, int row, int col) {
+  using N = Number<T>;
+  const int low = larger(row, col);
+  const N x = low < a.rows ? at(a, member, low, smaller(row, col)) : N{};
+  return row == col ? N(re(x)) : bar_if(row < col, x);
+}
+
 template <class Block, class X>
 LAPILLI_PORTABLE X sum_over_warp(const Block& block, X x) {
   LAPILLI_UNROLL_ALL

@@ -80,9 +80,7 @@ struct RotateToDiagonal {
     R sum = 0;
     LAPILLI_UNROLL_ALL
     for (int col = block.warp; col < kLargest; col += kWarps) {
-      const int low = larger(row, col);
-      const N x = low < a.rows ? at(a, block.index, low, smaller(row, col)) : N{};
-      shared.a[row][col] = row == col ? N(re(x)) : bar_if(row < col, x);
+      shared.a[row][col] = hermitian_entry(a, block.index, row, col);
       shared.v[row][col] = N(row == col ? 1 : 0);
       sum += square(shared.a[row][col]);
     }

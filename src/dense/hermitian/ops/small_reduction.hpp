@@ -79,10 +79,7 @@ struct ReduceInRegisters : SmallReduction<T> {
   LAPILLI_PORTABLE int load_scaled(const Block& block, Shared& shared, Entries& m) const {
     each_column(block, 0, [&](int q, int col) {
       each_row([&](int r) {
-        const int row = r * kBand + block.lane;
-        const int low = larger(row, col);
-        const N x = low < this->a.rows ? at(this->a, block.index, low, smaller(row, col)) : N{};
-        m[q][r] = row == col ? N(re(x)) : bar_if(row < col, x);
+        m[q][r] = hermitian_entry(this->a, block.index, r * kBand + block.lane, col);
       });
     });
     R largest = 0;
