@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "device/region.hpp"
+#include "core/part.hpp"
 
 namespace lapilli {
 

@@ -18,7 +18,6 @@ struct Operand {
   bool conjugated = false;
 
   [[nodiscard]] Operand transposed() const { return {view.transposed(), conjugated}; }
-  [[nodiscard]] Operand adjoint() const { return {view.transposed(), !conjugated}; }
 
   /// What turns storage_of(view) into this operand.
   [[nodiscard]] Op op() const {

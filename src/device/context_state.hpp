@@ -3,7 +3,6 @@
 #include <atomic>
 #include <memory>
 #include <span>
-#include <string>
 #include <vector>
 
 #include "device/device.hpp"

@@ -6,7 +6,6 @@
 #include <memory>
 #include <optional>
 #include <string>
-#include <vector>
 
 #include "device/device.hpp"
 #include "lapilli/context.hpp"

@@ -4,7 +4,6 @@
 // tridiagonal by chasing bulges on the first device. Results come from the crew's workspace.
 
 #include "dense/columns.hpp"
-#include "dense/ops/exponents.hpp"
 
 namespace lapilli::stacks {
 
