@@ -13,8 +13,9 @@
 
 namespace lapilli::stacks {
 
-/// In a rehearsal these only take workspace. Where the names are those of BLAS and LAPACK, so are
-/// the meanings, and the stacks are column-major and not empty.
+/// Where the names are those of BLAS and LAPACK, so are the meanings, and the stacks are
+/// column-major and not empty. In a rehearsal LAPACK's routines only take workspace, and the other
+/// kernels must not be called.
 template <Scalar T>
 class StackKernels {
  public:

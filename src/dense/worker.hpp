@@ -21,7 +21,7 @@ struct Footprint {
   void cover(const Footprint& other);
 };
 
-/// One device at work on stacks of matrices, in order, from inside Device::run_now.
+/// One device at work on stacks of matrices, in order, from inside a job.
 class Worker {
  public:
   using Routine = std::function<void()>;

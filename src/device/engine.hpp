@@ -55,7 +55,7 @@ class Engine {
 
   /// For Device::run_now: blocks until all that was started is done.
   virtual void finish() {}
-  /// For Device::run_now: as Device::reserve_staging, for this engine's copies.
+  /// As Device::reserve_staging, for this engine's copies.
   virtual void reserve_staging(Bytes /*block_bytes*/) {}
 
   /// Kernels that are not the engine's own say what they touch, for the tests of ordering.

@@ -1,7 +1,7 @@
 #pragma once
 
-// All that the rest of Lapilli asks of CUDA. cuda/ implements it, and no_gpu.cpp stands in for
-// that in a build without the toolkit.
+// Finding cards, and reaching their memory from outside a device. cuda/ implements it, and
+// no_gpu.cpp stands in for that in a build without the toolkit.
 
 #include <memory>
 #include <optional>

@@ -1,6 +1,6 @@
 #pragma once
 
-// Every operation that is written once for all back ends.
+// The operations of this folder, which are written once for all back ends.
 
 #include <variant>
 

@@ -1,6 +1,16 @@
 #pragma once
 
 // What the two stages of the reduction to tridiagonal form share.
+//
+// The kernels in this folder that take a `Block` of threads get it from a GPU, or from the tests.
+// They use it for:
+//
+//   warp, lane                     this thread's place
+//   sync(), sync_warp()            barriers
+//   from(lane, x)                  the x of another lane of the warp
+//   across(distance, x)            that of lane `lane ^ distance`
+//
+// and for what else each of them names.
 
 #include "core/part.hpp"
 #include "core/sizes.hpp"

@@ -1,15 +1,5 @@
 #pragma once
 
-// The kernels here and in bulge_chase.hpp and sweep_product.hpp are written for a `Block` of
-// threads, which a GPU supplies, or the tests:
-//
-//   warp, lane                     this thread's place
-//   sync(), sync_warp()            barriers
-//   from(lane, x)                  the x of another lane of the warp
-//   across(distance, x)            that of lane `lane ^ distance`
-//
-// and for what else each of them names.
-
 #include "dense/hermitian/ops/band.hpp"
 
 namespace lapilli::ops {
