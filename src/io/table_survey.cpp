@@ -115,6 +115,7 @@ class Surveyor {
   }
 
   void see_first_row(std::span<const std::string_view> numbers) {
+    if (numbers.empty()) lines_.source().fail("the row has no numbers");
     first_line_ = line_number();
     info().cols = std::ssize(numbers);
     first_row_counts_ = numbers[0] == "0" && counts_up(numbers);
