@@ -38,9 +38,8 @@ struct Header {
   [[nodiscard]] blocks::Outline outline() const {
     return {static_cast<Dtype>(dtype), rows, cols, static_cast<Form>(form) == Form::symmetric};
   }
-  [[nodiscard]] Index own_cols() const {
-    return static_cast<Form>(form) == Form::two_orders ? cols : 0;
-  }
+  [[nodiscard]] bool has_two_orders() const { return static_cast<Form>(form) == Form::two_orders; }
+  [[nodiscard]] Index own_cols() const { return has_two_orders() ? cols : 0; }
 };
 
 /// A slab, as the directory lists it. Its footprints are followed by its entries.

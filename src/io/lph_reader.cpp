@@ -43,8 +43,7 @@ class Contents {
     require(header.version > 0 && header.dtype <= static_cast<int>(Dtype::complex128) &&
                 header.form <= static_cast<int>(Header::Form::symmetric) && header.rows >= 0 &&
                 header.cols >= 0 && header.rows < kMost && header.cols < kMost &&
-                header.shares > 0 &&
-                (header.rows == header.cols || header.own_cols() == header.cols) &&
+                header.shares > 0 && (header.rows == header.cols || header.has_two_orders()) &&
                 header.tolerance > 0 && header.tolerance < 1,
             "its header makes no sense");
   }
