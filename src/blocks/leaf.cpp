@@ -62,12 +62,6 @@ Leaf Footprint::at(std::byte* data, Bytes element, Place place) const {
   return {{row, Index{row} + rows}, {col, Index{col} + cols}, left, rank == 0 ? Strided{} : right};
 }
 
-Index entries_of(std::span<const Leaf> leaves) {
-  Index entries = 0;
-  for (const Leaf& leaf : leaves) entries += leaf.entries();
-  return entries;
-}
-
 Bytes weight_of(const Leaf& leaf, Bytes element) {
   const Index down = strips_of(leaf.rows).size();
   const Index across = strips_of(leaf.cols).size();

@@ -2,7 +2,6 @@
 
 #include <optional>
 #include <span>
-#include <string>
 #include <vector>
 
 #include "blocks/kernels.hpp"
@@ -67,8 +66,6 @@ template <Scalar T>
 std::optional<Leaf> checked_leaf(const Outline& outline, Index number, Index row, Index col,
                                  MatrixView<const T> u,
                                  const std::optional<MatrixView<const T>>& v);
-
-Index entries_of(std::span<const Leaf> leaves);
 
 /// About what leaves take on a device: their entries, and the steps that multiply by them.
 Bytes weight_of(const Leaf& leaf, Bytes element);

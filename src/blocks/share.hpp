@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+
 #include "blocks/route.hpp"
 
 namespace lapilli::blocks {

@@ -19,12 +19,10 @@ constexpr Index kMostTasks = 1 << 16;
 constexpr Bytes kFlagBytes = 64;
 constexpr Bytes kListBytes = size_of<Task> + size_of<EntryRequest>;
 
-template <Scalar T>
-std::vector<T> diagonal_as(const Problem& problem) {
-  std::vector<T> terms;
+std::vector<double> real_diagonal(const Problem& problem) {
+  std::vector<double> terms;
   terms.reserve(problem.diagonal.size());
-  for (const Complex128 term : problem.diagonal)
-    terms.push_back(ops::from_parts<T>(term.real(), term.imag()));
+  for (const Complex128 term : problem.diagonal) terms.push_back(term.real());
   return terms;
 }
 
@@ -77,7 +75,7 @@ Compressor::Compressor(const Problem& problem, const Plan& plan, std::span<const
   batch_.row_points = in_order(0);
   batch_.col_points = one ? batch_.row_points : in_order(1);
   if (one && problem.is_complex()) batch_.diagonal = table(problem.diagonal);
-  if (one && !problem.is_complex()) batch_.diagonal = table(diagonal_as<double>(problem));
+  if (one && !problem.is_complex()) batch_.diagonal = table(real_diagonal(problem));
   batch_.accuracy = plan.accuracy();
   batch_.asks = reinterpret_cast<std::int32_t*>(mirror_.get());
 }

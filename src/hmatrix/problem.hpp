@@ -3,7 +3,6 @@
 // What an H-matrix is built from.
 
 #include <functional>
-#include <memory>
 #include <optional>
 
 #include "blocks/leaf.hpp"

@@ -4,7 +4,6 @@
 
 #include <numeric>
 
-#include "hmatrix/kernels.hpp"
 #include "lapilli/error.hpp"
 
 namespace lapilli::hmatrix {
@@ -23,7 +22,7 @@ Survey::Survey(const Problem& problem, Device& worker) : problem_(problem) {
         static_cast<std::int32_t>(place / static_cast<double>(count) * static_cast<double>(cols)));
   }
   if (count == 0) return;
-  const Bytes column_bytes = rows * problem.outline.element(Precision::float64);
+  const Bytes column_bytes = rows * problem.outline.element(blocks::Precision::float64);
   entries_.resize(count * column_bytes / size_of<double>);
   std::vector<std::int32_t> numbers(rows);
   std::iota(numbers.begin(), numbers.end(), 0);

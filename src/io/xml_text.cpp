@@ -33,8 +33,6 @@ std::size_t first_character_length(std::string_view bytes) {
   return code >= kLeastOfLength[length] && xml_allows(code) ? length : 0;
 }
 
-}  // namespace
-
 std::string valid_text(std::string_view bytes) {
   std::string text;
   while (!bytes.empty()) {
@@ -44,6 +42,8 @@ std::string valid_text(std::string_view bytes) {
   }
   return text;
 }
+
+}  // namespace
 
 std::string xml_text(std::string_view bytes) {
   // In an attribute, a parser would turn the white space into blanks.

@@ -7,10 +7,8 @@
 
 namespace lapilli::io {
 
-/// With U+FFFD for each byte that is not part of a UTF-8 character that XML allows.
-std::string valid_text(std::string_view bytes);
-
-/// The valid text, fit for an element's contents or an attribute's value.
+/// Fit for an element's contents or an attribute's value. Each byte that is not part of a UTF-8
+/// character that XML allows becomes U+FFFD.
 std::string xml_text(std::string_view bytes);
 
 /// The names as valid text, none empty, with a number after those that would repeat an earlier one.
