@@ -17,9 +17,12 @@ struct Outline {
   /// columns. Those are symmetric themselves.
   bool symmetric = false;
 
+  [[nodiscard]] bool is_complex() const {
+    return dtype == Dtype::complex64 || dtype == Dtype::complex128;
+  }
   [[nodiscard]] Bytes element() const { return element(precision_of(dtype)); }
   [[nodiscard]] Bytes element(Precision precision) const {
-    return bytes_of(precision, dtype == Dtype::complex64 || dtype == Dtype::complex128);
+    return bytes_of(precision, is_complex());
   }
 };
 

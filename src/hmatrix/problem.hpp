@@ -61,7 +61,7 @@ struct Problem {
   /// Empty, or what to add to each diagonal entry.
   std::vector<Complex128> diagonal;
 
-  [[nodiscard]] bool is_complex() const { return outline.element(blocks::Precision::float64) > 8; }
+  [[nodiscard]] bool is_complex() const { return outline.is_complex(); }
 };
 
 }  // namespace lapilli::hmatrix
