@@ -19,7 +19,7 @@ void run_on_gpu(Engine& engine, bool complex, Phase phase, const Batch& batch, I
 void fill_on_cpu(bool complex, const RadialEntries& entries, const EntryRequests& requests);
 void fill_on_gpu(bool complex, const RadialEntries& entries, const EntryRequests& requests);
 
-/// Of an engine on a GPU.
-void* cuda_stream_of(Engine& engine);
+/// To that of an engine on a GPU.
+void set_stream(EntryRequests& requests, Engine& engine);
 
 }  // namespace lapilli::hmatrix

@@ -14,6 +14,8 @@ void fill_on_gpu(bool /*complex*/, const RadialEntries& /*entries*/,
   throw DeviceError(gpu::census().why_none);
 }
 
-void* cuda_stream_of(Engine& /*engine*/) { throw DeviceError(gpu::census().why_none); }
+void set_stream(EntryRequests& /*requests*/, Engine& /*engine*/) {
+  throw DeviceError(gpu::census().why_none);
+}
 
 }  // namespace lapilli::hmatrix

@@ -30,7 +30,7 @@ Clouds::Clouds(std::vector<Point> of_rows, std::optional<std::vector<Point>> of_
 
 void start_filling(Device& worker, const Fill& fill, EntryRequests requests) {
   worker.run_now([&](Engine& engine) {
-    if (!worker.place().on_host()) requests.cuda_stream = cuda_stream_of(engine);
+    if (!worker.place().on_host()) set_stream(requests, engine);
     fill(requests);
   });
 }

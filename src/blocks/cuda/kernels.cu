@@ -1,6 +1,6 @@
+#include "blocks/cuda/stream.hpp"
 #include "blocks/cuda/tile_fetcher.cuh"
 #include "blocks/kernels.hpp"
-#include "device/cuda/cuda_queue.hpp"
 
 namespace lapilli::blocks {
 namespace {
@@ -166,10 +166,6 @@ __global__ void __launch_bounds__(kThreads)
   if (__syncthreads_and(static_cast<int>(bounded)) == 0 && threadIdx.x == 0) {
     ops::report(non_finite, piece.number);
   }
-}
-
-cudaStream_t stream_of(Engine& engine) {
-  return static_cast<gpu::CudaEngine&>(engine).workbench().stream();
 }
 
 /// The kernel must call await_earlier_kernels(). Only code that was compiled to wait may start
