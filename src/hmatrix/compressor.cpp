@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "device/copy_team.hpp"
-#include "hmatrix/scouts.hpp"
+#include "hmatrix/closest_pair.hpp"
 #include "lapilli/error.hpp"
 
 namespace lapilli::hmatrix {

@@ -4,7 +4,7 @@
 // chance alone would miss, so each kind of probe looks for one way in which that comes about.
 
 #include "core/random.hpp"
-#include "hmatrix/ops/squad.hpp"
+#include "hmatrix/ops/seat.hpp"
 
 namespace lapilli::hmatrix {
 

@@ -6,7 +6,7 @@
 // The new factors are U R⁻¹ X and V (Xᴴ R W)ᵀ, for the first columns of X: a projection, so Y is
 // not needed.
 
-#include "hmatrix/ops/squad.hpp"
+#include "hmatrix/ops/seat.hpp"
 
 namespace lapilli::hmatrix {
 
