@@ -9,6 +9,17 @@
 #include <utility>
 
 namespace lapilli::io {
+namespace {
+
+File open_with(const Path& path, int flags) {
+  const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC | flags);
+  if (descriptor < 0) throw_system_error(path, "open", errno);
+  File file(descriptor, path);
+  if (S_ISDIR(file.status().st_mode)) throw_system_error(path, "read", EISDIR);
+  return file;
+}
+
+}  // namespace
 
 File::File(int descriptor, Path name) : descriptor_(descriptor), name_(std::move(name)) {}
 
@@ -25,11 +36,12 @@ File::~File() {
   if (descriptor_ >= 0) close(descriptor_);
 }
 
-File File::open_to_read(const Path& path, int flags) {
-  const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC | flags);
-  if (descriptor < 0) throw_system_error(path, "open", errno);
-  File file(descriptor, path);
-  if (S_ISDIR(file.status().st_mode)) throw_system_error(path, "read", EISDIR);
+File File::open_to_read(const Path& path) { return open_with(path, 0); }
+
+File File::open_regular(const Path& path, std::string_view complaint) {
+  // A pipe would otherwise wait for a writer before it could be refused.
+  File file = open_with(path, O_NONBLOCK);
+  if (!S_ISREG(file.status().st_mode)) throw FileError(path, complaint);
   return file;
 }
 

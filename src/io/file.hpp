@@ -22,8 +22,11 @@ class File {
   File& operator=(const File&) = delete;
   ~File();
 
-  /// Refuses a directory. `flags` are added to those of open(2).
-  static File open_to_read(const Path& path, int flags = 0);
+  /// Refuses a directory.
+  static File open_to_read(const Path& path);
+  /// Also refuses a pipe or a device, with that complaint.
+  static File open_regular(const Path& path,
+                           std::string_view complaint = "it is not a regular file");
 
   [[nodiscard]] int descriptor() const { return descriptor_; }
   [[nodiscard]] const Path& name() const { return name_; }

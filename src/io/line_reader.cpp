@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "io/byte_order_mark.hpp"
+
 namespace lapilli::io {
 namespace {
 
@@ -19,10 +21,7 @@ LineReader::LineReader(const Path& path)
     file_size_ = status.st_size;
   }
   refill();
-  if (buffer_.starts_with("\xff\xfe") || buffer_.starts_with("\xfe\xff")) {
-    throw FileError(path, "the text is in UTF-16: save it as UTF-8 or ASCII");
-  }
-  if (buffer_.starts_with("\xef\xbb\xbf")) start_ = 3;
+  start_ = byte_order_mark_length(path, buffer_);
 }
 
 bool LineReader::refill() {

@@ -1,4 +1,3 @@
-#include <fcntl.h>
 #include <fmt/core.h>
 
 #include "core/host.hpp"
@@ -21,10 +20,8 @@ using lph::Header;
 /// A file whose header has been checked. It allocates nothing that the file is too small to fill.
 class Contents {
  public:
-  // A pipe would otherwise wait for a writer.
   explicit Contents(const Path& path)
-      : file_(File::open_to_read(path, O_NONBLOCK)), size_(file_.status().st_size) {
-    if (!S_ISREG(file_.status().st_mode)) throw FileError(path, "it is not a regular file");
+      : file_(File::open_regular(path)), size_(file_.status().st_size) {
     header.magic = {};
     file_.read(
         0, std::as_writable_bytes(std::span(&header, 1)).first(std::min(size_, size_of<Header>)));

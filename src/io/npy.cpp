@@ -1,6 +1,5 @@
 #include "io/npy.hpp"
 
-#include <fcntl.h>
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -104,12 +103,9 @@ MatrixInfo info_of(const Path& path, const NpyHeader& header, Dtype dtype) {
 class NpyReader final : public MatrixReader {
  public:
   explicit NpyReader(const Path& path) : path_(path) {
-    // Without O_NONBLOCK, a pipe would wait for a writer before it could be refused.
-    const File file = File::open_to_read(path, O_NONBLOCK);
+    const File file =
+        File::open_regular(path, "a .npy input is mapped, so it must be a regular file");
     const struct stat status = file.status();
-    if (!S_ISREG(status.st_mode)) {
-      throw FileError(path, "a .npy input is mapped, so it must be a regular file");
-    }
     mapping_ = Mapping::read_only(file, status.st_size);
     const NpyHeader header = parse_npy_header(
         path, std::string_view(reinterpret_cast<const char*>(mapping_.data()), status.st_size));

@@ -1,8 +1,8 @@
 #include "io/mesh/scanner.hpp"
 
-#include <fcntl.h>
 #include <fmt/core.h>
 
+#include "io/byte_order_mark.hpp"
 #include "io/numbers.hpp"
 
 namespace lapilli::io {
@@ -21,22 +21,15 @@ bool is_keyword(std::string_view word, std::string_view keyword) {
 }
 
 Scanner::Scanner(const Path& path) : path_(path) {
-  // A pipe would otherwise wait for a writer.
-  const File file = File::open_to_read(path, O_NONBLOCK);
+  const File file = File::open_regular(path);
   const struct stat status = file.status();
-  if (!S_ISREG(status.st_mode)) throw FileError(path, "it is not a regular file");
   if (status.st_size == 0) throw FileError(path, "it is empty, so it has no triangles");
   mapping_ = Mapping::read_only(file, status.st_size);
   text_ = {reinterpret_cast<const char*>(mapping_.data()),
            static_cast<std::size_t>(status.st_size)};
 }
 
-void Scanner::begin_text() {
-  if (text_.starts_with("\xff\xfe") || text_.starts_with("\xfe\xff")) {
-    throw FileError(path_, "the text is in UTF-16: save it as UTF-8 or ASCII");
-  }
-  if (text_.starts_with("\xef\xbb\xbf")) seek(3);
-}
+void Scanner::begin_text() { seek(byte_order_mark_length(path_, text_)); }
 
 void Scanner::begin_binary(std::endian order) {
   binary_ = true;
