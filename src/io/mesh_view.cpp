@@ -6,17 +6,15 @@
 #include <numbers>
 #include <utility>
 
-#include "io/triangle_normal.hpp"
+#include "io/vertex.hpp"
 
 namespace lapilli::io {
 namespace {
 
-using Vector = std::array<double, 3>;
+using Vector = Vertex;
 using Corners = std::array<Vector, 3>;
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
-
-double dot(const Vector& a, const Vector& b) { return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]; }
 
 Vector between(const Vector& a, const Vector& b, double share) {
   return {a[0] + share * (b[0] - a[0]), a[1] + share * (b[1] - a[1]), a[2] + share * (b[2] - a[2])};

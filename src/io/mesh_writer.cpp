@@ -7,7 +7,7 @@
 #include "io/byte_writer.hpp"
 #include "io/mesh_writers.hpp"
 #include "io/numbers.hpp"
-#include "io/triangle_normal.hpp"
+#include "io/vertex.hpp"
 
 namespace lapilli::io {
 namespace {

@@ -14,12 +14,6 @@ double turn(const Point& a, const Point& b, const Point& c) {
   return (b[0] - a[0]) * (c[1] - a[1]) - (b[1] - a[1]) * (c[0] - a[0]);
 }
 
-Vertex cross(const Vertex& a, const Vertex& b) {
-  return {a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]};
-}
-
-double dot(const Vertex& a, const Vertex& b) { return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]; }
-
 /// From the first corner, scaled to about 1 so that no product overflows or underflows.
 std::vector<Vertex> offsets_of(std::span<const Vertex> vertices, std::span<const Index> corners) {
   std::vector<Vertex> offsets(corners.size());

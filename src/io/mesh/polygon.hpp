@@ -4,11 +4,11 @@
 #include <span>
 #include <vector>
 
+#include "io/vertex.hpp"
 #include "lapilli/view.hpp"
 
 namespace lapilli::io {
 
-using Vertex = std::array<double, 3>;
 using Triangle = std::array<Index, 3>;
 
 /// Clipping ears takes quadratic time, so a polygon with more corners must be convex.

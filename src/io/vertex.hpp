@@ -1,0 +1,23 @@
+#pragma once
+
+#include <array>
+
+namespace lapilli::io {
+
+/// A point, or the step from one to another.
+using Vertex = std::array<double, 3>;
+
+inline double dot(const Vertex& a, const Vertex& b) {
+  return a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
+}
+
+inline Vertex cross(const Vertex& a, const Vertex& b) {
+  return {a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]};
+}
+
+/// By the right-hand rule. Its length is twice the triangle's area.
+inline Vertex triangle_normal(const Vertex& a, const Vertex& b, const Vertex& c) {
+  return cross({b[0] - a[0], b[1] - a[1], b[2] - a[2]}, {c[0] - a[0], c[1] - a[1], c[2] - a[2]});
+}
+
+}  // namespace lapilli::io
