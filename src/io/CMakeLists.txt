@@ -1,6 +1,6 @@
 lapilli_layer(io
   SOURCES block_picture.cpp colour_scale.cpp error.cpp file.cpp format.cpp gzip_stream.cpp
-          line_reader.cpp lph_reader.cpp lph_writer.cpp mapping.cpp matrix.cpp
+          line_reader.cpp lph_format.cpp lph_reader.cpp lph_writer.cpp mapping.cpp matrix.cpp
           matrix_market_header.cpp matrix_market_reader.cpp matrix_market_writer.cpp
           matrix_output.cpp matrix_reader.cpp mesh/builder.cpp mesh/gmsh.cpp mesh/gmsh_elements.cpp
           mesh/obj.cpp mesh/off.cpp mesh/pbf.cpp mesh/ply.cpp mesh/polygon.cpp mesh/reader.cpp

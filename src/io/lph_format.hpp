@@ -8,6 +8,7 @@
 #include <span>
 
 #include "blocks/leaf.hpp"
+#include "comm/collective.hpp"
 #include "lapilli/hmatrix.hpp"
 
 namespace lapilli::io::lph {
@@ -55,6 +56,15 @@ struct Group {
 };
 
 static_assert(sizeof(Header) == 88 && sizeof(Group) == 32 && sizeof(blocks::Footprint) == 20);
+
+/// Each device has a share. They are numbered rank by rank.
+struct ShareNumbers {
+  Range own{};
+  Index count = 0;
+};
+
+/// For the body of a collective call, with this rank's number of devices.
+ShareNumbers number_shares(Collective& ranks, Index devices);
 
 /// CRC-32, continued from `before`.
 std::uint32_t checksum_of(std::span<const std::byte> bytes, std::uint32_t before = 0);

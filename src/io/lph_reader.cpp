@@ -140,16 +140,13 @@ class Contents {
 class Loader {
  public:
   Loader(const Contents& contents, const Call& call, Collective& ranks)
-      : contents_(contents), state_(call.state()) {
-    const std::vector<Index> devices = ranks.gather(std::array{std::ssize(call.devices())});
-    for (int rank = 0; rank < ranks.ranks(); ++rank) {
-      if (rank == ranks.rank()) own_ = {shares_, shares_ + devices[rank]};
-      shares_ += devices[rank];
-    }
+      : contents_(contents),
+        state_(call.state()),
+        shares_(lph::number_shares(ranks, std::ssize(call.devices()))) {
     for (Device* device : call.devices()) {
-      Bytes bytes = is_as_saved() ? 0 : contents.entry_bytes / shares_;
+      Bytes bytes = is_as_saved() ? 0 : contents.entry_bytes / shares_.count;
       for (const Group& group : contents.directory) {
-        if (is_as_saved() && group.share == own_.begin + std::ssize(makers_))
+        if (is_as_saved() && group.share == shares_.own.begin + std::ssize(makers_))
           bytes += group.entry_bytes;
       }
       if (bytes > device->available()) device->refuse(device->held() + bytes);
@@ -161,8 +158,8 @@ class Loader {
     Bytes before = 0;
     for (std::size_t number = 0; number < contents_.directory.size(); ++number) {
       const Group& group = contents_.directory[number];
-      if (share_of(group, before) < own_.end &&
-          share_of(group, before + group.entry_bytes - 1) >= own_.begin)
+      if (share_of(group, before) < shares_.own.end &&
+          share_of(group, before + group.entry_bytes - 1) >= shares_.own.begin)
         read_group(number, before);
       before += group.entry_bytes;
       if (state_.progress)
@@ -175,9 +172,9 @@ class Loader {
   }
 
  private:
-  [[nodiscard]] bool is_as_saved() const { return shares_ == contents_.header.shares; }
+  [[nodiscard]] bool is_as_saved() const { return shares_.count == contents_.header.shares; }
   [[nodiscard]] Index share_of(const Group& group, Bytes before) const {
-    return is_as_saved() ? group.share : before / ceil_div(contents_.entry_bytes, shares_);
+    return is_as_saved() ? group.share : before / ceil_div(contents_.entry_bytes, shares_.count);
   }
 
   void read_group(std::size_t number, Bytes before) {
@@ -188,9 +185,9 @@ class Loader {
     Bytes offset = 0;
     for (const Footprint& footprint : footprints) {
       const Index share = share_of(group, before + offset);
-      if (share >= own_.begin && share < own_.end)
-        makers_[share - own_.begin].add(footprint, precision, {entries, entries.get() + offset},
-                                        {});
+      if (share >= shares_.own.begin && share < shares_.own.end)
+        makers_[share - shares_.own.begin].add(footprint, precision,
+                                               {entries, entries.get() + offset}, {});
       offset += footprint.entries() * contents_.header.outline().element(precision);
     }
     for (hmatrix::SlabMaker& maker : makers_) {
@@ -200,8 +197,7 @@ class Loader {
 
   const Contents& contents_;
   ContextState& state_;
-  Index shares_ = 0;
-  Range own_;
+  lph::ShareNumbers shares_;
   std::vector<hmatrix::SlabMaker> makers_;
 };
 

@@ -1,18 +1,8 @@
-#include <zlib.h>
-
 #include "io/lph.hpp"
 #include "io/lph_format.hpp"
 #include "io/output_file.hpp"
 
 namespace lapilli::io {
-
-std::uint32_t lph::checksum_of(std::span<const std::byte> bytes, std::uint32_t before) {
-  // For a null pointer zlib would start again.
-  if (bytes.empty()) return before;
-  return static_cast<std::uint32_t>(
-      crc32_z(before, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size()));
-}
-
 namespace {
 
 using lph::bytes_of;
@@ -42,12 +32,9 @@ class Writer {
         orders_(*matrix.blocks->orders()),
         header_(header_of(matrix)) {
     const std::vector<blocks::Share>& shares = matrix.blocks->shares();
-    const std::vector<Index> devices = ranks.gather(std::array{std::ssize(shares)});
-    std::uint32_t first_share = 0;
-    for (int rank = 0; rank < ranks.ranks(); ++rank) {
-      if (rank == ranks.rank()) first_share = header_.shares;
-      header_.shares += devices[rank];
-    }
+    const lph::ShareNumbers numbers = lph::number_shares(ranks, std::ssize(shares));
+    header_.shares = static_cast<std::uint32_t>(numbers.count);
+    auto first_share = static_cast<std::uint32_t>(numbers.own.begin);
     Bytes own = 0;
     for (const blocks::Share& share : shares) {
       for (const blocks::Slab& slab : share.slabs()) {
