@@ -56,6 +56,23 @@ def test_a_streamed_call_releases_the_gil_keeps_its_context_and_stops_at_ctrl_c(
         np.testing.assert_array_equal(lp.cholesky(4 * np.eye(3)), 2 * np.eye(3))
 
 
+def test_ctrl_c_stops_a_build_whose_progress_goes_to_a_built_in_function(rng):
+    points, shares = rng.random((20000, 3)), []
+
+    def build():
+        signal.setitimer(signal.ITIMER_REAL, 0.02)
+        lp.HMatrix.from_kernel(points, "laplace", progress=shares.append)
+
+    previous = signal.signal(signal.SIGALRM, signal.default_int_handler)
+    try:
+        with lp.Context(devices="cpu"), pytest.raises(KeyboardInterrupt):
+            build()
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, previous)
+    assert 1 not in shares
+
+
 @pytest.mark.parametrize("devices", [None, "cpu,cpu"])
 def test_threads_work_at_once(rng, devices):
     def run_all(problem):

@@ -56,6 +56,17 @@ Call::Call(nb::object session, std::vector<Operand> operands, bool overwrite, nb
   }
 }
 
+void Call::report_progress(Context& context, nb::handle function) {
+  if (function.is_none()) return;
+  context.set_progress([this, function](double share) {
+    in_python([&] {
+      function(share);
+      // A built-in function runs no bytecode, and so no signal handler.
+      if (PyErr_CheckSignals() != 0) throw nb::python_error();
+    });
+  });
+}
+
 nb::object Call::to_python(std::optional<Index> number) { return nb::cast(number); }
 
 nb::object Call::to_python(const std::vector<double>& numbers) { return nb::cast(numbers); }

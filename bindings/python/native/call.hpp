@@ -63,6 +63,9 @@ class Call {
     work();
   }
 
+  /// For that work: sends its progress to a Python function, unless that is None.
+  void report_progress(Context& context, nb::handle function);
+
   /// The latest result, as an array that this call no longer keeps.
   template <class T>
   [[nodiscard]] nb::object give_away(const Tensor<T>& latest) {

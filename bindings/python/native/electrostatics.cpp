@@ -26,10 +26,8 @@ std::vector<X> rows_of(const Operand& operand) {
 Electrostatics solve(Call& call, const Operand& vertices, const Operand& triangles,
                      const Operand& groups, const std::vector<std::string>& names, double tol,
                      std::optional<double> ground_z, int refine, nb::handle progress) {
-  const bool reports = !progress.is_none();
   return call.on_context([&](Context& context) {
-    if (reports)
-      context.set_progress([&](double share) { call.in_python([&] { progress(share); }); });
+    call.report_progress(context, progress);
     return capacitance(context,
                        {rows_of<std::array<double, 3>>(vertices),
                         rows_of<std::array<Index, 3>>(triangles), rows_of<Index>(groups), names},

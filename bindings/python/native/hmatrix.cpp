@@ -30,10 +30,8 @@ AnyBlockMatrix any(const BlockMatrix<T>& matrix) {
 template <class Work>
 AnyHMatrix make(Call& call, std::string_view dtype, nb::handle progress, const Work& work) {
   const ElementType type = find_element([&](const Element& e) { return e.name == dtype; })->type;
-  const bool reports = !progress.is_none();
   return call.on_context([&](Context& context) {
-    if (reports)
-      context.set_progress([&](double share) { call.in_python([&] { progress(share); }); });
+    call.report_progress(context, progress);
     return with_type(type, [&](auto zero) { return AnyHMatrix{work(context, zero)}; });
   });
 }
