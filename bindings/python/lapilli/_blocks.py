@@ -7,9 +7,9 @@ import numpy as np
 
 from . import _native
 from ._arrays import Argument, Array, argument_for
-from ._call import Arguments, integer, wait_for
+from ._call import Arguments, integer, plain_call, wait_for
 from ._context import SharingFailures, current_session
-from ._dtypes import FLOATING, dtype_name, is_complex, working_dtype
+from ._dtypes import FLOATING, dtype_name, is_complex, requested_dtype, working_dtype
 from ._krylov import Callback, NativeOperator, Operator, krylov_solve
 
 
@@ -57,7 +57,7 @@ class BlockMatrix(NativeOperator):
             given = _GivenBlocks(blocks, dtype)
             sample = given.sample()
             balance = bool(balance)
-        name = agree_on_dtype(session, given.dtype)
+        name = _agree_on_dtype(session, given.dtype)
         call = plain_call(session)
         self._adopt(
             session, _native.block_matrix(call, name, rows, cols, given.operands, balance), sample
@@ -157,8 +157,7 @@ class _GivenBlocks:
         self._copies = not isinstance(blocks, list | tuple)
         self._one_of_each_kind: dict[object, Argument] = {}
         if dtype is not None:
-            known = dtype_name(dtype) in FLOATING
-            self.dtype = working_dtype(dtype_name(dtype if known else np.dtype(dtype)))
+            self.dtype = working_dtype(requested_dtype(dtype))
         for number, block in enumerate(blocks):
             try:
                 self._add(block)
@@ -205,11 +204,6 @@ def sample_of(argument: Argument) -> Array:
     return made[0] if isinstance(made, tuple) else made
 
 
-def plain_call(session: _native.Session) -> _native.Call:
-    """One that takes no arrays, and returns none."""
-    return _native.Call(session, [], False, None, 0)
-
-
 def _shape_of(shape: Sequence[SupportsIndex]) -> tuple[int, int]:
     try:
         rows, cols = shape
@@ -218,7 +212,7 @@ def _shape_of(shape: Sequence[SupportsIndex]) -> tuple[int, int]:
     return integer(rows, "the number of rows"), integer(cols, "the number of columns")
 
 
-def agree_on_dtype(session: _native.Session, own: str | None) -> str:
+def _agree_on_dtype(session: _native.Session, own: str | None) -> str:
     """A rank that holds nothing takes the type of the others."""
     codes = session.gather("making a block matrix", -1 if own is None else FLOATING.index(own))
     ranks = {FLOATING[code]: rank for rank, code in enumerate(codes) if code >= 0}

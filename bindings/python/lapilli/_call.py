@@ -25,6 +25,11 @@ def run(routine: Routine, arrays: tuple[Array, ...], overwrite: bool, *options: 
     return Arguments(arrays).run(routine, overwrite, *options)
 
 
+def plain_call(session: _native.Session) -> _native.Call:
+    """A call that takes no arrays, and returns none."""
+    return _native.Call(session, [], False, None, 0)
+
+
 def wait_for(argument: Argument) -> None:
     """Finish the work pending on an array that is read outside a call's stream."""
     if argument.gpu is not None:

@@ -2,6 +2,9 @@
 
 import re
 from functools import lru_cache
+from typing import Any
+
+import numpy as np
 
 FLOATING = ("float32", "float64", "complex64", "complex128")
 _INTEGER = re.compile(r"u?int(8|16|32|64)")
@@ -11,6 +14,12 @@ _INTEGER = re.compile(r"u?int(8|16|32|64)")
 def dtype_name(dtype: object) -> str:
     """The name of any library's dtype, whatever its byte order."""
     return str(getattr(dtype, "name", dtype)).removeprefix("torch.")
+
+
+def requested_dtype(dtype: Any) -> str:
+    """The name for a `dtype` argument: any library's floating type, or what `np.dtype` takes."""
+    name = dtype_name(dtype)
+    return name if name in FLOATING else np.dtype(dtype).name
 
 
 @lru_cache(maxsize=256)

@@ -8,8 +8,7 @@ from numpy.typing import NDArray
 
 from . import _native
 from ._arrays import Array, argument_for
-from ._blocks import plain_call
-from ._call import Arguments, integer
+from ._call import Arguments, integer, plain_call
 from ._context import SharingFailures, current_session
 from ._dtypes import is_complex, working_dtype
 from ._errors import MeshWarning

@@ -34,7 +34,7 @@ MatrixView<const T> matrix_of(Context& context, const Operand& operand,
 
 AnyBlockMatrix make(Call& call, std::string_view dtype, Index rows, Index cols,
                     const std::vector<GivenBlock>& given, bool balance) {
-  const ElementType type = find_element([&](const Element& e) { return e.name == dtype; })->type;
+  const ElementType type = element_named(dtype)->type;
   return call.on_context([&](Context& context) {
     return with_type(type, [&]<class T>(T) {
       std::vector<std::vector<T>> copies;

@@ -68,4 +68,9 @@ const Element* find_element(Predicate matches) {
   return nullptr;
 }
 
+/// Null for a name that no element has.
+inline const Element* element_named(std::string_view name) {
+  return find_element([&](const Element& e) { return e.name == name; });
+}
+
 }  // namespace lapilli::python

@@ -29,7 +29,7 @@ AnyBlockMatrix any(const BlockMatrix<T>& matrix) {
 /// Calls `work(context, a zero of the type)` without the GIL.
 template <class Work>
 AnyHMatrix make(Call& call, std::string_view dtype, nb::handle progress, const Work& work) {
-  const ElementType type = find_element([&](const Element& e) { return e.name == dtype; })->type;
+  const ElementType type = element_named(dtype)->type;
   return call.on_context([&](Context& context) {
     call.report_progress(context, progress);
     return with_type(type, [&](auto zero) { return AnyHMatrix{work(context, zero)}; });

@@ -47,7 +47,7 @@ std::optional<Operand> address_operand(nb::object owner, std::string_view dtype,
                                        std::uintptr_t address, Shape shape, Shape strides,
                                        std::optional<int> gpu, bool byte_strides) {
   return validated({.owner = std::move(owner),
-                    .element = find_element([&](const Element& e) { return e.name == dtype; }),
+                    .element = element_named(dtype),
                     .data = std::bit_cast<void*>(address),
                     .shape = std::move(shape),
                     .strides = std::move(strides),
