@@ -15,6 +15,14 @@ std::pair<double, Rate> time_in_turn(const Work& ours, const Work& peer) {
   return {median(own), {peer.name, peer.bytes / median(theirs)}};
 }
 
+void set_bandwidth(Row& row, double bytes, double seconds, Rate peer) {
+  row.seconds = seconds;
+  row.bytes_per_second = bytes / seconds;
+  row.peer = peer.name;
+  row.peer_bytes_per_second = peer.bytes_per_second;
+  row.ratio = row.bytes_per_second / peer.bytes_per_second;
+}
+
 Work ceiling_of(Rig& rig, std::span<const std::byte> data) {
   if (rig.place().on_host())
     return {"read", static_cast<double>(data.size()), [data] { read_all(data); }};

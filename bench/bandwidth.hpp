@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "bench/bench.hpp"
 #include "bench/rig.hpp"
 
 namespace lapilli::bench {
@@ -23,6 +24,9 @@ struct Rate {
 /// The median seconds of `ours`, and the peer's rate. They take turns, so a busy machine slows
 /// both.
 std::pair<double, Rate> time_in_turn(const Work& ours, const Work& peer);
+
+/// Fills in the time and the rates of a case that moved `bytes`.
+void set_bandwidth(Row& row, double bytes, double seconds, Rate peer);
 
 /// Reading `data` on the host. On a card, a copy, of which both the read and the write count.
 Work ceiling_of(Rig& rig, std::span<const std::byte> data);

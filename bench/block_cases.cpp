@@ -61,11 +61,7 @@ class BlockBench {
   Row& add(std::string_view name, double seconds, double passes, Rate peer) {
     Row& row = rows_.emplace_back(common_);
     row.name += fmt::format(": {}", name);
-    row.seconds = seconds;
-    row.bytes_per_second = passes * bytes() / seconds;
-    row.peer = peer.name;
-    row.peer_bytes_per_second = peer.bytes_per_second;
-    row.ratio = row.bytes_per_second / peer.bytes_per_second;
+    set_bandwidth(row, passes * bytes(), seconds, peer);
     return row;
   }
 

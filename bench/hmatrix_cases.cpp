@@ -76,11 +76,7 @@ std::vector<Row> measure_hmatrix(const Case& c, Context& context, Rig& rig, cons
                                        std::string note) {
     Row& row = rows.emplace_back(common);
     row.name += fmt::format(": {}", name);
-    row.seconds = seconds;
-    row.bytes_per_second = passes * bytes / seconds;
-    row.peer = peer.name;
-    row.peer_bytes_per_second = peer.bytes_per_second;
-    row.ratio = row.bytes_per_second / peer.bytes_per_second;
+    set_bandwidth(row, passes * bytes, seconds, peer);
     row.residual = error;
     row.correct = error <= c.tolerance;
     row.note = std::move(note);
