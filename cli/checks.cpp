@@ -76,8 +76,8 @@ void prepare_hermitian(const io::MatrixReader& source, io::Matrix& matrix,
 void refuse_triangle(std::optional<Triangle> triangle) {
   if (!triangle) return;
   throw InvalidArgument(
-      "--triangle is for a Hermitian matrix: it goes with cholesky, eigh, solve --positive and "
-      "inv --positive");
+      "--triangle is for a Hermitian matrix: it goes with cholesky, eigh, tridiagonalize, "
+      "solve --positive and inv --positive");
 }
 
 void report_error_estimate(double error, Report& report) {
@@ -86,8 +86,7 @@ void report_error_estimate(double error, Report& report) {
   if (error < kTwoDigits) return;
   report.warning = fmt::format(
       "the matrix is nearly singular or badly scaled for its precision, so the result is "
-      "unreliable "
-      "(estimated relative error {:.1e})",
+      "unreliable (estimated relative error {:.1e})",
       error);
 }
 
