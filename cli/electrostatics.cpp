@@ -71,6 +71,7 @@ class Run {
         "solve", fmt::format("{} iterations, with a matrix of {}", solved_.iterations,
                              format_bytes(solved_.matrix_bytes)));
     if (!points_.empty()) evaluate(report);
+    // The count leaves out the build, so the summary gives its rate in triangles.
     report.flops = 0;
     MeshReport mesh{solved_.levels.front().triangles,
                     bem::area_of(solved_.mesh),

@@ -33,6 +33,12 @@ std::string format_summary(const Report& report, double total_seconds) {
   if (report.flops > 0 && report.seconds > 0) {
     line("rate", format_rate(report.flops / report.seconds));
   }
+  if (report.mesh && report.mesh->solved && report.seconds > 0) {
+    double triangles = 0;
+    for (const RefinementLevel& level : report.mesh->solved->levels)
+      triangles += static_cast<double>(level.triangles);
+    line("rate", fmt::format("{:.0f} triangles/s", triangles / report.seconds));
+  }
   if (report.peak_device_bytes > 0) {
     line("memory", format_bytes(report.peak_device_bytes) + " at most on a device");
   }

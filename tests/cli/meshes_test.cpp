@@ -43,6 +43,10 @@ TEST_F(Meshes, AreGeneratedInEveryFormat) {
   EXPECT_EQ(cube.number("capacitance/0/0"), cube.number("levels/3/capacitance/0/0"));
 }
 
+TEST_F(Meshes, AreSolvedAtARateThatTheSummaryGives) {
+  EXPECT_TRUE(contains(run("capacitance plates.obj --refine 1").out, " triangles/s\n"));
+}
+
 TEST_F(Meshes, HaveConductorsByFilesGroupsOrComponents) {
   const Outcome whole = solved("capacitance plates.obj");
   const Outcome groups =
