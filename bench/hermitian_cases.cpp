@@ -142,8 +142,7 @@ void whole_call(const Case& c, Context& context, Rig& rig, Row& row) {
     ours.push_back(time_call(c.reduction, context, problem, round == rounds ? &residual : nullptr));
     if (c.n <= kLargestForVendor) theirs.push_back(time_peer(problem));
   }
-  const double flops =
-      stacks::flops_of<T>(c.n, c.n, c.n) * (c.reduction == Reduction::eigh ? 7 : 2) / 3;
+  const double flops = flops_of<T>(c.n, c.n, c.n) * (c.reduction == Reduction::eigh ? 7 : 2) / 3;
   row.peer = theirs.empty() ? "GEMM" : rig.peer().name();
   set_rates(row, flops, median(ours),
             theirs.empty() ? rig.gemm_rate(c.dtype) : flops / median(theirs));
@@ -156,7 +155,6 @@ void whole_call(const Case& c, Context& context, Rig& rig, Row& row) {
 
 template <Scalar T>
 std::vector<Row> stages(const Case& c, Context& context, Rig& rig, const Row& common) {
-  using stacks::flops_of;
   const Index n = c.n;
   const double gemm_rate = rig.gemm_rate(c.dtype);
   const Problem<T> problem(n, rig);

@@ -67,7 +67,7 @@ class LAPILLI_API Context {
   void set_stream(void* cuda_stream);
   void set_progress(ProgressCallback callback);
   /// Where the memory of results comes from. It is called on the calling thread before any work
-  /// starts, once for each result in the order of their declaration. Empty restores the default.
+  /// starts, once for each result. Empty restores the default.
   void set_allocator(Allocator allocator);
 
  private:

@@ -67,6 +67,7 @@ struct LAPILLI_API Electrostatics {
   [[nodiscard]] std::vector<double> potential(const Points& points) const;
   [[nodiscard]] std::vector<double> field(const Points& points) const;
 
+  /// What those two work from. It is opaque.
   std::shared_ptr<bem::Solution> solution{};
 };
 

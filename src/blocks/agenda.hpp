@@ -24,7 +24,7 @@ class Agenda {
 
   void wait_for_all() {
     if (timeline_) return timeline_->wait_for_all();
-    first_.run_now([](Engine& engine) { engine.finish(); });
+    first_.finish();
   }
 
  private:

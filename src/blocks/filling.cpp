@@ -68,9 +68,7 @@ Filler::Filler(Device& device, Bytes total)
   buffers_ = device.allocate_mirror(2 * buffer_bytes_);
 }
 
-void Filler::finish() {
-  device_.run_now([](Engine& engine) { engine.finish(); });
-}
+void Filler::finish() { device_.finish(); }
 
 void Filler::hand_over(const std::function<void(std::byte*)>& produce,
                        const std::function<void(Engine&, std::byte*)>& consume) {

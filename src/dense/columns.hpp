@@ -7,8 +7,6 @@
 
 namespace lapilli::stacks {
 
-using lapilli::flops_of;
-
 /// A column-major array of one shape on each device of a crew.
 template <class X>
 class Replicas {

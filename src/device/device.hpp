@@ -69,6 +69,10 @@ class Device {
   /// Runs a job on the caller's thread while the queues are idle. If it throws, what it has started
   /// is waited for.
   virtual void run_now(const Job& job) = 0;
+  /// Waits for what such jobs have started.
+  void finish() {
+    run_now([](Engine& engine) { engine.finish(); });
+  }
 
   /// The scratch memory that the device needs to run any kernel, potrf up to order `n` included.
   virtual Bytes scratch_needed(Dtype /*dtype*/, Index /*n*/) { return 0; }

@@ -320,8 +320,6 @@ void Compressor::copy_tasks(bool to_worker) {
   });
 }
 
-void Compressor::wait() {
-  worker_.run_now([](Engine& engine) { engine.finish(); });
-}
+void Compressor::wait() { worker_.finish(); }
 
 }  // namespace lapilli::hmatrix

@@ -60,7 +60,7 @@ void Space::run(const Randomize& op) {
 
 void Space::wait() {
   start_round();
-  device_.run_now([](Engine& engine) { engine.finish(); });
+  device_.finish();
 }
 
 std::span<const Number> Space::fetch(Index name) {

@@ -16,6 +16,12 @@ namespace lapilli::tensor {
 /// BLAS and LAPACK count rows and columns in 32 bits, and our own loops may step past the last.
 inline constexpr Index kMostRows = 2'000'000'000;
 
+template <class T>
+inline constexpr ElementType kElementType = ElementType::int64;
+template <Scalar T>
+inline constexpr ElementType kElementType<T> = by_scalar<T>(
+    ElementType::float32, ElementType::float64, ElementType::complex64, ElementType::complex128);
+
 /// What the last axes of a tensor must be.
 enum class Form : std::uint8_t {
   matrix,

@@ -88,7 +88,7 @@ std::shared_ptr<blocks::BlockOperator> inverse_for(Hierarchy& matrix,
 }  // namespace
 
 ElementType saved_type(const std::filesystem::path& path) {
-  return static_cast<ElementType>(io::dtype_of_lph(path));
+  return with_scalar(io::dtype_of_lph(path), []<Scalar T>(T) { return tensor::kElementType<T>; });
 }
 
 template <Scalar T>

@@ -5,12 +5,6 @@
 namespace lapilli::tensor {
 namespace {
 
-template <class T>
-constexpr ElementType kElementType = ElementType::int64;
-template <Scalar T>
-constexpr ElementType kElementType<T> = by_scalar<T>(
-    ElementType::float32, ElementType::float64, ElementType::complex64, ElementType::complex128);
-
 template <class To, class From>
 Stack<To> reinterpreted(Stack<From> a) {
   auto* const data = reinterpret_cast<To*>(const_cast<std::remove_const_t<From>*>(a.data));

@@ -116,6 +116,7 @@ TEST_F(Table, ReadsColumnsAndComplexNumbers) {
 TEST_F(Table, RefusesFaultsByLine) {
   expect_refusal("", "holds no numbers");
   expect_refusal("x,y\n", "holds no numbers");
+  expect_refusal("\"\"\na,1\nb,2\n", "the row has no numbers");
   expect_refusal("x,y,z\n1,2,\n3,4,\n", "line 2: column 3 is empty");
   expect_refusal(",-1.25,0.5\n-1.25,3,12\n0.5,12,7\n", "line 1: column 1 is empty");
   expect_refusal(",1,2\n1,5,0\n2,0,9\n", "line 1: column 1 is empty");

@@ -88,4 +88,7 @@ def subset_bounds(subset: tuple[int, int] | None) -> tuple[int, int] | None:
         return None
     if len(subset) != 2:
         raise ValueError(f"subset must be a pair (lo, hi), not {subset!r}")
-    return operator.index(subset[0]), operator.index(subset[1])
+    lo, hi = map(operator.index, subset)
+    if max(abs(lo), abs(hi)) >= 2**63:
+        raise ValueError(f"the subset ({lo}, {hi}) is outside any matrix")
+    return lo, hi

@@ -1,6 +1,6 @@
-#include "blocks/cuda/stream.hpp"
 #include "blocks/cuda/tile_fetcher.cuh"
 #include "blocks/kernels.hpp"
+#include "device/cuda/cuda_queue.hpp"
 
 namespace lapilli::blocks {
 namespace {
@@ -207,7 +207,7 @@ void launch(cudaStream_t stream, const Op& op) {
 
 void run_on_gpu(Engine& engine, Dtype dtype, const Kernel& kernel) {
   with_scalar(dtype, [&]<Scalar T>(T) {
-    std::visit([&](const auto& op) { launch<ops::Number<T>>(stream_of(engine), op); }, kernel);
+    std::visit([&](const auto& op) { launch<ops::Number<T>>(gpu::stream_of(engine), op); }, kernel);
   });
 }
 
@@ -215,7 +215,7 @@ void pack_on_gpu(Engine& engine, Dtype dtype, Precision precision, std::span<con
                  std::byte* entries, Finding& non_finite) {
   with_scalar(dtype, [&]<Scalar T>(T) {
     with_stored<ops::Number<T>>(precision, [&]<class S>(S) {
-      pack_kernel<<<static_cast<unsigned>(pieces.size()), kThreads, 0, stream_of(engine)>>>(
+      pack_kernel<<<static_cast<unsigned>(pieces.size()), kThreads, 0, gpu::stream_of(engine)>>>(
           pieces.data(), reinterpret_cast<S*>(entries), &non_finite);
     });
   });

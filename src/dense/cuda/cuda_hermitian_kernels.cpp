@@ -15,8 +15,7 @@ class CudaHermitianKernels final : public HermitianKernels<T> {
 
  public:
   explicit CudaHermitianKernels(Worker& w)
-      : workspace_(w.workspace),
-        stream_(static_cast<gpu::CudaEngine&>(w.engine()).workbench().stream()) {}
+      : workspace_(w.workspace), stream_(gpu::stream_of(w.engine())) {}
 
   void run(const ops::ArrangeOp<T>& op) override {
     if (!workspace_.rehearsing()) gpu::launch<T>(stream_, op);

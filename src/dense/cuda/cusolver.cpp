@@ -119,8 +119,9 @@ template <Scalar T>
 void Cusolver<T>::heevd(InOut a, Reals values, bool vectors) {
   const Frame frame(workspace_);
   // The batched routine counts bytes in 32 bits, and fails on more than about 32768 members.
-  const Index at_once = std::min<Index>(
-      {a.count, 16384, std::numeric_limits<int>::max() / (a.ld * a.cols * size_of<T>)});
+  // A copy in the workspace may have longer columns.
+  const Bytes each = round_up(a.ld, 4) * a.cols * size_of<T>;
+  const Index at_once = std::min<Index>({a.count, 16384, std::numeric_limits<int>::max() / each});
   if (at_once <= 1) {
     heevd_in_turn(a, values, vectors);
   } else {

@@ -32,7 +32,7 @@ namespace lapilli::split {
 
 template <Scalar T>
 void run_on_gpu(Engine& engine, const ops::SplitOp<T>& op) {
-  gpu::Workbench& bench = static_cast<gpu::CudaEngine&>(engine).workbench();
+  gpu::Workbench& bench = gpu::workbench_of(engine);
   std::visit([&bench](const auto& chosen) { gpu::perform(bench, chosen); }, op);
 }
 

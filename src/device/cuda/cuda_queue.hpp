@@ -29,6 +29,12 @@ class CudaEngine final : public Engine {
   KernelSet<CudaKernels> kernels_{bench_};
 };
 
+/// For an engine that is known to be on a GPU.
+inline Workbench& workbench_of(Engine& engine) {
+  return static_cast<CudaEngine&>(engine).workbench();
+}
+inline cudaStream_t stream_of(Engine& engine) { return workbench_of(engine).stream(); }
+
 /// A stream, and the host's side of feeding it. A stream can only wait for an event that has been
 /// recorded, and a staged copy takes the host a while, so those steps may run on a thread.
 class CudaQueue final : public Queue {

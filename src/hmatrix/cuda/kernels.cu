@@ -1,5 +1,5 @@
-#include "blocks/cuda/stream.hpp"
 #include "dense/cuda/card_threads.cuh"
+#include "device/cuda/cuda_queue.hpp"
 #include "hmatrix/ops/phases.hpp"
 #include "lapilli/kernel.cuh"
 
@@ -44,14 +44,14 @@ struct RadialFunctor {
 }  // namespace
 
 void set_stream(EntryRequests& requests, Engine& engine) {
-  requests.cuda_stream = blocks::stream_of(engine);
+  requests.cuda_stream = gpu::stream_of(engine);
 }
 
 void run_on_gpu(Engine& engine, bool complex, Phase phase, const Batch& batch, Index length) {
   const int threads = phase == Phase::recompress ? ops::kMostLanes : threads_for(length);
   with_phase(complex, phase, [&]<class N, class Constant>(N, Constant) {
     phase_kernel<N, Constant::value>
-        <<<static_cast<unsigned>(batch.count), threads, 0, blocks::stream_of(engine)>>>(batch);
+        <<<static_cast<unsigned>(batch.count), threads, 0, gpu::stream_of(engine)>>>(batch);
   });
   gpu::check(cudaGetLastError(), "compress blocks");
 }

@@ -111,7 +111,7 @@ void launch(cudaStream_t stream, const Memory& memory, const Round& round) {
 }  // namespace
 
 void run_on_gpu(Engine& engine, Dtype dtype, const Memory& memory, const Kernel& kernel) {
-  cudaStream_t stream = static_cast<gpu::CudaEngine&>(engine).workbench().stream();
+  cudaStream_t stream = gpu::stream_of(engine);
   with_scalar(dtype, [&]<Scalar T>(T) {
     if (const auto* const round = std::get_if<Round>(&kernel))
       return launch<T>(stream, memory, *round);
