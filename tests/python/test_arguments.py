@@ -130,6 +130,7 @@ BAD_CALLS = {
     "UPLO": lambda: lp.eigh(EYE, "lower"),
     "subset too high": lambda: lp.eigh(EYE, subset=(0, 4)),
     "subset negative": lambda: lp.eigh(EYE, subset=(-1, 2)),
+    "subset past 64 bits": lambda: lp.eigh(EYE, subset=(1, 10**30)),
     "subset reversed": lambda: lp.eigvalsh(EYE, subset=(2, 1)),
     "subset of three": lambda: lp.eigh(EYE, subset=(0, 1, 2)),
     "trans": lambda: lp.lu_solve(lp.lu_factor(EYE), EYE, trans=3),

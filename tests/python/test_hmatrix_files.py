@@ -154,3 +154,15 @@ def test_the_picture_has_every_block_and_rank(rng, tmp_path):
     assert path.stat().st_size < 4e6
     with pytest.raises(ValueError, match=r"must end in \.svg"):
         matrix.plot(tmp_path / "blocks.png")
+
+
+@pytest.mark.parametrize("form", [1, 2])
+def test_a_matrix_with_no_columns_cannot_claim_to_be_square(rng, tmp_path, form):
+    path, points = tmp_path / "h.lph", rng.random((9, 2))
+    lp.HMatrix.from_kernel(points, "laplace", sources=points[:0]).save(path)
+    data = bytearray(path.read_bytes())
+    struct.pack_into("<H", data, 14, form)
+    struct.pack_into("<I", data, 84, zlib.crc32(data[:84]))
+    path.write_bytes(data)
+    with pytest.raises(ValueError, match="its header makes no sense"):
+        lp.HMatrix.load(path)
