@@ -202,6 +202,7 @@ class CheckedDevice final : public Device {
   }
   Findings& findings() override { return findings_; }
   void run_now(const Job& job) override {
+    const auto turn = checker_.lock();
     // What it touches then counts as part of a job that the host has waited for.
     queues_.front()->submit([](Engine&) {});
     queues_.front()->drain();

@@ -18,16 +18,19 @@ bool covers(const Clock& clock, const Clock& other) {
 }  // namespace
 
 void Checker::adopt(const std::byte* data, Bytes bytes, int device) {
+  const auto turn = lock();
   owned_[data] = {bytes, device};
 }
 
 void Checker::disown(const std::byte* data) {
+  const auto turn = lock();
   if (!idle()) complain("memory was freed while jobs were pending");
   for (const DeferredQueue& queue : queues_) synchronize(queue.clock);
   owned_.erase(data);
 }
 
 int Checker::owner_of(const std::byte* address) const {
+  const auto turn = lock();
   auto next = owned_.upper_bound(address);
   if (next == owned_.begin()) return kHost;
   const auto& [start, owned] = *--next;

@@ -3,6 +3,7 @@
 #include <deque>
 #include <map>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <random>
 #include <string>
@@ -45,6 +46,10 @@ class Checker {
 
   // For its queues and engines.
 
+  /// A batch gives each device a thread, and those take turns.
+  [[nodiscard]] std::unique_lock<std::recursive_mutex> lock() const {
+    return std::unique_lock(mutex_);
+  }
   int add_queue(Engine& engine);
   void submit(int queue, Job job);
   [[nodiscard]] const Clock& clock_of(int queue) const { return queues_[queue].clock; }
@@ -76,6 +81,7 @@ class Checker {
   [[nodiscard]] bool can_run(int queue) const;
   void run_any_job();
 
+  mutable std::recursive_mutex mutex_;
   std::mt19937 random_;
   std::vector<DeferredQueue> queues_;
   Clock executed_ = Clock(kMostQueues);
