@@ -49,6 +49,17 @@ void transfer_on_device(const Chunk& chunk, ops::Transfer<T> t) {
   if (t.target.data != nullptr || t.inspection.non_finite != nullptr) kernels.transfer(t);
 }
 
+/// Inspects the source of a transfer, and waits for the answer.
+template <Scalar T>
+bool overflows(const Chunk& chunk, ops::Transfer<T> t) {
+  if (chunk.w.rehearsing()) return false;
+  t.target.data = nullptr;
+  t.target.layout = t.source.nearest_layout(t.target.rows, t.target.cols);
+  chunk.w.kernels<T>().transfer(t);
+  chunk.w.engine().finish();
+  return t.inspection.non_finite->get().has_value();
+}
+
 }  // namespace
 
 template <class T>
@@ -227,11 +238,10 @@ void Output<T>::store_columns(Chunk& chunk, Index col, Stack<const T> from, Stor
   if (storing.check_overflow) {
     transfer.inspection = {&chunk.w.findings().non_finite.at(Routine::kOverflow), nullptr, {}, 1};
   }
-  if (can_address(chunk, stack_, place_)) {
-    transfer_on_device(chunk, transfer);
-  } else {
-    Staging<M>::download(chunk.w, transfer, place_, chunk.traffic);
-  }
+  if (can_address(chunk, stack_, place_)) return transfer_on_device(chunk, transfer);
+  // The target may be the input, which can then still be tried in another way.
+  if (storing.check_overflow && overflows(chunk, transfer)) return;
+  Staging<M>::download(chunk.w, transfer, place_, chunk.traffic);
 }
 
 template class Input<float>;
