@@ -1,5 +1,6 @@
 cmake_minimum_required(VERSION 3.25)
-project(lapilli VERSION 0.1.0 LANGUAGES C CXX)
+project(lapilli VERSION 0.1.0 LANGUAGES C CXX
+        DESCRIPTION "Dense and hierarchical linear algebra on NVIDIA GPUs")
 
 option(LAPILLI_CLI "Build the lapilli command" ON)
 option(LAPILLI_PYTHON "Build the Python package" OFF)
@@ -19,6 +20,14 @@ set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_CUDA_VISIBILITY_PRESET hidden)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 
+set(LAPILLI_SANITIZE "" CACHE STRING "What to give -fsanitize=")
+if(LAPILLI_SANITIZE)
+  set(sanitize -fsanitize=${LAPILLI_SANITIZE} -fno-sanitize-recover=all)
+  # Optimising instrumented code is slow, so only the back ends' kernels get more than this.
+  add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:${sanitize};-Og;-g1;-D_GLIBCXX_ASSERTIONS>")
+  add_link_options(${sanitize})
+endif()
+
 find_program(LAPILLI_CCACHE ccache)
 if(LAPILLI_CCACHE AND NOT DEFINED CMAKE_CXX_COMPILER_LAUNCHER)
   set(CMAKE_CXX_COMPILER_LAUNCHER "${LAPILLI_CCACHE}")
@@ -35,9 +44,15 @@ target_compile_options(lapilli_warnings INTERFACE
 add_library(lapilli_headers INTERFACE)
 target_include_directories(lapilli_headers INTERFACE include)
 
-foreach(layer core device schedule comm dense blocks krylov hmatrix bem io tensor api matrices)
+foreach(layer core device schedule comm dense blocks krylov hmatrix bem io tensor classic api matrices)
   add_subdirectory(src/${layer})
 endforeach()
+
+add_subdirectory(bindings/c)
+add_subdirectory(bindings/lapack)
+if(LAPILLI_HAS_FORTRAN)
+  add_subdirectory(bindings/fortran)
+endif()
 
 if(LAPILLI_CLI)
   find_package(CLI11 REQUIRED)
@@ -50,7 +65,9 @@ if(LAPILLI_PYTHON)
   add_subdirectory(bindings/python)
 endif()
 
-include(cmake/Install.cmake)
+if(NOT SKBUILD)
+  include(cmake/Install.cmake)
+endif()
 
 if(LAPILLI_TESTS)
   enable_testing()

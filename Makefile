@@ -5,6 +5,7 @@ PREFIX ?= /usr/local
 CMAKE_ARGS ?=
 N ?= 6000
 PYTHON_EXTRAS ?=
+CTEST_ARGS ?=
 PYTEST_ARGS ?=
 
 BUILD := build/$(PRESET)
@@ -13,7 +14,7 @@ IMPORTABLE := PYTHONPATH="$(CURDIR)/$(BUILD)/python"
 
 # A shell command's text, so that only the targets that need Python look for one.
 FIND_PYTHON = scripts/python-with mpi4py nanobind numpy pytest scipy $(PYTHON_EXTRAS)
-ifeq ($(PRESET),asan)
+ifneq ($(filter %san,$(PRESET)),)
 # An interpreter that was built without the sanitizers cannot load a module built with them.
 WITH_PYTHON := -DLAPILLI_PYTHON=OFF
 PYTEST := true
@@ -43,7 +44,7 @@ tests:
 	cmake --build --preset $(PRESET)
 
 test: tests
-	ctest --preset $(PRESET)
+	OPENBLAS_NUM_THREADS=1 ctest --preset $(PRESET) --parallel $$(nproc) $(CTEST_ARGS)
 	$(PYTEST)
 
 test-gpu: override PYTHON_EXTRAS += pytest-xdist

@@ -14,7 +14,7 @@ set_source_files_properties(json.cpp mesh_options.cpp options.cpp PROPERTIES COM
 set_source_files_properties(ranks.cpp PROPERTIES COMPILE_DEFINITIONS
   LAPILLI_MPI_LIBRARY="liblapilli_mpi.so.${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}")
 set_property(TARGET lapilli_cli APPEND PROPERTY BUILD_RPATH "${PROJECT_BINARY_DIR}/lib")
-if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=")
+if(LAPILLI_SANITIZE)
   # A sanitizer calls dlopen from its own library, which sees a program's RPATH but not its RUNPATH.
   target_link_options(lapilli_cli PRIVATE LINKER:--disable-new-dtags)
 endif()

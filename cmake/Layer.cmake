@@ -25,8 +25,22 @@ function(lapilli_back_end layer name)
   target_include_directories(${target} PRIVATE
                              $<TARGET_PROPERTY:lapilli_${layer},INTERFACE_INCLUDE_DIRECTORIES>)
   target_link_libraries(${target} PRIVATE lapilli_core lapilli_warnings ${back_end_USES})
+  if(LAPILLI_SANITIZE)
+    target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O1>)
+  endif()
   target_sources(lapilli_${layer} PRIVATE $<TARGET_OBJECTS:${target}>)
   foreach(library IN LISTS back_end_USES)
     target_link_libraries(lapilli_${layer} INTERFACE $<LINK_ONLY:${library}>)
   endforeach()
+endfunction()
+
+# lapilli_shared_library(<target> <version script>)
+function(lapilli_shared_library target exports)
+  get_filename_component(exports "${exports}" ABSOLUTE)
+  target_link_options(${target} PRIVATE LINKER:--no-undefined "LINKER:--version-script=${exports}")
+  set_target_properties(${target} PROPERTIES
+    LINK_DEPENDS "${exports}"
+    VERSION ${PROJECT_VERSION}
+    SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
+    LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
 endfunction()

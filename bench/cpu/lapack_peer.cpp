@@ -24,7 +24,7 @@ class LapackPeer final : public Peer {
   void potrf(Dtype dtype, Index n, void* a) override {
     with_scalar(dtype, [&]<Scalar T>(T) {
       const auto m = static_cast<int>(n);
-      info_ = cpu::potrf<T>(LAPACK_COL_MAJOR, 'L', m, static_cast<T*>(a), m);
+      info_ = cpu::potrf<T>('L', m, static_cast<T*>(a), m);
     });
   }
 

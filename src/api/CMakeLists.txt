@@ -9,11 +9,7 @@ add_library(lapilli SHARED $<TARGET_OBJECTS:lapilli_api> $<TARGET_OBJECTS:lapill
                            $<TARGET_OBJECTS:lapilli_tensor>)
 add_library(lapilli::lapilli ALIAS lapilli)
 target_link_libraries(lapilli PRIVATE lapilli_tensor)
-target_link_options(lapilli PRIVATE LINKER:--no-undefined)
+lapilli_shared_library(lapilli "${PROJECT_SOURCE_DIR}/cmake/exports.map")
 target_compile_features(lapilli PUBLIC cxx_std_20)
 target_include_directories(lapilli INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
-set_target_properties(lapilli PROPERTIES
-  LINKER_LANGUAGE CXX
-  VERSION ${PROJECT_VERSION}
-  SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
-  LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
+set_target_properties(lapilli PROPERTIES LINKER_LANGUAGE CXX)

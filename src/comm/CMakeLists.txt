@@ -7,11 +7,8 @@ if(LAPILLI_HAS_MPI)
   target_include_directories(lapilli_mpi
     PRIVATE $<TARGET_PROPERTY:lapilli_comm,INTERFACE_INCLUDE_DIRECTORIES>
     PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
-  target_link_libraries(lapilli_mpi PUBLIC MPI::MPI_CXX PRIVATE lapilli_warnings)
-  target_link_options(lapilli_mpi PRIVATE LINKER:--no-undefined)
-  set_target_properties(lapilli_mpi PROPERTIES
-    EXPORT_NAME mpi
-    VERSION ${PROJECT_VERSION}
-    SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
-    LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
+  # The installed package links MPI for whichever language its user has.
+  target_link_libraries(lapilli_mpi PUBLIC $<BUILD_INTERFACE:MPI::MPI_CXX> PRIVATE lapilli_warnings)
+  lapilli_shared_library(lapilli_mpi "${PROJECT_SOURCE_DIR}/cmake/exports.map")
+  set_target_properties(lapilli_mpi PROPERTIES EXPORT_NAME mpi)
 endif()

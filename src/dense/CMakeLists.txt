@@ -9,7 +9,7 @@ lapilli_layer(dense
 
 lapilli_back_end(dense cpu
   SOURCES cpu/cpu_hermitian_kernels.cpp cpu/cpu_ops.cpp cpu/cpu_split_kernels.cpp
-          cpu/cpu_stack_kernels.cpp
+          cpu/cpu_stack_kernels.cpp cpu/left_vectors.cpp
   USES lapilli_lapack OpenMP::OpenMP_CXX)
 
 if(LAPILLI_HAS_CUDA)

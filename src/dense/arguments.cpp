@@ -71,6 +71,10 @@ std::string overflow_message(Dtype dtype) {
   return fmt::format("the result overflows {}", name_of(dtype));
 }
 
+std::string singular_matrix_message(Index info) {
+  return fmt::format("the matrix is singular: pivot {} of its LU factorisation is zero", info);
+}
+
 std::string singular_factor_message(Index info) {
   return fmt::format("the factor is singular: diagonal entry {} is zero", info);
 }

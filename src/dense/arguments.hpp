@@ -42,6 +42,7 @@ bool overlap(const Region& a, const Region& b);
 /// The row and column count from 0 here, and `info` from 1.
 std::string non_finite_message(std::string_view name, Index row, Index col);
 std::string indefinite_message(Index info);
+std::string singular_matrix_message(Index info);
 std::string singular_factor_message(Index info);
 std::string overflow_message(Dtype dtype);
 

@@ -16,6 +16,9 @@ inline constexpr std::string_view kFactor = "the factor";
 inline constexpr std::string_view kRightHandSide = "the right-hand side";
 inline constexpr std::string_view kDiagonal = "the diagonal";
 inline constexpr std::string_view kOffDiagonal = "the off-diagonal";
+inline constexpr std::string_view kPivots = "the list of pivots";
+inline constexpr std::string_view kValues = "the list of values";
+inline constexpr std::string_view kVectors = "the matrix of vectors";
 
 /// Unlike a braced list, it moves them.
 template <class... Arguments>

@@ -2,79 +2,12 @@
 
 #include "lapilli/in_place.hpp"
 
-#include <fmt/core.h>
-
-#include "dense/arguments.hpp"
-#include "device/gpu.hpp"
 #include "tensor/common.hpp"
+#include "tensor/into.hpp"
 
 namespace lapilli {
-namespace {
 
-/// A view or span of the caller's, once it has been checked.
-struct Given {
-  template <class T>
-  Given(MatrixView<T> a, std::string_view its_name)
-      : name(its_name),
-        region(checked(a, name).region()),
-        tensor{a.data, {a.rows, a.cols}, {a.row_stride(), a.col_stride()}} {}
-
-  template <class T>
-  Given(std::span<T> x, std::string_view its_name)
-      : Given(col_major(x.data(), std::ssize(x), 1), its_name) {
-    tensor.shape.pop_back();
-    tensor.strides.pop_back();
-  }
-
-  std::string_view name;
-  Region region;
-  TensorView<void> tensor;
-};
-
-/// While it lives, the results of a call on the context go to `results`, in order. Any after those
-/// are allocated as usual.
-class Into {
- public:
-  Into(Context& context, std::vector<Given> results, std::initializer_list<Given> others = {})
-      : state_(ContextAccess::state(context)) {
-    for (const Given& result : results) destinations_.push_back(result.tensor);
-    results.insert(results.end(), others);
-    for (auto a = results.begin(); a != results.end(); ++a) {
-      for (auto b = results.begin(); b != a; ++b) {
-        if (a->region.bytes() > 0 && b->region.bytes() > 0 && overlap(a->region, b->region)) {
-          throw InvalidArgument(fmt::format("{} shares memory with {}", b->name, a->name));
-        }
-      }
-    }
-    state_.require_idle();
-    state_.destinations = destinations_;
-  }
-  Into(const Into&) = delete;
-  Into& operator=(const Into&) = delete;
-  ~Into() { state_.destinations = {}; }
-
-  /// For a result that is one number.
-  template <class T>
-  void also(T& number) {
-    destinations_.push_back({&number});
-    state_.destinations = destinations_;
-  }
-
- private:
-  ContextState& state_;
-  std::vector<TensorView<void>> destinations_;
-};
-
-using tensor::kDiagonal;
-using tensor::kFactor;
-using tensor::kMatrix;
-using tensor::kOffDiagonal;
-using tensor::kRightHandSide;
-constexpr std::string_view kPivots = "the list of pivots";
-constexpr std::string_view kValues = "the list of values";
-constexpr std::string_view kVectors = "the matrix of vectors";
-
-}  // namespace
+using namespace tensor;
 
 template <Scalar T>
 std::optional<Index> lu_factor(Context& context, MatrixView<T> a, std::span<Index> pivots) {
@@ -195,25 +128,14 @@ template <Scalar T>
 void hetrd(Context& context, MatrixView<T> a, std::span<RealOf<T>> d, std::span<RealOf<T>> e,
            std::type_identity_t<std::span<T>> tau, Triangle triangle) {
   const Given matrix(a, kMatrix);
-  std::vector<Given> results{{d, kDiagonal}, {e, kOffDiagonal}, {tau, "tau"}};
-  // Beside a matrix on one of the context's cards, the second one counts against the cap.
-  Buffer spare;
-  if (!matrix.region.place.on_host() && a.rows == a.cols && a.rows > 0) {
-    const Call call(context, dtype_of<T>, {matrix.region.place}, 0);
-    const auto home = std::ranges::find(call.devices(), matrix.region.place, &Device::place);
-    if (home != call.devices().end()) {
-      spare = (*home)->allocate(matrix.region.bytes());
-      results.emplace_back(row_major(reinterpret_cast<T*>(spare.get()), a.rows, a.cols),
-                           "workspace");
-    }
-  }
-  const Into into(context, results, {matrix});
-  const Tensor<T> packed = hetrd(context, tensor_view(a), triangle).packed;
-  if (a.rows == 0) return;
-  const auto source = Stack<const T>::of(row_major(packed.data, a.rows, a.cols));
-  tensor::Staging<T>::copy(
-      {Stack<T>::of(a), ops::Source<T>::of(source), {.part = part_of(triangle)}},
-      matrix.region.place, gpu::locate(packed.data));
+  require_square(a.rows, a.cols, kMatrix);
+  const Spare<T> packed(context, matrix, a.rows, a.cols);
+  const MatrixView<T> like_a =
+      a.layout == Layout::col_major ? packed.view : packed.view.transposed();
+  const Into into(context, {{d, kDiagonal}, {e, kOffDiagonal}, {tau, "tau"}, {like_a, "workspace"}},
+                  {matrix});
+  hetrd(context, tensor_view(a), triangle);
+  copy_matrix(context, a, like_a, part_of(triangle));
 }
 
 template <RealScalar R>

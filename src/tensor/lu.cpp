@@ -99,7 +99,7 @@ Tensor<T> lu_solve(Context& context, const TensorView<T>& lu, const TensorView<I
   Routine routine(context, dtype_of<T>,
                   list_of(Argument(lu, Form::square, kFactor),
                           Argument(b, Form::right_hand_side, kRightHandSide),
-                          Argument(pivots, Form::list, "the list of pivots")));
+                          Argument(pivots, Form::list, kPivots)));
   routine.require_matching_rows(1);
   routine.require_matching_rows(2);
   routine.scales = Scales::near_range_ends;

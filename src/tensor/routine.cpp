@@ -244,12 +244,10 @@ void Routine::throw_findings(const Findings& findings, Index first) const {
       raise(std::type_identity<NotPositiveDefinite>{}, *found / order, indefinite_message(info),
             info);
     }
-    raise(
-        std::type_identity<Singular>{}, *found / order,
-        bad_pivot == BadPivot::singular_factor
-            ? singular_factor_message(info)
-            : fmt::format("the matrix is singular: pivot {} of its LU factorisation is zero", info),
-        info);
+    raise(std::type_identity<Singular>{}, *found / order,
+          bad_pivot == BadPivot::singular_factor ? singular_factor_message(info)
+                                                 : singular_matrix_message(info),
+          info);
   }
   if (const auto member = findings.unconverged.get()) {
     raise(std::type_identity<NoConvergence>{}, *member, "the iteration did not converge");

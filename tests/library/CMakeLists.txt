@@ -22,7 +22,7 @@ if(LAPILLI_HAS_MPI)
   target_include_directories(mpi_tests PRIVATE .)
   target_link_libraries(mpi_tests PRIVATE lapilli_api lapilli_device lapilli::mpi GTest::gtest
                                           lapilli_warnings)
-  target_compile_options(mpi_tests PRIVATE -O1)
+  target_compile_options(mpi_tests PRIVATE ${lightly})
   foreach(ranks 1 2 3 5)
     add_test(NAME Mpi.On${ranks}Ranks
              COMMAND "${PROJECT_SOURCE_DIR}/scripts/on-ranks" ${ranks} $<TARGET_FILE:mpi_tests>)

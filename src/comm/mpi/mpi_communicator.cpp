@@ -4,6 +4,7 @@
 
 #include "comm/communicator.hpp"
 #include "lapilli/error.hpp"
+#include "lapilli/lapilli_mpi.h"
 #include "lapilli/mpi.hpp"
 
 namespace lapilli {
@@ -132,3 +133,15 @@ std::shared_ptr<Communicator> mpi_communicator(MPI_Comm comm) {
 }
 
 }  // namespace lapilli
+
+// Only Lapilli's C++ calls these two, so their exceptions cross no C.
+void lapilli_mpi_join(const void* comm, void* communicator) {
+  *static_cast<lapilli::Kept*>(communicator) =
+      lapilli::mpi_communicator(*static_cast<const MPI_Comm*>(comm));
+}
+
+void lapilli_mpi_join_fortran(const void* comm, void* communicator) {
+  lapilli::require_mpi();
+  *static_cast<lapilli::Kept*>(communicator) =
+      lapilli::mpi_communicator(MPI_Comm_f2c(*static_cast<const MPI_Fint*>(comm)));
+}

@@ -1,32 +1,16 @@
-#include <fmt/core.h>
-
 #include <array>
-#include <limits>
 
 #include "dense/cpu/cpu_ops.hpp"
 #include "dense/cpu/lapack_calls.hpp"
 #include "dense/stack_kernels.hpp"
-#include "lapilli/error.hpp"
 
 namespace lapilli::stacks {
 namespace {
 
+using cpu::kMostWorkspace;
 using cpu::narrow;
-
-constexpr Index kMostWorkspace = std::numeric_limits<int>::max();
-
-/// Returns whether the routine succeeded.
-bool succeeded(int info, const char* routine) {
-  if (info < 0) throw DeviceError(fmt::format("LAPACK's {} refused argument {}", routine, -info));
-  return info == 0;
-}
-
-/// Single precision may have rounded the size down.
-template <class X>
-int size_from_query(X answer) {
-  const double size = std::ceil(static_cast<double>(std::real(answer)) * (1 + 0x1p-22));
-  return narrow(std::clamp<Index>(static_cast<Index>(size), 1, kMostWorkspace));
-}
+using cpu::size_from_query;
+using cpu::succeeded;
 
 template <Scalar T>
 class CpuStackKernels final : public StackKernels<T> {
@@ -67,6 +51,7 @@ class CpuStackKernels final : public StackKernels<T> {
   void getrf(InOut a, Stack<Index> pivots, Index first_row) override {
     const Workspace::Frame frame(workspace_);
     int* const rows = take<int>(pivots.rows);
+    const cpu::SystemLapack system;
     for (Index i = 0; i < performances(a); ++i) {
       succeeded(Lapack::getrf(narrow(a.rows), narrow(a.cols), a[i].data, narrow(a.ld), rows),
                 "getrf");
@@ -104,16 +89,9 @@ class CpuStackKernels final : public StackKernels<T> {
 
   void geev(InOut a, Stack<ComplexOf<T>> values, InOut vectors) override {
     const Workspace::Frame frame(workspace_);
-    const Index n = a.rows;
-    R* const rwork = take<R>(2 * n);
+    R* const rwork = take<R>(2 * a.rows);
     with_work(a, "geev", 0, [&](Index i, T* work, int size) {
-      const int info =
-          Lapack::geev(vectors.empty() ? 'N' : 'V', narrow(n), a[i].data, narrow(a.ld),
-                       values[i].data, vectors[i].data, narrow(vectors.ld), work, size, rwork);
-      for (Index k = 0; !is_complex<T> && size > 0 && k < n; ++k) {
-        values(i, k) = {rwork[k], rwork[n + k]};
-      }
-      return info;
+      return Lapack::geev(a[i], values[i].data, {}, vectors[i], work, size, rwork);
     });
   }
 
@@ -160,6 +138,7 @@ class CpuStackKernels final : public StackKernels<T> {
   template <class Routine>
   void with_work(InOut a, const char* name, Index first_member, const Routine& routine) {
     const Workspace::Frame frame(workspace_);
+    const cpu::SystemLapack system;
     T answer{};
     succeeded(routine(0, &answer, -1), name);
     const int size = size_from_query(answer);

@@ -3,9 +3,31 @@
 // LAPACK's drivers with one argument list for real and complex types. A real routine ignores
 // `rwork`.
 
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <functional>
+#include <limits>
+
 #include "device/cpu/lapack.hpp"
+#include "lapilli/error.hpp"
 
 namespace lapilli::cpu {
+
+inline constexpr Index kMostWorkspace = std::numeric_limits<int>::max();
+
+/// Returns whether the routine succeeded.
+inline bool succeeded(int info, const char* routine) {
+  if (info < 0) throw DeviceError(fmt::format("LAPACK's {} refused argument {}", routine, -info));
+  return info == 0;
+}
+
+/// Single precision may have rounded the size down.
+template <class X>
+int size_from_query(X answer) {
+  const double size = std::ceil(static_cast<double>(std::real(answer)) * (1 + 0x1p-22));
+  return narrow(std::clamp<Index>(static_cast<Index>(size), 1, kMostWorkspace));
+}
 
 template <Scalar T>
 struct Lapack {
@@ -55,15 +77,24 @@ struct Lapack {
     }
   }
 
-  /// A real routine leaves the real parts of the values in `rwork`, and then the imaginary parts.
-  static int geev(char job, int n, T* a, int lda, [[maybe_unused]] std::complex<R>* values, T* v,
-                  int ldv, T* work, int lwork, R* rwork) {
-    constexpr auto kCall = by_scalar<T>(LAPACKE_sgeev_work, LAPACKE_dgeev_work, LAPACKE_cgeev_work,
-                                        LAPACKE_zgeev_work);
+  /// Vectors with no columns are not computed. `rwork` has room for 2 n numbers.
+  static int geev(MatrixView<T> a, std::complex<R>* values, MatrixView<T> left, MatrixView<T> right,
+                  T* work, int lwork, R* rwork) {
+    const int n = narrow(a.rows);
+    const auto call = [&](auto... spectrum) {
+      return std::bind_front(by_scalar<T>(LAPACKE_sgeev_work, LAPACKE_dgeev_work,
+                                          LAPACKE_cgeev_work, LAPACKE_zgeev_work),
+                             kLayout, left.cols > 0 ? 'V' : 'N', right.cols > 0 ? 'V' : 'N', n,
+                             a.data, narrow(a.ld), spectrum..., left.data,
+                             std::max(narrow(left.ld), 1), right.data,
+                             std::max(narrow(right.ld), 1), work, lwork);
+    };
     if constexpr (is_complex<T>) {
-      return kCall(kLayout, 'N', job, n, a, lda, values, nullptr, 1, v, ldv, work, lwork, rwork);
+      return call(values)(rwork);
     } else {
-      return kCall(kLayout, 'N', job, n, a, lda, rwork, rwork + n, nullptr, 1, v, ldv, work, lwork);
+      const int info = call(rwork, rwork + n)();
+      for (int k = 0; lwork > 0 && k < n; ++k) values[k] = {rwork[k], rwork[n + k]};
+      return info;
     }
   }
 

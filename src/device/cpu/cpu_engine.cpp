@@ -55,8 +55,8 @@ class CpuKernels final : public Kernels<T> {
 
   void potrf(Triangle triangle, InOut a, Index first_pivot, Company /*company*/,
              Findings& findings) override {
-    const Index info = cpu::potrf<T>(LAPACK_COL_MAJOR, triangle == Triangle::lower ? 'L' : 'U',
-                                     narrow(a.rows), a.data, narrow(a.ld));
+    const Index info = cpu::potrf<T>(triangle == Triangle::lower ? 'L' : 'U', narrow(a.rows),
+                                     a.data, narrow(a.ld));
     if (info < 0) throw DeviceError(fmt::format("LAPACK's potrf refused argument {}", -info));
     // Some LAPACKs carry on past a pivot that overflow has turned into NaN.
     double sum = 0;

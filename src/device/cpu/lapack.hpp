@@ -2,6 +2,8 @@
 
 // CBLAS and LAPACKE by scalar type.
 
+#include <dlfcn.h>
+
 #include <complex>
 
 #define lapack_complex_float std::complex<float>
@@ -20,9 +22,30 @@ template <Scalar T>
 inline constexpr auto herk = by_scalar<T>(cblas_ssyrk, cblas_dsyrk, cblas_cherk, cblas_zherk);
 template <Scalar T>
 inline constexpr auto trsm = by_scalar<T>(cblas_strsm, cblas_dtrsm, cblas_ctrsm, cblas_ztrsm);
+
+/// If liblapilli_lapack is in the process, it passes on this thread's calls while one of these
+/// lives. Otherwise they would come back to Lapilli.
+class SystemLapack {
+ public:
+  SystemLapack() { change_depth(1); }
+  SystemLapack(const SystemLapack&) = delete;
+  SystemLapack& operator=(const SystemLapack&) = delete;
+  ~SystemLapack() { change_depth(-1); }
+
+ private:
+  static void change_depth(int change) {
+    static auto* const hook =
+        reinterpret_cast<void (*)(int)>(dlsym(RTLD_DEFAULT, "lapilli_lapack_bypass"));
+    if (hook != nullptr) hook(change);
+  }
+};
+
 template <Scalar T>
-inline constexpr auto potrf = by_scalar<T>(LAPACKE_spotrf_work, LAPACKE_dpotrf_work,
-                                           LAPACKE_cpotrf_work, LAPACKE_zpotrf_work);
+int potrf(char uplo, int n, T* a, int lda) {
+  const SystemLapack system;
+  return by_scalar<T>(LAPACKE_spotrf_work, LAPACKE_dpotrf_work, LAPACKE_cpotrf_work,
+                      LAPACKE_zpotrf_work)(LAPACK_COL_MAJOR, uplo, n, a, lda);
+}
 
 /// The CPU device addresses no matrix whose sizes would not fit.
 inline int narrow(Index size) { return static_cast<int>(size); }

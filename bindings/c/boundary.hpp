@@ -1,0 +1,81 @@
+#pragma once
+
+// What every function of the C interface does: check its arguments, and turn exceptions into codes.
+
+#include <functional>
+#include <limits>
+#include <span>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+
+#include "lapilli/context.hpp"
+#include "lapilli/lapilli.h"
+
+namespace lapilli::c {
+
+/// A failure that has its code already.
+struct Failure : std::runtime_error {
+  Failure(const std::string& message, std::int64_t its_code)
+      : std::runtime_error(message), code(its_code) {}
+
+  std::int64_t code;
+};
+
+/// Checks the arguments of a call, each in its turn, and counts their positions.
+class Arguments {
+ public:
+  /// In upper case.
+  char option(char given, std::string_view name, std::string_view allowed);
+  Triangle triangle(char uplo);
+  Index size(Index given, std::string_view name, Index least = 0,
+             Index most = std::numeric_limits<Index>::max());
+  void skip(int count = 1) { position_ += count; }
+
+  template <class T>
+  T* pointer(T* given, std::string_view name, bool needed = true) {
+    ++position_;
+    if (needed && given == nullptr) refuse(name, "is a null pointer");
+    return given;
+  }
+
+  template <class T>
+  std::span<T> list(T* data, std::string_view name, Index length) {
+    return {pointer(data, name, length > 0), static_cast<std::size_t>(length)};
+  }
+
+  /// The array and its leading dimension.
+  template <class T>
+  MatrixView<T> matrix(T* data, Index ld, std::string_view name, Index rows, Index cols) {
+    pointer(data, name, rows > 0 && cols > 0);
+    return col_major(data, rows, cols, leading_dimension(ld, name, rows));
+  }
+
+  /// Throws for the argument that was checked last.
+  [[noreturn]] void refuse(std::string_view name, std::string_view why) const;
+
+ private:
+  Index leading_dimension(Index ld, std::string_view of, Index rows);
+
+  int position_ = 0;
+};
+
+/// Returns the code of what `body` throws, and keeps its message. A NoConvergence, or an indefinite
+/// matrix with no `info`, gives `unconverged`.
+std::int64_t guarded(const std::function<void(Arguments&)>& body,
+                     std::int64_t unconverged = 1) noexcept;
+
+/// The thread's default one for null.
+Context& context_of(lapilli_context* handle);
+
+/// Sets what a pointer that may be null points to.
+template <class T>
+void report(T* to, std::type_identity_t<T> value) {
+  if (to != nullptr) *to = value;
+}
+
+}  // namespace lapilli::c
+
+struct lapilli_context {
+  lapilli::Context context;
+};

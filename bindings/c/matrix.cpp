@@ -1,0 +1,215 @@
+// Block matrices and H-matrices. Arguments are checked inside the collective call, so that a rank
+// with a bad one leaves no other waiting.
+
+#include <fmt/core.h>
+
+#include <limits>
+#include <variant>
+
+#include "boundary.hpp"
+#include "lapilli/hmatrix.hpp"
+#include "tensor/into.hpp"
+#include "tensor/vectors.hpp"
+
+struct lapilli_matrix {
+  template <class... T>
+  using OfTypes = std::variant<lapilli::BlockMatrix<T>..., lapilli::HMatrix<T>...>;
+
+  lapilli::Context context;
+  OfTypes<float, double, lapilli::Complex64, lapilli::Complex128> inside;
+};
+
+namespace lapilli::c {
+namespace {
+
+template <Scalar T>
+struct Matrices {
+  using Entries = int (*)(Index, const Index*, Index, const Index*, T*, void*);
+
+  static Index from_leaves(lapilli_context* handle, Index m, Index n, Index count,
+                           const lapilli_leaf* leaves, int balance, lapilli_matrix** matrix) {
+    return make(handle, matrix, [&](Context& context, Arguments& check) {
+      check.size(m, "m");
+      check.size(n, "n");
+      check.size(count, "count");
+      std::vector<Block<T>> blocks;
+      for (const lapilli_leaf& leaf : check.list(leaves, "leaves", count)) {
+        blocks.push_back(block_of(leaf, std::ssize(blocks)));
+      }
+      check.skip();
+      check.pointer(matrix, "matrix");
+      return BlockMatrix<T>(context, m, n, blocks, {balance != 0});
+    });
+  }
+
+  static Index from_entries(lapilli_context* handle, Index m, Index n, Index dim,
+                            const double* row_points, const double* col_points, Entries entries,
+                            void* user, double tol, int symmetric, lapilli_matrix** matrix) {
+    return make(handle, matrix, [&](Context& context, Arguments& check) {
+      check.size(m, "m");
+      check.size(n, "n");
+      check.size(dim, "dim", 1, 3);
+      check.pointer(row_points, "row_points", m > 0);
+      check.pointer(col_points, "col_points", n > 0);
+      check.pointer(entries, "entries");
+      check.skip(2);
+      if (!(tol > 0 && tol < 1)) check.refuse("tol", "is not between 0 and 1");
+      check.skip();
+      check.pointer(matrix, "matrix");
+      return HMatrix<T>::from_entries(context, HostEntries<T>(std::bind_front(fill, entries, user)),
+                                      tensor_view(row_points, {m, dim}),
+                                      tensor_view(col_points, {n, dim}),
+                                      {.tol = tol, .symmetric = symmetric != 0});
+    });
+  }
+
+  static Index multiply(const lapilli_matrix* matrix, char trans, Index nrhs, const T* x, Index ldx,
+                        T* y, Index ldy) {
+    return use(matrix, [&](Context&, const BlockMatrix<T>& a, Arguments& check) {
+      const bool plain = check.option(trans, "trans", is_complex<T> ? "NC" : "NTC") == 'N';
+      check.size(nrhs, "nrhs");
+      const auto from = check.matrix(x, ldx, "x", plain ? a.cols() : a.rows(), nrhs);
+      const auto to = check.matrix(y, ldy, "y", plain ? a.rows() : a.cols(), nrhs);
+      return plain ? a.matvec(from, to) : a.rmatvec(from, to);
+    });
+  }
+
+  static Index solve(const lapilli_matrix* matrix, char method, Index nrhs, const T* b, Index ldb,
+                     T* x, Index ldx, double tol, Index maxiter, Index* iterations,
+                     double* residual) {
+    return use(matrix, [&](Context& context, const auto& a, Arguments& check) {
+      const char letter = check.option(method, "method", "GBC");
+      KrylovOptions<T> options{letter == 'G'   ? KrylovMethod::gmres
+                               : letter == 'B' ? KrylovMethod::bicgstab
+                                               : KrylovMethod::cg};
+      check.size(nrhs, "nrhs");
+      const auto rhs = check.matrix(b, ldb, "b", a.rows(), nrhs);
+      const auto solution = check.matrix(x, ldx, "x", a.cols(), nrhs);
+      check.skip();
+      if (!(tol >= 0 && tol < 1)) check.refuse("tol", "is not between 0 and 1");
+      if (tol > 0) options.tol = tol;
+      if (check.size(maxiter, "maxiter") > 0) options.maxiter = maxiter;
+      const KrylovResult<T> result = a.solve(tensor_view(rhs), options);
+      tensor::copy_matrix(context, solution, row_major(result.x.data, a.cols(), nrhs));
+      report(iterations, result.iterations);
+      report(residual, result.residuals.empty() ? 0 : result.residuals.back());
+    });
+  }
+
+ private:
+  static constexpr std::string_view kActivity = "a call on a matrix from C";
+
+  template <class Build>
+  static Index make(lapilli_context* handle, lapilli_matrix** matrix, const Build& build) {
+    report(matrix, nullptr);
+    return guarded([&](Arguments& check) {
+      Context& context = context_of(handle);
+      std::unique_ptr<lapilli_matrix> made;
+      tensor::collectively(context, kActivity, [&](Collective&) {
+        made =
+            std::make_unique<lapilli_matrix>(ContextAccess::share(context), build(context, check));
+      });
+      *matrix = made.release();
+    });
+  }
+
+  template <class Work>
+  static Index use(const lapilli_matrix* matrix, const Work& work) {
+    const auto body = [&](Arguments& check) {
+      Context context = ContextAccess::share(check.pointer(matrix, "matrix")->context);
+      tensor::collectively(context, kActivity, [&](Collective&) {
+        if (const auto* a = std::get_if<HMatrix<T>>(&matrix->inside))
+          return work(context, *a, check);
+        if (const auto* a = std::get_if<BlockMatrix<T>>(&matrix->inside))
+          return work(context, *a, check);
+        check.refuse("matrix", fmt::format("is not of the type {}", name_of(dtype_of<T>)));
+      });
+    };
+    return guarded(body, LAPILLI_ERROR_NO_CONVERGENCE);
+  }
+
+  static Block<T> block_of(const lapilli_leaf& leaf, Index number) {
+    const auto refuse = [number](std::string_view why) {
+      throw InvalidArgument(fmt::format("leaf {} (counting from 0) has {}", number, why));
+    };
+    const auto factor = [&](const void* data, Index ld, char trans, Index rows, Index cols) {
+      const bool transposed = trans == 'T' || trans == 't';
+      if (!transposed && trans != 'N' && trans != 'n' && trans != 0)
+        refuse("an op that is not 'N' or 'T'");
+      return MatrixView<const T>{static_cast<const T*>(data), rows, cols, ld,
+                                 transposed ? Layout::row_major : Layout::col_major};
+    };
+    if (leaf.rank < LAPILLI_DENSE) refuse("a negative rank");
+    const bool dense = leaf.rank == LAPILLI_DENSE;
+    Block<T> block{leaf.row, leaf.col,
+                   factor(leaf.u, leaf.ldu, leaf.transu, leaf.rows, dense ? leaf.cols : leaf.rank)};
+    if (!dense) block.v = factor(leaf.v, leaf.ldv, leaf.transv, leaf.rank, leaf.cols);
+    return block;
+  }
+
+  static void fill(Entries entries, void* user, std::span<const Index> rows,
+                   std::span<const Index> cols, MatrixView<T> block) {
+    // An entry that the function leaves out must not pass for a number.
+    std::vector<T> found(rows.size() * cols.size(), std::numeric_limits<Real<T>>::quiet_NaN());
+    const int status =
+        entries(block.rows, rows.data(), block.cols, cols.data(), found.data(), user);
+    if (status != 0) {
+      throw Failure(fmt::format("the function of entries returned {}", status),
+                    LAPILLI_ERROR_CALLBACK);
+    }
+    for (Index j = 0; j < block.cols; ++j) {
+      for (Index i = 0; i < block.rows; ++i) block(i, j) = found[i + j * block.rows];
+    }
+  }
+};
+
+}  // namespace
+}  // namespace lapilli::c
+
+using lapilli::Index;
+using lapilli::c::Matrices;
+
+void lapilli_matrix_destroy(lapilli_matrix* matrix) { delete matrix; }
+
+Index lapilli_matrix_size(const lapilli_matrix* matrix, Index* m, Index* n, Index* bytes) {
+  using lapilli::c::report;
+  return lapilli::c::guarded([&](lapilli::c::Arguments& check) {
+    const auto measure = [&](const auto& a) {
+      report(m, a.rows());
+      report(n, a.cols());
+      report(bytes, a.nbytes());
+    };
+    std::visit(measure, check.pointer(matrix, "matrix")->inside);
+  });
+}
+
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define LAPILLI_MATRICES(p, T)                                                                   \
+  Index lapilli_##p##matrix_from_leaves(lapilli_context* context, Index m, Index n, Index count, \
+                                        const lapilli_leaf* leaves, int balance,                 \
+                                        lapilli_matrix** matrix) {                               \
+    return Matrices<T>::from_leaves(context, m, n, count, leaves, balance, matrix);              \
+  }                                                                                              \
+  Index lapilli_##p##matrix_from_entries(lapilli_context* context, Index m, Index n, Index dim,  \
+                                         const double* row_points, const double* col_points,     \
+                                         lapilli_##p##entries entries, void* user, double tol,   \
+                                         int symmetric, lapilli_matrix** matrix) {               \
+    return Matrices<T>::from_entries(context, m, n, dim, row_points, col_points, entries, user,  \
+                                     tol, symmetric, matrix);                                    \
+  }                                                                                              \
+  Index lapilli_##p##matrix_multiply(const lapilli_matrix* matrix, char trans, Index nrhs,       \
+                                     const T* x, Index ldx, T* y, Index ldy) {                   \
+    return Matrices<T>::multiply(matrix, trans, nrhs, x, ldx, y, ldy);                           \
+  }                                                                                              \
+  Index lapilli_##p##matrix_solve(const lapilli_matrix* matrix, char method, Index nrhs,         \
+                                  const T* b, Index ldb, T* x, Index ldx, double tol,            \
+                                  Index maxiter, Index* iterations, double* residual) {          \
+    return Matrices<T>::solve(matrix, method, nrhs, b, ldb, x, ldx, tol, maxiter, iterations,    \
+                              residual);                                                         \
+  }
+// NOLINTEND(bugprone-macro-parentheses)
+
+LAPILLI_MATRICES(s, float)
+LAPILLI_MATRICES(d, double)
+LAPILLI_MATRICES(c, lapilli_complex_float)
+LAPILLI_MATRICES(z, lapilli_complex_double)

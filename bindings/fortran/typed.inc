@@ -1,0 +1,120 @@
+! The body of the module for one scalar type. types.F90 defines its macros and `real_kind`.
+
+#include "interfaces.inc"
+
+abstract interface
+  !> The entry in row i and column j, which count from 1.
+  function entry_function(i, j)
+    import
+    integer, intent(in) :: i, j
+    SCALAR :: entry_function
+  end function
+end interface
+
+type :: entry_holder
+  procedure(entry_function), pointer, nopass :: entry
+end type
+
+interface lapilli_leaf_at
+  module procedure leaf_at
+end interface
+
+contains
+
+#include "options.inc"
+
+!> The block op(u) op(v), or without v the block op(u), whose first entry is in that row and column,
+!> counting from 1. It points to the arrays, so they must be targets or pointers.
+type(lapilli_leaf) function leaf_at(row, col, u, v, transu, transv) result(leaf)
+  integer, intent(in) :: row, col
+  SCALAR, pointer, intent(in) :: u(:, :)
+  SCALAR, pointer, intent(in), optional :: v(:, :)
+  character, intent(in), optional :: transu, transv
+  integer(c_int64_t) :: inner
+
+  leaf = lapilli_leaf(row=row - 1, col=col - 1)
+  if (present(transu)) leaf%transu = transu
+  if (present(transv)) leaf%transv = transv
+  call describe(u, leaf%transu, leaf%u, leaf%ldu, leaf%rows, leaf%cols)
+  if (.not. present(v)) return
+  leaf%rank = leaf%cols
+  call describe(v, leaf%transv, leaf%v, leaf%ldv, inner, leaf%cols)
+  ! Lapilli refuses this leaf when the matrix is made.
+  if (inner /= leaf%rank) leaf%rank = lapilli_dense - 1
+end function
+
+!> An array that is not associated, or has gaps within its columns, gets a null address.
+subroutine describe(a, trans, address, ld, rows, cols)
+  SCALAR, pointer, intent(in) :: a(:, :)
+  character(kind=c_char), intent(in) :: trans
+  type(c_ptr), intent(out) :: address
+  integer(c_int64_t), intent(out) :: ld, rows, cols
+  SCALAR, pointer :: x(:, :)
+
+  address = c_null_ptr
+  ld = 1
+  rows = 1
+  cols = 1
+  if (.not. associated(a)) return
+  x(1:, 1:) => a
+  rows = size(x, merge(2, 1, scan(trans, 'Tt') > 0), c_int64_t)
+  cols = size(x, merge(1, 2, scan(trans, 'Tt') > 0), c_int64_t)
+  if (size(x) == 0) return
+  ld = size(x, 1)
+  if (size(x, 2) > 1) ld = offset(c_loc(x(1, 2)))
+  if (size(x, 1) > 1) then
+    if (offset(c_loc(x(2, 1))) /= 1) return
+  end if
+  address = c_loc(x(1, 1))
+contains
+  integer(c_int64_t) function offset(to)
+    type(c_ptr), intent(in) :: to
+    offset = (transfer(to, 0_c_intptr_t) - transfer(c_loc(x(1, 1)), 0_c_intptr_t))/c_sizeof(x(1, 1))
+  end function
+end subroutine
+
+integer(lapilli_int) function matrix_from_leaves(context, m, n, leaves, matrix, balance)
+  type(c_ptr), intent(in) :: context
+  integer(lapilli_int), intent(in) :: m, n
+  type(lapilli_leaf), intent(in) :: leaves(:)
+  type(c_ptr), intent(out) :: matrix
+  logical, intent(in), optional :: balance
+  matrix_from_leaves = from_leaves_in_c(context, m, n, size(leaves, kind=c_int64_t), leaves, &
+                                        flag(balance), matrix)
+end function
+
+!> A point is a column.
+integer(lapilli_int) function matrix_from_entries(context, row_points, col_points, entry, tol, &
+                                                  matrix, symmetric)
+  type(c_ptr), intent(in) :: context
+  real(c_double), intent(in) :: row_points(:, :), col_points(:, :), tol
+  procedure(entry_function) :: entry
+  type(c_ptr), intent(out) :: matrix
+  logical, intent(in), optional :: symmetric
+  type(entry_holder), target :: holder
+  integer(c_int64_t) :: dim
+
+  holder%entry => entry
+  ! Lapilli refuses a dimension of 0.
+  dim = merge(size(row_points, 1), 0, size(row_points, 1) == size(col_points, 1))
+  matrix_from_entries = from_entries_in_c( &
+      context, size(row_points, 2, c_int64_t), size(col_points, 2, c_int64_t), dim, row_points, &
+      col_points, c_funloc(fill), c_loc(holder), tol, flag(symmetric), matrix)
+end function
+
+integer(c_int) function fill(m, rows, n, cols, block, user) bind(c, name='')
+  integer(c_int64_t), value :: m, n
+  integer(c_int64_t), intent(in) :: rows(m), cols(n)
+  SCALAR, intent(out) :: block(m, n)
+  type(c_ptr), value :: user
+  type(entry_holder), pointer :: holder
+  integer(c_int64_t) :: i, j
+
+  call c_f_pointer(user, holder)
+  do j = 1, n
+    do i = 1, m
+      block(i, j) = holder%entry(int(rows(i)) + 1, int(cols(j)) + 1)
+    end do
+  end do
+  fill = 0
+end function

@@ -1,0 +1,109 @@
+#include "engine.hpp"
+
+#include <dlfcn.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cinttypes>
+#include <cstdio>
+#include <cstdlib>
+#include <memory>
+#include <stdexcept>
+#include <string>
+
+#include "settings.hpp"
+
+namespace lapilli::drop_in {
+namespace {
+
+thread_local int bypass_depth = 0;
+
+/// It lasts as long as the process, whose other threads and exit handlers may call LAPACK to the
+/// end.
+struct Engine {
+  std::mutex mutex;
+  /// The process that first took a turn.
+  std::atomic<pid_t> owner = 0;
+  std::atomic<bool> hopeless = false;
+  void* library = nullptr;
+  lapilli_context* context = nullptr;
+};
+constinit Engine engine;
+
+/// It is beside the drop-in, or else wherever the loader looks.
+void* load_library() {
+  const std::unique_ptr<char, void (*)(void*)> own(realpath(own_path(), nullptr), std::free);
+  std::string path = own ? own.get() : "";
+  path.erase(path.rfind('/') + 1);
+  path += LAPILLI_LIBRARY;
+  return dlopen(access(path.c_str(), R_OK) == 0 ? path.c_str() : LAPILLI_LIBRARY,
+                RTLD_LAZY | RTLD_LOCAL);
+}
+
+const char* last_error() {
+  auto* const get =
+      reinterpret_cast<decltype(&lapilli_last_error)>(dlsym(engine.library, "lapilli_last_error"));
+  return get == nullptr ? "" : get();
+}
+
+}  // namespace
+
+Bypass::Bypass() { ++bypass_depth; }
+Bypass::~Bypass() { --bypass_depth; }
+bool Bypass::is_active() { return bypass_depth > 0; }
+
+Turn::Turn(const Name& routine, Index order) : routine_(routine), order_(order) {
+  // A child has neither its parent's threads nor its card, and the mutex may be held for good.
+  pid_t owner = 0;
+  if (!engine.owner.compare_exchange_strong(owner, getpid()) && owner != getpid()) {
+    log_handed_on("the process has forked");
+    return;
+  }
+  if (engine.hopeless) return;
+  lock_ = std::unique_lock(engine.mutex);
+  if (engine.library == nullptr) engine.library = load_library();
+  if (engine.library == nullptr) {
+    engine.hopeless = true;
+    log_handed_on(dlerror());
+    return;
+  }
+  if (engine.context == nullptr) {
+    // Under `auto` Lapilli would fall back on the CPU, where the program's own LAPACK should.
+    const Index status = reinterpret_cast<decltype(&lapilli_context_create)>(
+        find(name_of({"lapilli_", ""}, "", "context_create")))(
+        &engine.context, settings().names_devices ? nullptr : "cuda:0", nullptr, nullptr);
+    engine.hopeless = status != 0 && status != LAPILLI_ERROR_MEMORY;
+    if (status != 0) log_handed_on();
+  }
+  context_ = engine.context;
+}
+
+void* Turn::find(const Name& function) {
+  void* const found = dlsym(engine.library, function.data());
+  if (found == nullptr) throw std::runtime_error(dlerror());
+  return found;
+}
+
+void Turn::log_taken() const {
+  if (settings().verbosity < 1) return;
+  const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start_;
+  std::fprintf(stderr, "lapilli: %s, n = %" PRId64 ", %.4f s\n", routine_.data(), order_,
+               time.count());
+}
+
+void Turn::log_handed_on(const char* why) const {
+  if (settings().verbosity < 2) return;
+  std::fprintf(stderr, "lapilli: handed on %s, n = %" PRId64 ": %s\n", routine_.data(), order_,
+               why == nullptr ? last_error() : why);
+}
+
+void Turn::log_failed() const {
+  std::fprintf(stderr, "lapilli: %s failed with its input overwritten: %s\n", routine_.data(),
+               last_error());
+}
+
+}  // namespace lapilli::drop_in
+
+extern "C" LAPILLI_API void lapilli_lapack_bypass(int change) {
+  lapilli::drop_in::bypass_depth += change;
+}

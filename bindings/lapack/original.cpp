@@ -1,0 +1,89 @@
+#include "original.hpp"
+
+#include <sched.h>
+
+#include <algorithm>
+#include <bit>
+#include <limits>
+#include <thread>
+#include <vector>
+
+namespace lapilli::drop_in {
+namespace {
+
+/// Enough to fill the memory's bandwidth, if there is enough to read.
+Index threads_for(Index bytes) {
+  constexpr Index kMost = 16;
+  constexpr Index kBytesEach = Index{4} << 20;
+  cpu_set_t allowed;
+  const Index cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
+  return std::clamp<Index>(bytes / kBytesEach, 1, std::min(cores, kMost));
+}
+
+/// Calls `work(share, col)` for each column, with the shares side by side.
+template <class Work>
+void each_column(Index cols, Index shares, const Work& work) {
+  const auto run = [&](Index share) {
+    for (Index col = share; col < cols; col += shares) work(share, col);
+  };
+  std::vector<std::jthread> threads;
+  for (Index share = 1; share < shares; ++share) threads.emplace_back(run, share);
+  run(0);
+}
+
+template <Scalar T>
+void copy(MatrixView<T> to, MatrixView<T> from) {
+  each_column(
+      to.cols, threads_for(to.rows * to.cols * size_of<T>),
+      [&](Index /*share*/, Index col) { std::copy_n(&from(0, col), to.rows, &to(0, col)); });
+}
+
+}  // namespace
+
+template <Scalar T>
+typename Inspected<T>::Scan Inspected<T>::scan() const {
+  using R = Real<T>;
+  using Bits = std::conditional_t<sizeof(R) == 4, std::uint32_t, std::uint64_t>;
+  constexpr Bits kSign = ~(~Bits{} >> 1);
+  // Below this, no norm or eigenvalue overflows. Sizes are in the order of their bits.
+  const auto limit =
+      std::bit_cast<Bits>(std::numeric_limits<R>::max() / static_cast<R>(4 * a_.rows));
+
+  std::vector<Scan> shares(threads_for(a_.rows * a_.cols * size_of<T>));
+  each_column(a_.cols, std::ssize(shares), [&](Index share, Index col) {
+    const Range rows = rows_in(part_, a_.rows, col);
+    const auto* const parts = reinterpret_cast<const R*>(&a_(rows.begin, col));
+    std::uint64_t sum = 0;
+    Bits borrows = 0;
+    for (Index i = 0; i < rows.size() * (is_complex<T> ? 2 : 1); ++i) {
+      const auto bits = std::bit_cast<Bits>(parts[i]);
+      sum += bits ^ static_cast<Bits>(i);
+      borrows |= limit - (bits & ~kSign);
+    }
+    shares[share].sum += sum * static_cast<std::uint64_t>(2 * col + 1);
+    shares[share].ordinary = shares[share].ordinary && (borrows & kSign) == 0;
+  });
+  Scan all;
+  for (const Scan& share : shares) all = {all.sum + share.sum, all.ordinary && share.ordinary};
+  return all;
+}
+
+template <Scalar T>
+Copied<T>::Copied(MatrixView<T> a)
+    : a_(a), copy_(std::make_unique_for_overwrite<T[]>(a.rows * a.cols)) {
+  copy(col_major(copy_.get(), a.rows, a.cols), a);
+}
+
+template <Scalar T>
+bool Copied<T>::restore() const {
+  copy(a_, col_major(copy_.get(), a_.rows, a_.cols));
+  return true;
+}
+
+// NOLINTNEXTLINE(bugprone-macro-parentheses)
+#define LAPILLI_ORIGINALS(T)   \
+  template class Inspected<T>; \
+  template class Copied<T>;
+LAPILLI_FOR_EACH_SCALAR(LAPILLI_ORIGINALS)
+
+}  // namespace lapilli::drop_in

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <string_view>
+
+#include "core/scalar.hpp"
+
+namespace lapilli::drop_in {
+
+struct Routine {
+  std::string_view real_name;
+  std::string_view complex_name;
+  /// From this order on, for a real and a complex matrix, a card saves some milliseconds or more,
+  /// copies included. docs/performance.md has the measurements.
+  Index least_real;
+  Index least_complex;
+
+  template <Scalar T>
+  [[nodiscard]] constexpr std::string_view name() const {
+    return is_complex<T> ? complex_name : real_name;
+  }
+  template <Scalar T>
+  [[nodiscard]] constexpr Index least_order() const {
+    return is_complex<T> ? least_complex : least_real;
+  }
+};
+
+inline constexpr Routine kPotrf{"potrf", "potrf", 2048, 1024};
+inline constexpr Routine kPotrs{"potrs", "potrs", 2048, 1024};
+inline constexpr Routine kPosv{"posv", "posv", kPotrf.least_real, kPotrf.least_complex};
+inline constexpr Routine kPotri{"potri", "potri", 2048, 1024};
+inline constexpr Routine kGetrf{"getrf", "getrf", 2048, 1024};
+/// Only as the second step of gesv.
+inline constexpr Routine kGetrs{"getrs", "getrs", 2048, 1024};
+inline constexpr Routine kGesv{"gesv", "gesv", kGetrf.least_real, kGetrf.least_complex};
+inline constexpr Routine kHetrd{"sytrd", "hetrd", 1024, 512};
+inline constexpr Routine kHeev{"syev", "heev", 512, 512};
+inline constexpr Routine kHeevd{"syevd", "heevd", 512, 512};
+inline constexpr Routine kGesdd{"gesdd", "gesdd", 512, 512};
+
+}  // namespace lapilli::drop_in

@@ -1,0 +1,90 @@
+#pragma once
+
+// A call is taken only if it is large, legal and no query. All others go to the system's LAPACK,
+// which so keeps its own answers, its `xerbla` and its ways with NaN.
+
+#include <algorithm>
+#include <atomic>
+#include <exception>
+
+#include "engine.hpp"
+#include "routine.hpp"
+#include "settings.hpp"
+
+/// Calls a function of the C interface, which has the same arguments in each type.
+#define LAPILLI_CALL(real, complex, ...)                                            \
+  turn.call<std::remove_pointer_t<decltype(by_scalar<T>(                            \
+      lapilli_s##real, lapilli_d##real, lapilli_c##complex, lapilli_z##complex))>>( \
+      Own::kType, is_complex<T> ? #complex : #real, __VA_ARGS__)
+
+namespace lapilli::drop_in {
+
+/// The lengths that Fortran passes after all other arguments, one for each string.
+using Length = std::size_t;
+using Option = const char*;
+
+inline bool is_one_of(Option option, std::string_view letters) {
+  return letters.find(static_cast<char>(*option & ~0x20)) != std::string_view::npos;
+}
+
+inline Part part_of(Option uplo) { return is_one_of(uplo, "L") ? Part::lower : Part::upper; }
+
+/// For a routine of which only the system's LAPACK knows what it leaves after a failure.
+inline Index only_success(Index code) { return code > 0 ? Index{LAPILLI_ERROR_OTHER} : code; }
+
+/// `Abi` has the type `Int` and the Naming `kNaming`.
+template <class Abi, Scalar T>
+struct Takeover {
+  using Int = typename Abi::Int;
+  static constexpr std::string_view kType = by_scalar<T>("s", "d", "c", "z");
+
+  template <const Routine& kRoutine, class... Arguments>
+  static void hand_on(Arguments... arguments) {
+    // A static's guard could deadlock with the loader's lock, so threads may each search.
+    static std::atomic<void*> next = nullptr;
+    void* found = next.load(std::memory_order_relaxed);
+    if (found == nullptr)
+      next = found = find_next(name_of(Abi::kNaming, kType, kRoutine.name<T>()));
+    reinterpret_cast<void (*)(Arguments...)>(found)(arguments...);
+  }
+
+  /// Of the arguments, it needs only the order to be sound.
+  static bool wants(const Routine& routine, Index order) {
+    return order >= std::max<Index>(1, settings().least_order.value_or(routine.least_order<T>())) &&
+           !Bypass::is_active() &&
+           (sizeof(Int) == 8 || !has_wide_integers(Abi::kNaming, kType, routine.name<T>()));
+  }
+
+  /// `keep()` gives one of the classes of original.hpp, and `call(turn)` a code of the C interface.
+  /// Returns whether it has dealt with the call, and so set `info`.
+  template <class Keep, class Call>
+  static bool attempt(const Routine& routine, Index order, Int* info, const Keep& keep,
+                      const Call& call) noexcept {
+    const Name name = name_of(Abi::kNaming, kType, routine.name<T>());
+    bool started = false;
+    try {
+      const Turn turn(name, order);
+      if (!turn.is_possible()) return false;
+      const auto original = keep();
+      if (!original.is_ordinary()) {
+        turn.log_handed_on("an entry is NaN, Inf or nearly overflows");
+        return false;
+      }
+      const Index code = call(turn);
+      started = true;
+      if (code < 0 && original.restore()) {
+        turn.log_handed_on();
+        return false;
+      }
+      code < 0 ? turn.log_failed() : turn.log_taken();
+      *info = static_cast<Int>(code);
+    } catch (const std::exception&) {
+      // There was no memory or thread for the drop-in's own work.
+      if (!started) return false;
+      *info = LAPILLI_ERROR_MEMORY;
+    }
+    return true;
+  }
+};
+
+}  // namespace lapilli::drop_in

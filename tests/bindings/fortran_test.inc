@@ -1,0 +1,136 @@
+module TESTS
+  use TYPED
+  implicit none
+  integer(lapilli_int), parameter :: n = 2, one = 1, none = 0
+  SCALAR, parameter :: given(n, n) = reshape([5, 3, 3, 5], [n, n])
+  SCALAR, parameter :: inverse(n, n) = reshape([5, -3, -3, 5], [n, n])/16.0
+  ! Its solution is (1, 0).
+  SCALAR, parameter :: rhs(n) = [5, 3]
+
+contains
+
+  subroutine expect(line, status, wanted)
+    integer, intent(in) :: line
+    integer(lapilli_int), intent(in) :: status
+    integer, intent(in) :: wanted
+    if (status == wanted) return
+    print *, 'line', line, 'returned', status, last_error()
+    error stop
+  end subroutine
+
+  subroutine expect_near(line, errors)
+    integer, intent(in) :: line
+    real(real_kind), intent(in) :: errors(:)
+    call expect(line, count(.not. errors < 1e-4, kind=lapilli_int), 0)
+  end subroutine
+
+#define SUCCEEDS(status) call expect(__LINE__, status, 0)
+#define VANISHES(difference) call expect_near(__LINE__, [abs(difference)])
+
+  subroutine test(context)
+    type(c_ptr), intent(in) :: context
+    call test_dense(context)
+    call test_matrices(context)
+  end subroutine
+
+  subroutine test_dense(context)
+    type(c_ptr), intent(in) :: context
+    SCALAR :: a(n, n), b(n), u(n, n), v(n, n), tau(n), w(n)
+    real(real_kind) :: d(n), e(n)
+    integer(lapilli_int) :: pivots(n)
+    character(5) :: word
+
+    word = 'Lower'
+    a = given; b = rhs
+    SUCCEEDS(potrf(context, word(1:1), n, a, n))
+    SUCCEEDS(potrs(context, word, n, one, a, n, b, n))
+    SUCCEEDS(potri(context, 'L', n, a, n))
+    VANISHES(b - (/1, 0/))
+    VANISHES(a(:, 1) - inverse(:, 1))
+    a = given; b = rhs
+    SUCCEEDS(posv(context, 'U', n, one, a, n, b, n))
+    VANISHES(b - (/1, 0/))
+    call expect(__LINE__, potrf(context, 'L', n, a, one), -4)
+
+    a = given; b = rhs
+    SUCCEEDS(getrf(context, n, n, a, n, pivots))
+    SUCCEEDS(getrs(context, 'T', n, one, a, n, pivots, b, n))
+    SUCCEEDS(getri(context, n, a, n, pivots))
+    VANISHES(b - (/1, 0/))
+    VANISHES(a - inverse)
+    a = given; b = rhs
+    SUCCEEDS(gesv(context, n, one, a, n, pivots, b, n))
+    VANISHES(b - (/1, 0/))
+    a = given; b = rhs
+    SUCCEEDS(gels(context, 'N', n, n, one, a, n, b, n))
+    VANISHES(b - (/1, 0/))
+    a = given
+    SUCCEEDS(geqrf(context, n, n, a, n, tau))
+    SUCCEEDS(ungqr(context, n, n, n, a, n, tau))
+    VANISHES(a(:, 1) + rhs/sqrt(34.0))
+
+    a = given
+    SUCCEEDS(hetrd(context, 'L', n, a, n, d, e, tau))
+    VANISHES(d - abs(e(1)) - 2)
+    a = given
+    SUCCEEDS(heevd(context, 'V', 'U', n, a, n, d))
+    VANISHES(d - (/2, 8/))
+    a = given
+#if IS_COMPLEX
+    SUCCEEDS(geev(context, 'N', 'V', n, a, n, w, u, one, v, n))
+#else
+    SUCCEEDS(geev(context, 'N', 'V', n, a, n, w, e, u, one, v, n))
+#endif
+    VANISHES(matmul(given, v(:, 2)) - w(2)*v(:, 2))
+    VANISHES(product(w) - 16)
+    a = given
+    SUCCEEDS(gesvd(context, 'A', 'S', n, n, a, n, d, u, n, v, n))
+    VANISHES(matmul(u*spread(d, 1, n), v) - given)
+  end subroutine
+
+  function entry(i, j)
+    integer, intent(in) :: i, j
+    SCALAR :: entry
+    entry = given(i, j) + i - j
+  end function
+
+  subroutine test_matrices(context)
+    type(c_ptr), intent(in) :: context
+    SCALAR, target :: room(4, 3)
+    SCALAR :: x(n)
+    type(c_ptr) :: matrix
+    type(lapilli_leaf) :: leaves(2)
+    real(c_double) :: points(1, n), residual
+    integer(lapilli_int) :: rows
+
+    ! Blocks of a larger array: 0 1 / 0 2, and the product of (1, 2) and (3, 4).
+    room = reshape([1, 2, 0, 0, 3, 4, 0, 0, 0, 0, 0, 0], shape(room))
+    leaves(1) = lapilli_leaf_at(1, 2, room(1:2, 1:1))
+    leaves(2) = lapilli_leaf_at(1, 1, room(1:2, 1:1), room(1:2, 2:2), transv='T')
+    SUCCEEDS(matrix_from_leaves(context, n, n, leaves, matrix, balance=.true.))
+    SUCCEEDS(lapilli_matrix_size(matrix, m=rows))
+    SUCCEEDS(matrix_multiply(matrix, 'N', one, rhs, rows, x, n))
+    VANISHES(x - (/30, 60/))
+    call lapilli_matrix_destroy(matrix)
+    leaves(1) = lapilli_leaf_at(1, 1, room(1:2, 1:2), transu='T')
+    SUCCEEDS(matrix_from_leaves(context, n, n, leaves(1:1), matrix))
+    SUCCEEDS(matrix_multiply(matrix, 'N', one, rhs, n, x, n))
+    VANISHES(x - (/11, 27/))
+    call lapilli_matrix_destroy(matrix)
+    leaves(1) = lapilli_leaf_at(1, 1, room(1:3:2, 1:2))
+    call expect(__LINE__, matrix_from_leaves(context, n, n, leaves(1:1), matrix), -1004)
+    leaves(1) = lapilli_leaf_at(1, 1, room(1:2, 1:1), room(1:2, 1:2))
+    call expect(__LINE__, matrix_from_leaves(context, n, n, leaves(1:1), matrix), -1004)
+
+    points(1, :) = [0, 1]
+    SUCCEEDS(matrix_from_entries(context, points, points, entry, 1d-6, matrix))
+    SUCCEEDS(matrix_solve(matrix, 'G', one, rhs, n, x, n, 0d0, none, residual=residual))
+    VANISHES(17*x - (/19, -5/))
+    call lapilli_matrix_destroy(matrix)
+  end subroutine
+
+end module
+#undef SUCCEEDS
+#undef VANISHES
+#undef TESTS
+#undef TYPED

@@ -1,0 +1,148 @@
+"""The programs that test_drop_in.py runs. Only the last knows of Lapilli."""
+
+import os
+import sys
+import zlib
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import scipy.linalg
+
+from checks import assert_close, tridiagonal
+from inputs import adjoint, gaussian, of_rank, with_nan_outside
+
+N = 150
+rng = np.random.default_rng(1)
+
+
+def positive(dtype=float):
+    g = gaussian(rng, (N, N), np.dtype(dtype))
+    return g @ adjoint(g) / N + np.eye(N, dtype=dtype)
+
+
+def lapack(name, a):
+    real = {"hetrd": "sytrd", "heev": "syev", "heevd": "syevd"}
+    return scipy.linalg.get_lapack_funcs(real.get(name, name) if a.dtype.kind == "f" else name, [a])
+
+
+def show(*results):
+    print([zlib.crc32(np.asarray(x).tobytes()) for x in results])
+
+
+def check(actual, expected):
+    np.testing.assert_array_equal(np.isnan(actual), np.isnan(expected))
+    assert_close(np.nan_to_num(actual), np.nan_to_num(expected), actual.dtype, 30 * N)
+    show(actual)
+
+
+def everything():
+    for dtype in map(np.dtype, "fdFD"):
+        a, g, b = positive(dtype), of_rank(rng, (N, N), dtype), gaussian(rng, (N, 2), dtype)
+        for lower in (True, False):
+            half = with_nan_outside(a, not lower)
+            factor, _ = lapack("potrf", a)(half, lower=lower, clean=False)
+            triangle = np.tril(factor) if lower else adjoint(np.triu(factor))
+            check(triangle @ adjoint(triangle), a)
+            check(a @ lapack("potrs", a)(factor, b, lower=lower)[0], b)
+            check(a @ lapack("posv", a)(half, b, lower=lower)[1], b)
+            inverse = lapack("potri", a)(factor, lower=lower)[0]
+            whole = np.where(np.isnan(inverse), adjoint(inverse), inverse)
+            check(inverse, with_nan_outside(whole, not lower))
+            check(whole @ a, np.eye(N))
+            packed, d, e, _, _ = lapack("hetrd", a)(half, lower=lower)
+            np.testing.assert_array_equal(np.isnan(packed), np.isnan(half))
+            check(np.linalg.norm(tridiagonal(d, e)), np.linalg.norm(a))
+            for name in ("heev", "heevd"):
+                w, v, _ = lapack(name, a)(half, lower=lower)
+                check(v * w @ adjoint(v), a)
+        lu, pivots = scipy.linalg.lu_factor(g)
+        check(g @ scipy.linalg.lu_solve((lu, pivots), b), b)
+        check(g @ lapack("gesv", g)(g, b)[2], b)
+        for part in (g[:, :90], g[:90]):
+            u, s, vh, _ = lapack("gesdd", g)(part, full_matrices=len(part) < N)
+            check(u * s @ vh[:90], part)
+
+    a = positive()
+    w, v = np.linalg.eigh(a)
+    check(v * w @ v.T, a)
+    check(np.linalg.svdvals(a), w[::-1])
+    check(np.linalg.inv(a) @ a, np.eye(N))
+    check(np.linalg.cholesky(a).diagonal()[:1] ** 2, a[0, :1])
+
+
+def bad_input():
+    ones = np.ones((N, 1))
+    for bad in (np.nan, np.inf, 1e308):
+        a = positive()
+        a[100, 90] = a[90, 100] = bad
+        show(*lapack("potrf", a)(a), *lapack("getrf", a)(a))
+        show(*lapack("gesv", a)(a, ones), *lapack("posv", a)(a, ones))
+        if bad == 1e308:
+            np.testing.assert_allclose(np.linalg.eigvalsh(a)[[0, -1]], [-bad, bad])
+            continue
+        show(*lapack("potrs", a)(a, ones))
+        for name in ("potri", "hetrd", "heevd", "heev"):
+            show(*lapack(name, a)(a))
+    a[100, 90] = np.nan
+    print(lapack("gesdd", a)(a)[-1])
+
+    # These are finite, but their results are not.
+    growing = np.eye(N, dtype=np.float32) - np.tri(N, k=-1, dtype=np.float32)
+    growing[:, -1] = 1
+    show(*lapack("getrf", growing)(growing))
+    tiny = 1e-200 * np.eye(N)
+    show(*lapack("potrs", tiny)(tiny, ones), *lapack("potri", tiny)(tiny))
+    show(*lapack("gesv", tiny)(tiny, 1e200 * ones))
+
+    singular = np.diag(np.arange(N) != 77).astype(float)
+    show(*lapack("potrs", a)(singular, ones), *lapack("potri", a)(singular))
+    show(*lapack("gesv", a)(singular, ones)[1:], *lapack("posv", a)(singular, ones)[1:])
+
+
+def on_a_full_card():
+    import torch
+
+    a, hoard = np.diag(np.arange(1500.0)), []
+    for size in (2**30, 2**25, 2**21):
+        try:
+            while True:
+                hoard.append(torch.empty(size, dtype=torch.uint8, device="cuda"))
+        except torch.OutOfMemoryError:
+            pass
+    check(np.linalg.eigh(a)[0], a.diagonal())
+    hoard.clear()
+    torch.cuda.empty_cache()
+    check(np.linalg.eigh(a)[0], a.diagonal())
+
+
+def small():
+    np.linalg.eigh(positive()[:32, :32])
+    scipy.linalg.cho_factor(positive()[:32, :32])
+    print(Path("/proc/self/maps").read_text())
+
+
+def threads():
+    def factor(a):
+        l = np.linalg.cholesky(a)
+        check(l @ l.T, a)
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(factor, [positive() for _ in range(40)]))
+    if os.fork() == 0:
+        factor(positive())
+        os._exit(0)
+    assert os.wait()[1] == 0
+
+
+def through_lapilli():
+    import lapilli as lp
+
+    a = positive()
+    for routine in (lp.cholesky, lp.eigh, lp.svd, lp.inv, lp.hetrd):
+        routine(np.kron(np.eye(4), a))
+    np.linalg.cholesky(a)
+
+
+if __name__ == "__main__":
+    globals()[sys.argv[1]]()

@@ -1,0 +1,118 @@
+"""Block matrices and H-matrices through the C interface."""
+
+import ctypes
+from contextlib import contextmanager
+
+import numpy as np
+import pytest
+
+import c_library
+from c_library import Caller, Padded, call, last_error, typed_name
+from checks import assert_close
+from inputs import adjoint, gaussian
+
+N = 300
+ENTRIES = ctypes.CFUNCTYPE(
+    ctypes.c_int, *[ctypes.c_int64, ctypes.POINTER(ctypes.c_int64)] * 2, *[ctypes.c_void_p] * 2
+)
+LEAF = np.dtype(
+    [(name, np.int64) for name in ["row", "col", "rows", "cols", "rank", "u", "ldu", "v", "ldv"]]
+    + [("transu", "S1"), ("transv", "S1")],
+    align=True,
+)
+
+
+@pytest.fixture(params=["cpu,cpu", pytest.param("cuda:0", marks=pytest.mark.gpu)])
+def c(request):
+    caller = Caller(request.param)
+    yield caller
+    caller.close()
+
+
+@contextmanager
+def made(c, name, dtype, *arguments):
+    matrix = ctypes.c_void_p()
+    assert c(name, dtype, *arguments, ctypes.byref(matrix)) == 0, last_error()
+    yield matrix
+    c_library.library().lapilli_matrix_destroy(matrix)
+
+
+def as_callback(dense):
+    def fill(m, rows, n, cols, block, _):
+        entries = np.asfortranarray(dense[np.ix_(rows[:m], cols[:n])])
+        ctypes.memmove(block, entries.ctypes.data, entries.nbytes)
+        return 0
+
+    return ENTRIES(fill)
+
+
+def test_leaves_in_either_layout(c, dtype, rng):
+    d, u, v = (gaussian(rng, shape, dtype) for shape in [(20, 30), (40, 3), (3, 25)])
+    dense = np.zeros((50, 60), dtype)
+    dense[:20, 30:] += d
+    dense[10:, 15:40] += 2 * u @ v
+    columns = [np.asfortranarray(x) for x in (u, v)]
+    leaves = [
+        (0, 30, 20, 30, -1, d.ctypes.data, 30, 0, 0, "T", ""),
+        (10, 15, 40, 25, 3, u.ctypes.data, 3, columns[1].ctypes.data, 3, "t", "N"),
+        (10, 15, 40, 25, 3, columns[0].ctypes.data, 40, v.ctypes.data, 25, "", "T"),
+        (0, 0, 50, 60, 0, 0, 0, 0, 0, "", ""),
+    ]
+    with made(c, "matrix_from_leaves", dtype, 50, 60, 4, np.array(leaves, LEAF), 0) as matrix:
+        sizes = np.zeros((3, 1), np.int64)
+        assert call("matrix_size", matrix, *sizes) == 0
+        assert sizes[:2, 0].tolist() == [50, 60]
+        assert sizes[2] > d.nbytes
+        for trans, form in {"N": dense, "C": adjoint(dense)}.items():
+            x = Padded(gaussian(rng, (form.shape[1], 2), dtype))
+            y = Padded(np.zeros((len(form), 2), dtype))
+            assert c("matrix_multiply", dtype, matrix, trans, 2, x, y, with_context=False) == 0
+            assert_close(y.entries, form @ x.entries, dtype, 100)
+        other = "d" if dtype != np.float64 else "s"
+        assert call(f"{other}matrix_multiply", matrix, "N", 0, None, 60, None, 50) == -1
+        assert "is not of the type" in last_error()
+
+
+@pytest.mark.parametrize(
+    ("field", "value", "words"),
+    [("rank", -2, "negative rank"), ("transu", "C", "op"), ("u", 0, "null"), ("row", 1, "block 0")],
+)
+def test_a_bad_leaf_is_named(field, value, words):
+    entries, matrix = np.eye(2), ctypes.c_void_p(1)
+    leaves = np.array([(0, 0, 2, 2, -1, entries.ctypes.data, 2, 0, 0, "", "")], LEAF)
+    leaves[field] = value
+    status = call("dmatrix_from_leaves", None, 2, 2, 1, leaves, 0, ctypes.byref(matrix))
+    assert (status, matrix.value) == (c_library.INVALID, None)
+    assert words in last_error()
+
+
+@pytest.mark.parametrize(("method", "symmetric"), [("G", 0), ("b", 0), ("C", 1)])
+def test_an_hmatrix_from_a_callback_solves(c, dtype, rng, method, symmetric):
+    points = rng.random((N, 2))
+    dense = np.exp(-np.linalg.norm(points[:, None] - points, axis=2)) + 5 * np.eye(N)
+    dense = (dense if symmetric else dense * (1 + points[:, :1])).astype(dtype)
+    arguments = N, N, 2, points, points, as_callback(dense), None, 1e-5, symmetric
+    b, x = Padded(gaussian(rng, (N, 2), dtype)), Padded(np.zeros((N, 2), dtype))
+    iterations, residual = np.zeros(1, np.int64), np.ones(1)
+    with made(c, "matrix_from_entries", dtype, *arguments) as matrix:
+
+        def solve(*options):
+            return c("matrix_solve", dtype, matrix, method, 2, b, x, *options, with_context=False)
+
+        assert solve(1e-4, 0, iterations, residual) == 0
+        assert iterations > 1
+        assert 0 < residual <= 1e-4
+        assert np.linalg.norm(dense @ x.entries - b.entries) < 3e-4 * np.linalg.norm(b.entries)
+        assert solve(0.0, 1, None, None) == c_library.NO_CONVERGENCE
+        assert solve(np.nan, 0, None, None) == -8
+
+
+@pytest.mark.parametrize(
+    ("returned", "status"), [(7, c_library.CALLBACK), (0, c_library.NON_FINITE)]
+)
+def test_a_callback_that_fails_or_fills_nothing(rng, returned, status):
+    points, matrix = rng.random((N, 3)), ctypes.c_void_p()
+    name, callback = typed_name("matrix_from_entries", points.dtype), ENTRIES(lambda *_: returned)
+    arguments = N, N, 3, points, points, callback, None, 1e-6, 0, ctypes.byref(matrix)
+    assert call(name, None, *arguments) == status
+    assert ("returned 7" if returned else "NaN") in last_error()

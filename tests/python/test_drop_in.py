@@ -1,0 +1,88 @@
+"""Unchanged NumPy and SciPy with liblapilli_lapack.so preloaded."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from c_library import PREFIXES, REAL_NAMES, built
+
+PROGRAM = Path(__file__).with_name("lapack_user.py")
+ROUTINES = "potrf potrs posv potri getrf gesv getrs hetrd heev heevd gesdd"
+DEVICES = ["cpu,cpu", pytest.param("", id="cuda:0", marks=pytest.mark.gpu)]
+
+
+def run(*arguments, preload=True, **settings):
+    """Returns what the program prints, and the names of the calls that were taken."""
+    settings = {"LAPACK_MIN_N": "0", "VERBOSE": "1", **settings}
+    environment = os.environ | {f"LAPILLI_{name}": value for name, value in settings.items()}
+    if preload:
+        environment["LD_PRELOAD"] = str(built("liblapilli_lapack.so"))
+    done = subprocess.run(
+        [sys.executable, PROGRAM, *arguments],
+        env=environment,
+        text=True,
+        capture_output=True,
+        timeout=200,
+    )
+    assert done.returncode == 0, done.stderr
+    taken = re.findall(r"^lapilli: (\w+), n = \d+, [\d.]+ s$", done.stderr, re.MULTILINE)
+    return done.stdout, [re.sub(r"^scipy_|_(64_)?$", "", name) for name in taken]
+
+
+@pytest.mark.parametrize("devices", DEVICES)
+def test_every_routine_is_taken_and_right(devices):
+    _, taken = run("everything", DEVICES=devices)
+    assert set(taken) == {
+        prefix + (REAL_NAMES.get(name, name) if prefix in "sd" else name)
+        for prefix in PREFIXES.values()
+        for name in ROUTINES.split()
+    }
+
+
+@pytest.mark.parametrize("devices", DEVICES)
+def test_bad_input_gets_the_systems_own_answers(devices):
+    assert run("bad_input", DEVICES=devices)[0] == run("bad_input", preload=False)[0]
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"DEVICES": "cuda:99"},
+        {"DEVICES": "nonsense"},
+        {"DEVICES": "cpu,cpu", "MEMORY": "1"},
+        {"DEVICES": "cpu,cpu", "LAPACK_MIN_N": "1000"},
+        pytest.param({"MEMORY": "1"}, marks=pytest.mark.gpu),
+    ],
+    ids=str,
+)
+def test_calls_are_handed_on_intact(settings):
+    assert run("everything", **settings) == run("everything", preload=False)
+
+
+@pytest.mark.gpu
+@pytest.mark.alone
+def test_calls_are_handed_on_while_the_card_is_full_and_then_taken_again():
+    assert run("on_a_full_card")[1] == ["dsyevd"]
+
+
+def test_small_calls_load_nothing():
+    loaded, taken = run("small", LAPACK_MIN_N="")
+    assert not taken
+    assert "liblapilli_lapack" in loaded
+    assert not re.search(r"liblapilli\.so|libcu", loaded)
+
+
+@pytest.mark.parametrize("devices", DEVICES)
+def test_threads_and_a_forked_child(devices):
+    assert run("threads", DEVICES=devices)[1] == ["dpotrf"] * 40
+
+
+@pytest.mark.parametrize("devices", ["cpu", "cpu,cpu"])
+def test_lapillis_own_calls_do_not_come_back(devices):
+    assert run("through_lapilli", DEVICES=devices)[1] == ["dpotrf"]
+    assert np.unique(run("everything", DEVICES=devices)[1], return_counts=True)[1].max() <= 8
