@@ -16,6 +16,8 @@
 namespace lapilli::drop_in {
 namespace {
 
+constexpr const char* kCapThatNeverBinds = "1000000GiB";
+
 thread_local int bypass_depth = 0;
 
 /// It lasts as long as the process, whose other threads and exit handlers may call LAPACK to the
@@ -68,15 +70,20 @@ Turn::Turn(const Name& routine, Index order) : routine_(routine), order_(order) 
     return;
   }
   if (engine.context == nullptr) {
-    // Under `auto` Lapilli would fall back on the CPU, where the program's own LAPACK should.
+    // Under `auto` Lapilli would fall back on the CPU, where the program's own LAPACK should. With
+    // a cap, `cpu` works on copies as a card does, so a call that fails can still be handed on.
+    // Fast math may fail on a matrix that is positive definite, for which LAPACK has no `info`.
     const Index status = reinterpret_cast<decltype(&lapilli_context_create)>(
         find(name_of({"lapilli_", ""}, "", "context_create")))(
-        &engine.context, settings().names_devices ? nullptr : "cuda:0", nullptr, nullptr);
+        &engine.context, settings().names_devices ? nullptr : "cuda:0",
+        settings().names_plain_cpu ? kCapThatNeverBinds : nullptr, "standard");
     engine.hopeless = status != 0 && status != LAPILLI_ERROR_MEMORY;
     if (status != 0) log_handed_on();
   }
   context_ = engine.context;
 }
+
+bool Turn::has_been_taken() { return engine.owner != 0; }
 
 void* Turn::find(const Name& function) {
   void* const found = dlsym(engine.library, function.data());

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <exception>
 #include <limits>
 #include <thread>
 #include <vector>
@@ -27,7 +28,13 @@ void each_column(Index cols, Index shares, const Work& work) {
     for (Index col = share; col < cols; col += shares) work(share, col);
   };
   std::vector<std::jthread> threads;
-  for (Index share = 1; share < shares; ++share) threads.emplace_back(run, share);
+  for (Index share = 1; share < shares; ++share) {
+    try {
+      threads.emplace_back(run, share);
+    } catch (const std::exception&) {
+      run(share);
+    }
+  }
   run(0);
 }
 

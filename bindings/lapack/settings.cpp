@@ -25,7 +25,8 @@ std::optional<Index> number_of(const char* variable) {
 Settings read_settings() noexcept {
   const std::string_view devices = text_of("LAPILLI_DEVICES");
   return {number_of("LAPILLI_LAPACK_MIN_N"), number_of("LAPILLI_VERBOSE").value_or(0),
-          !devices.empty() && devices != "auto"};
+          !devices.empty() && devices != "auto",
+          devices == "cpu" && text_of("LAPILLI_MEMORY").empty()};
 }
 
 }  // namespace lapilli::drop_in

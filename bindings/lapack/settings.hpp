@@ -14,6 +14,8 @@ struct Settings {
   Index verbosity = 0;
   /// Whether LAPILLI_DEVICES names any.
   bool names_devices = false;
+  /// Whether it is `cpu`, with no LAPILLI_MEMORY.
+  bool names_plain_cpu = false;
 };
 
 Settings read_settings() noexcept;

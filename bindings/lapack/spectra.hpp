@@ -24,6 +24,7 @@ class Spectra {
     const auto call = [&](const Turn& turn) {
       return LAPILLI_CALL(sytrd, hetrd, *uplo, *n, a, *lda, d, e, tau);
     };
+    Own::notice_query(kHetrd, *n, *lwork);
     const bool taken =
         Own::wants(kHetrd, *n) && *lwork > 0 && Own::attempt(kHetrd, *n, info, untouched, call);
     finish(taken, info, system, work, lwork);
@@ -39,6 +40,7 @@ class Spectra {
         Own::template hand_on<kHeev>(jobz, uplo, n, a, lda, w, room, size, info, first, second);
       }
     };
+    Own::notice_query(kHeev, *n, *lwork);
     const bool taken = Own::wants(kHeev, *n) && *lwork >= (is_complex<T> ? 2 : 3) * Index{*n} - 1 &&
                        try_eigh(kHeev, jobz, uplo, n, a, lda, w, info);
     finish(taken, info, system, work, lwork);
@@ -66,6 +68,7 @@ class Spectra {
       if (!is_complex<T>) return has(lwork, 2 * k + 1, 2 * k * k + 6 * k + 1);
       return has(lwork, k + 1, k * k + 2 * k) && has(lrwork, k, 2 * k * k + 5 * k + 1);
     };
+    Own::notice_query(kHeevd, *n, *lwork);
     const bool taken = Own::wants(kHeevd, *n) && has_workspace() &&
                        try_eigh(kHeevd, jobz, uplo, n, a, lda, w, info);
     finish(taken, info, system, work, lwork);
@@ -84,11 +87,12 @@ class Spectra {
       }
     };
     const Index k = std::min(*m, *n);
+    Own::notice_query(kGesdd, k, *lwork);
     if (!Own::wants(kGesdd, k) || *lwork <= 0) return system(work, lwork);
     // The documented sizes are not tight, and LAPACK's own answer may be under them. A query also
     // finds any other argument that is illegal.
     T answer{};
-    system(&answer, &kQuery);
+    system(&answer, &Own::kQuery);
     if (*info != 0) return;
     const bool has_workspace = static_cast<double>(*lwork) >= std::real(answer) ||
                                *lwork >= documented_for_gesdd(jobz, k, std::max(*m, *n));
@@ -104,20 +108,18 @@ class Spectra {
   }
 
  private:
-  static constexpr Int kQuery = -1;
-
   /// LAPACK leaves the best sizes at the start of the work arrays, as a query does.
   template <class System>
   static void finish(bool taken, Int* info, const System& system, T* work, Size lwork) {
     if (!taken) return system(work, lwork);
-    if (*info == 0) system(work, &kQuery);
+    if (*info == 0) system(work, &Own::kQuery);
   }
 
   static bool try_eigh(const Routine& routine, Option jobz, Option uplo, Size n, T* a, Size lda,
                        R* w, Int* info) {
     const auto keep = [&] { return Inspected<T>(col_major(a, *n, *n, *lda), part_of(uplo)); };
     const auto call = [&](const Turn& turn) {
-      return LAPILLI_CALL(syevd, heevd, *jobz, *uplo, *n, a, *lda, w);
+      return only_success(LAPILLI_CALL(syevd, heevd, *jobz, *uplo, *n, a, *lda, w));
     };
     return is_one_of(uplo, "LU") && *lda >= *n && Own::attempt(routine, *n, info, keep, call);
   }

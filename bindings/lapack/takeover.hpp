@@ -8,6 +8,7 @@
 #include <exception>
 
 #include "engine.hpp"
+#include "head_start.hpp"
 #include "routine.hpp"
 #include "settings.hpp"
 
@@ -37,6 +38,7 @@ template <class Abi, Scalar T>
 struct Takeover {
   using Int = typename Abi::Int;
   static constexpr std::string_view kType = by_scalar<T>("s", "d", "c", "z");
+  static constexpr Int kQuery = -1;
 
   template <const Routine& kRoutine, class... Arguments>
   static void hand_on(Arguments... arguments) {
@@ -51,8 +53,18 @@ struct Takeover {
   /// Of the arguments, it needs only the order to be sound.
   static bool wants(const Routine& routine, Index order) {
     return order >= std::max<Index>(1, settings().least_order.value_or(routine.least_order<T>())) &&
-           !Bypass::is_active() &&
-           (sizeof(Int) == 8 || !has_wide_integers(Abi::kNaming, kType, routine.name<T>()));
+           !Bypass::is_active() && (sizeof(Int) == 8 || is_narrow(routine));
+  }
+
+  static bool is_narrow(const Routine& routine) {
+    static std::atomic<bool> known = false;
+    if (!known && !has_wide_integers(Abi::kNaming, kType, routine.name<T>())) known = true;
+    return known;
+  }
+
+  static void notice_query(const Routine& routine, Index order, Int lwork) {
+    if (lwork != kQuery || !wants(routine, order)) return;
+    get_head_start(name_of(Abi::kNaming, kType, routine.name<T>()), order);
   }
 
   /// `keep()` gives one of the classes of original.hpp, and `call(turn)` a code of the C interface.

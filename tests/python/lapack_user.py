@@ -2,6 +2,7 @@
 
 import os
 import sys
+import time
 import zlib
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -100,6 +101,15 @@ def bad_input():
     show(*lapack("gesv", a)(singular, ones)[1:], *lapack("posv", a)(singular, ones)[1:])
 
 
+def indefinite():
+    for dtype in "fd":
+        a = positive(dtype)
+        a[100, 100] = -1
+        u, info = lapack("potrf", a)(a)
+        assert info == 101
+        check(u[:100, :100].T @ u[:100, :101], a[:100, :101])
+
+
 def on_a_full_card():
     import torch
 
@@ -120,6 +130,23 @@ def small():
     np.linalg.eigh(positive()[:32, :32])
     scipy.linalg.cho_factor(positive()[:32, :32])
     print(Path("/proc/self/maps").read_text())
+
+
+def query_and_wait():
+    scipy.linalg.lapack.dsyevd_lwork(N)
+    while "liblapilli.so" not in Path("/proc/self/maps").read_text():
+        time.sleep(0.001)
+
+
+def query_and_leave():
+    scipy.linalg.lapack.dsyevd_lwork(N)
+
+
+def query_and_fork():
+    query_and_wait()
+    child = os.fork()
+    check(np.linalg.eigvalsh(np.diag(np.arange(1.0 * N))), np.arange(1.0 * N))
+    assert child == 0 or os.wait()[1] == 0
 
 
 def threads():

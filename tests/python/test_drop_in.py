@@ -45,6 +45,11 @@ def test_every_routine_is_taken_and_right(devices):
 
 
 @pytest.mark.parametrize("devices", DEVICES)
+def test_a_failed_potrf_leaves_what_trust_region_methods_read(devices):
+    assert run("indefinite", DEVICES=devices, MATH="fast")[1] == ["spotrf", "dpotrf"]
+
+
+@pytest.mark.parametrize("devices", ["cpu", *DEVICES])
 def test_bad_input_gets_the_systems_own_answers(devices):
     assert run("bad_input", DEVICES=devices)[0] == run("bad_input", preload=False)[0]
 
@@ -80,6 +85,13 @@ def test_small_calls_load_nothing():
 @pytest.mark.parametrize("devices", DEVICES)
 def test_threads_and_a_forked_child(devices):
     assert run("threads", DEVICES=devices)[1] == ["dpotrf"] * 40
+
+
+@pytest.mark.parametrize("devices", DEVICES)
+def test_a_query_starts_the_library_and_the_program_may_exit_or_fork_meanwhile(devices):
+    assert run("query_and_leave", DEVICES=devices)[1] == []
+    assert run("query_and_wait", DEVICES=devices)[1] == []
+    assert run("query_and_fork", DEVICES=devices)[1] == ["dsyevd"]
 
 
 @pytest.mark.parametrize("devices", ["cpu", "cpu,cpu"])
