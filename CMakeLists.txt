@@ -20,6 +20,12 @@ set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_CUDA_VISIBILITY_PRESET hidden)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 
+# Most of a file's time goes on the standard headers, so a target's files are compiled as one.
+if(NOT DEFINED CMAKE_UNITY_BUILD)
+  set(CMAKE_UNITY_BUILD ON)
+endif()
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+
 set(LAPILLI_SANITIZE "" CACHE STRING "What to give -fsanitize=")
 if(LAPILLI_SANITIZE)
   set(sanitize -fsanitize=${LAPILLI_SANITIZE} -fno-sanitize-recover=all)
@@ -39,7 +45,9 @@ include(cmake/Layer.cmake)
 
 add_library(lapilli_warnings INTERFACE)
 target_compile_options(lapilli_warnings INTERFACE
-  "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wshadow;$<$<BOOL:${LAPILLI_WERROR}>:-Werror>>")
+  "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wshadow;$<$<BOOL:${LAPILLI_WERROR}>:-Werror>>"
+  # GCC takes every file of a unity build for a header.
+  $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>)
 
 add_library(lapilli_headers INTERFACE)
 target_include_directories(lapilli_headers INTERFACE include)

@@ -54,9 +54,12 @@ test-gpu: tests
 sanitize-gpu: tests
 	scripts/sanitize-gpu $(BIN)/library_tests
 
-lint: tests
+# clang-tidy needs a command for each file, and so also finds the includes that one lacks.
+lint:
+	@scripts/install-dependencies test
 	@scripts/install-dependencies lint
-	scripts/lint $(BUILD)
+	cmake --preset $(PRESET) -B $(BUILD)/lint -DCMAKE_UNITY_BUILD=OFF $(WITH_PYTHON) $(CMAKE_ARGS)
+	scripts/lint $(BUILD)/lint
 
 format:
 	@scripts/install-dependencies lint

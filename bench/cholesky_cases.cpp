@@ -14,7 +14,7 @@ namespace lapilli::bench {
 namespace {
 
 template <Scalar T>
-double flops_of(const Case& c) {
+double flops_of_case(const Case& c) {
   const auto n = static_cast<double>(c.n);
   return flops_per_fma<T> * n * n * (c.nrhs > 0 ? static_cast<double>(c.nrhs) : n / 6);
 }
@@ -42,7 +42,7 @@ void streamed(const Case& c, Context& context, Rig& rig, Row& row) {
   const auto time = [&](Bytes arrays, const std::function<void()>& call) {
     const Stats before = context.stats();
     reset_peak_resident_bytes();
-    set_rates(row, flops_of<T>(c), seconds_for(call), gemm_rate);
+    set_rates(row, flops_of_case<T>(c), seconds_for(call), gemm_rate);
     row.extra_host_bytes = std::max<Bytes>(0, peak_resident_bytes() - arrays);
     const Stats after = context.stats();
     row.note =
@@ -77,7 +77,7 @@ void resident(const Case& c, Context& context, Rig& rig, Row& row) {
   if (c.copies > 1) single.emplace(ContextOptions{.devices = rig.device_name()});
   row.peer = single ? "one device" : rig.peer().name();
   rig.peer().prepare_potrf(c.dtype, c.n);
-  const double expected_seconds = flops_of<T>(c) / gemm_rate;
+  const double expected_seconds = flops_of_case<T>(c) / gemm_rate;
   const auto time = [&](const std::function<void()>& call) {
     Rig::copy(work.get(), original.get(), host.bytes);
     // A card at its power limit makes each call pay for the one before, which is the other side's.
@@ -100,7 +100,7 @@ void resident(const Case& c, Context& context, Rig& rig, Row& row) {
   // The first round warms up.
   const double our_seconds = median({ours.begin() + 1, ours.end()});
   const double their_seconds = median({theirs.begin() + 1, theirs.end()});
-  set_rates(row, flops_of<T>(c), our_seconds, flops_of<T>(c) / their_seconds);
+  set_rates(row, flops_of_case<T>(c), our_seconds, flops_of_case<T>(c) / their_seconds);
 
   row.note = fmt::format("{:.0f}% of GEMM, {:+.0f} us", 100 * row.flops_per_second / gemm_rate,
                          1e6 * (our_seconds - their_seconds));

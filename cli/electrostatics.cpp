@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "bem/surface.hpp"
+#include "checks.hpp"
 #include "commands.hpp"
 #include "conductors.hpp"
 #include "core/text.hpp"
@@ -184,10 +185,15 @@ class Run {
   Electrostatics solved_;
 };
 
+Report run_solver(Job& job, bool has_potentials) {
+  refuse_triangle(job.options.triangle);
+  return Run(job, has_potentials).solve();
+}
+
 }  // namespace
 
-Report run_capacitance(Job& job) { return Run(job, false).solve(); }
+Report run_capacitance(Job& job) { return run_solver(job, false); }
 
-Report run_electrostatics(Job& job) { return Run(job, true).solve(); }
+Report run_electrostatics(Job& job) { return run_solver(job, true); }
 
 }  // namespace lapilli::cli

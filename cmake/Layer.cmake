@@ -25,6 +25,8 @@ function(lapilli_back_end layer name)
   target_include_directories(${target} PRIVATE
                              $<TARGET_PROPERTY:lapilli_${layer},INTERFACE_INCLUDE_DIRECTORIES>)
   target_link_libraries(${target} PRIVATE lapilli_core lapilli_warnings ${back_end_USES})
+  # Its kernels are slow to compile, and better spread over the cores.
+  set_target_properties(${target} PROPERTIES UNITY_BUILD OFF)
   if(LAPILLI_SANITIZE)
     target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O1>)
   endif()

@@ -8,9 +8,9 @@ if("mpi" IN_LIST lapilli_FIND_COMPONENTS AND EXISTS "${CMAKE_CURRENT_LIST_DIR}/l
     endif()
     if(MPI_${lapilli_language}_FOUND)
       include("${CMAKE_CURRENT_LIST_DIR}/lapilliMpiTargets.cmake")
-      set_property(TARGET lapilli::mpi PROPERTY INTERFACE_LINK_LIBRARIES MPI::MPI_${lapilli_language})
+      set_property(TARGET lapilli::mpi APPEND PROPERTY INTERFACE_LINK_LIBRARIES
+                   MPI::MPI_${lapilli_language})
       set(lapilli_mpi_FOUND TRUE)
-      break()
     endif()
   endforeach()
 endif()

@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <array>
+#include <memory>
 #include <new>
+#include <utility>
 
 #include "lapilli/error.hpp"
 
@@ -49,7 +51,7 @@ void Arguments::refuse(std::string_view name, std::string_view why) const {
   throw Failure(fmt::format("argument {} ({}) {}", position_, name, why), -position_);
 }
 
-std::int64_t guarded(const std::function<void(Arguments&)>& body,
+std::int64_t code_of(const std::function<void(Arguments&)>& body,
                      std::int64_t unconverged) noexcept {
   try {
     Arguments arguments;
@@ -82,8 +84,13 @@ std::int64_t guarded(const std::function<void(Arguments&)>& body,
 
 Context& context_of(lapilli_context* handle) {
   if (handle != nullptr) return handle->context;
-  thread_local Context own;
-  return own;
+  // An exit handler runs after the thread's objects have ended. Its context is made anew, and lasts
+  // as long as the process.
+  thread_local Context* own = nullptr;
+  thread_local const std::unique_ptr<Context*, void (*)(Context**)> owner(
+      &own, [](Context** context) { delete std::exchange(*context, nullptr); });
+  if (own == nullptr) own = new Context;
+  return *own;
 }
 
 }  // namespace lapilli::c

@@ -62,8 +62,14 @@ class Arguments {
 
 /// Returns the code of what `body` throws, and keeps its message. A NoConvergence, or an indefinite
 /// matrix with no `info`, gives `unconverged`.
-std::int64_t guarded(const std::function<void(Arguments&)>& body,
-                     std::int64_t unconverged = 1) noexcept;
+std::int64_t code_of(const std::function<void(Arguments&)>& body,
+                     std::int64_t unconverged) noexcept;
+
+/// A function that holds only a reference takes no memory, so nothing can throw outside the guard.
+template <class Body>
+std::int64_t guarded(const Body& body, std::int64_t unconverged = 1) noexcept {
+  return code_of(std::cref(body), unconverged);
+}
 
 /// The thread's default one for null.
 Context& context_of(lapilli_context* handle);

@@ -5,6 +5,7 @@
 #include "boundary.hpp"
 #include "classic/routines.hpp"
 #include "core/scalar.hpp"
+#include "dense/leading_factor.hpp"
 #include "lapilli/cholesky.hpp"
 #include "lapilli/in_place.hpp"
 
@@ -22,7 +23,7 @@ struct Dense {
       const Triangle triangle = check.triangle(uplo);
       check.size(n, "n");
       const auto matrix = check.matrix(a, lda, "a", n, n);
-      cholesky(context_of(handle), matrix, {triangle});
+      cholesky_to_the_end(context_of(handle), matrix, triangle);
     });
   }
 

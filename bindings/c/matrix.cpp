@@ -139,7 +139,12 @@ struct Matrices {
       return MatrixView<const T>{static_cast<const T*>(data), rows, cols, ld,
                                  transposed ? Layout::row_major : Layout::col_major};
     };
-    if (leaf.rank < LAPILLI_DENSE) refuse("a negative rank");
+    if (leaf.type != 0 && leaf.type != by_scalar<T>('s', 'd', 'c', 'z'))
+      refuse(fmt::format("another type than {}", name_of(dtype_of<T>)));
+    if (leaf.rank < LAPILLI_DENSE) refuse("a negative rank, or factors that do not match");
+    // An initialiser that leaves out the rank would make a dense block vanish.
+    if (leaf.rank == 0 && leaf.u != nullptr && leaf.v == nullptr)
+      refuse("rank 0, and a u but no v: the rank of a dense block is LAPILLI_DENSE");
     const bool dense = leaf.rank == LAPILLI_DENSE;
     Block<T> block{leaf.row, leaf.col,
                    factor(leaf.u, leaf.ldu, leaf.transu, leaf.rows, dense ? leaf.cols : leaf.rank)};

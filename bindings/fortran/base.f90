@@ -24,7 +24,7 @@ module lapilli_base
     integer(c_int64_t) :: ldu = 0
     type(c_ptr) :: v = c_null_ptr
     integer(c_int64_t) :: ldv = 0
-    character(kind=c_char) :: transu = 'N', transv = 'N'
+    character(kind=c_char) :: transu = 'N', transv = 'N', type = c_null_char
   end type
 
   interface

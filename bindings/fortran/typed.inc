@@ -30,9 +30,10 @@ type(lapilli_leaf) function leaf_at(row, col, u, v, transu, transv) result(leaf)
   SCALAR, pointer, intent(in) :: u(:, :)
   SCALAR, pointer, intent(in), optional :: v(:, :)
   character, intent(in), optional :: transu, transv
+  character(*), parameter :: prefix = PREFIX
   integer(c_int64_t) :: inner
 
-  leaf = lapilli_leaf(row=row - 1, col=col - 1)
+  leaf = lapilli_leaf(row=row - 1, col=col - 1, type=prefix(len(prefix):))
   if (present(transu)) leaf%transu = transu
   if (present(transv)) leaf%transv = transv
   call describe(u, leaf%transu, leaf%u, leaf%ldu, leaf%rows, leaf%cols)
@@ -61,15 +62,18 @@ subroutine describe(a, trans, address, ld, rows, cols)
   cols = size(x, merge(1, 2, scan(trans, 'Tt') > 0), c_int64_t)
   if (size(x) == 0) return
   ld = size(x, 1)
-  if (size(x, 2) > 1) ld = offset(c_loc(x(1, 2)))
+  if (size(x, 2) > 1) then
+    ld = bytes_to(c_loc(x(1, 2)))/c_sizeof(x(1, 1))
+    if (bytes_to(c_loc(x(1, 2))) /= ld*c_sizeof(x(1, 1))) return
+  end if
   if (size(x, 1) > 1) then
-    if (offset(c_loc(x(2, 1))) /= 1) return
+    if (bytes_to(c_loc(x(2, 1))) /= c_sizeof(x(1, 1))) return
   end if
   address = c_loc(x(1, 1))
 contains
-  integer(c_int64_t) function offset(to)
-    type(c_ptr), intent(in) :: to
-    offset = (transfer(to, 0_c_intptr_t) - transfer(c_loc(x(1, 1)), 0_c_intptr_t))/c_sizeof(x(1, 1))
+  integer(c_int64_t) function bytes_to(entry)
+    type(c_ptr), intent(in) :: entry
+    bytes_to = transfer(entry, 0_c_intptr_t) - transfer(c_loc(x(1, 1)), 0_c_intptr_t)
   end function
 end subroutine
 

@@ -75,9 +75,15 @@ template <Scalar T>
 LAPILLI_API void eigh(Context& context, MatrixView<T> a, std::span<RealOf<T>> eigenvalues,
                       Triangle triangle = Triangle::lower);
 
+/// For a subset, whose size the results must have.
+template <Scalar T>
+LAPILLI_API void eigh(Context& context, MatrixView<T> a, std::span<RealOf<T>> eigenvalues,
+                      MatrixView<T> eigenvectors, Triangle triangle = Triangle::lower,
+                      const Subset& subset = {});
+
 template <Scalar T>
 LAPILLI_API void eigvalsh(Context& context, MatrixView<T> a, std::span<RealOf<T>> eigenvalues,
-                          Triangle triangle = Triangle::lower);
+                          Triangle triangle = Triangle::lower, const Subset& subset = {});
 
 /// With `calc_q`, replaces `a` with Q.
 template <Scalar T>
@@ -95,7 +101,12 @@ template <RealScalar R>
 LAPILLI_API void eigh_tridiagonal(Context& context, std::type_identity_t<std::span<const R>> d,
                                   std::type_identity_t<std::span<const R>> e,
                                   std::type_identity_t<std::span<R>> eigenvalues,
-                                  MatrixView<R> eigenvectors);
+                                  MatrixView<R> eigenvectors, const Subset& subset = {});
+
+template <RealScalar R>
+LAPILLI_API void eigvalsh_tridiagonal(Context& context, std::type_identity_t<std::span<const R>> d,
+                                      std::type_identity_t<std::span<const R>> e,
+                                      std::span<R> eigenvalues, const Subset& subset = {});
 
 template <Scalar T>
 LAPILLI_API void eig(Context& context, MatrixView<T> a, std::span<ComplexOf<T>> eigenvalues,

@@ -261,14 +261,15 @@ enum { LAPILLI_DENSE = -1 };
 
 /* A block of `rows` by `cols` whose first entry is (row, col), counting from 0. It is op(u) op(v)
  * with that rank, or if the rank is LAPILLI_DENSE, op(u) alone. Each op is 'N' (or 0), or 'T' for
- * an array that holds the transpose. */
+ * an array that holds the transpose. Unless `type` is 0, it is the letter of the arrays' type ('s',
+ * 'd', 'c' or 'z'), and a function for another type refuses the leaf. */
 typedef struct lapilli_leaf {
   int64_t row, col, rows, cols, rank;
   const void* u;
   int64_t ldu;
   const void* v;
   int64_t ldv;
-  char transu, transv;
+  char transu, transv, type;
 } lapilli_leaf;
 
 /* The sum of the leaves, which may overlap and are not needed afterwards. Each rank gives its own;

@@ -28,10 +28,6 @@ Context::Context(const ContextOptions& options) {
   state_->node_ranks = options.communicator->seat().node_ranks;
 }
 
-Context::Context(Context&& other) noexcept = default;
-Context& Context::operator=(Context&& other) noexcept = default;
-Context::~Context() = default;
-
 std::vector<std::string> Context::devices() const {
   std::vector<std::string> names;
   for (const auto& device : ContextAccess::state(*this).devices()) names.push_back(device->name());

@@ -6,11 +6,11 @@ namespace {
 /// The ranks' leaves are put in one order by bin of rows, then by rank, then as each rank has them.
 constexpr Index kBins = 1024;
 /// A message is leaves, each followed by its entries, and all at multiples of this.
-constexpr Bytes kAlignment = 16;
-constexpr Bytes kLeafBytes = round_up(sizeof(Leaf), kAlignment);
+constexpr Bytes kParcelAlignment = 16;
+constexpr Bytes kLeafBytes = round_up(sizeof(Leaf), kParcelAlignment);
 
 Bytes record_bytes(const Leaf& leaf, Bytes element) {
-  return kLeafBytes + round_up(leaf.entries() * element, kAlignment);
+  return kLeafBytes + round_up(leaf.entries() * element, kParcelAlignment);
 }
 
 std::vector<std::byte> message_of(std::span<const Leaf> leaves, Bytes element) {

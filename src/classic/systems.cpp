@@ -2,7 +2,7 @@
 #include <array>
 
 #include "classic/routines.hpp"
-#include "lapilli/cholesky.hpp"
+#include "dense/leading_factor.hpp"
 #include "lapilli/in_place.hpp"
 #include "tensor/common.hpp"
 #include "tensor/into.hpp"
@@ -39,7 +39,7 @@ std::optional<std::vector<Index>> read_pivots(Context& context, std::span<const 
 template <Scalar T>
 void Systems<T>::posv(Context& context, Triangle triangle, MatrixView<T> a, MatrixView<T> b) {
   require_apart(std::array{Given(a, kMatrix), Given(b, kRightHandSide)});
-  cholesky(context, a, {triangle});
+  cholesky_to_the_end(context, a, triangle);
   cholesky_solve(context, a, b, triangle);
 }
 

@@ -4,6 +4,7 @@
 
 #include "dense/arguments.hpp"
 #include "dense/cholesky_blocks.hpp"
+#include "dense/leading_factor.hpp"
 #include "dense/placement.hpp"
 #include "dense/split/updates.hpp"
 #include "dense/tile_tasks.hpp"
@@ -140,10 +141,9 @@ int gpus_worth_using(Index n) {
   return n < kLeastOrder ? 0 : static_cast<int>(std::max<Index>(1, n / kOrderPerGpu));
 }
 
-}  // namespace
-
 template <Scalar T>
-CholeskyResult cholesky(Context& context, MatrixView<T> a, const CholeskyOptions& options) {
+CholeskyResult factor(Context& context, MatrixView<T> a, const CholeskyOptions& options,
+                      AtBadPivot at_bad_pivot) {
   const Array<T> input = checked(a, "the matrix");
   require_square(a.rows, a.cols, "the matrix");
   const Index n = a.rows;
@@ -155,7 +155,7 @@ CholeskyResult cholesky(Context& context, MatrixView<T> a, const CholeskyOptions
 
   const Call call(context, dtype_of<T>, {lower.place}, gpus_worth_using(n));
   const Plan plan = make_plan(call.state(), call.devices(), lower.region(), dtype_of<T>);
-  Scheduler scheduler(call, flops_of<T>(n, n, n) / 6);
+  Scheduler scheduler(call, flops_of<T>(n, n, n) / 6, at_bad_pivot);
   const TiledMatrix<T> tiles =
       scheduler.attach(lower.view, lower.place, plan.tiling, plan.tiling, Part::lower, plan.slots);
   const Update update = choose_update(scheduler, tiles, plan.rooms);
@@ -175,9 +175,21 @@ CholeskyResult cholesky(Context& context, MatrixView<T> a, const CholeskyOptions
   return {2 * findings.log_diagonal};
 }
 
-template CholeskyResult cholesky(Context&, MatrixView<float>, const CholeskyOptions&);
-template CholeskyResult cholesky(Context&, MatrixView<double>, const CholeskyOptions&);
-template CholeskyResult cholesky(Context&, MatrixView<Complex64>, const CholeskyOptions&);
-template CholeskyResult cholesky(Context&, MatrixView<Complex128>, const CholeskyOptions&);
+}  // namespace
+
+template <Scalar T>
+CholeskyResult cholesky(Context& context, MatrixView<T> a, const CholeskyOptions& options) {
+  return factor(context, a, options, AtBadPivot::stop);
+}
+
+template <Scalar T>
+void cholesky_to_the_end(Context& context, MatrixView<T> a, Triangle triangle) {
+  factor(context, a, {triangle}, AtBadPivot::go_on);
+}
+
+#define LAPILLI_CHOLESKY(T)                                                          \
+  template CholeskyResult cholesky(Context&, MatrixView<T>, const CholeskyOptions&); \
+  template void cholesky_to_the_end(Context&, MatrixView<T>, Triangle);
+LAPILLI_FOR_EACH_SCALAR(LAPILLI_CHOLESKY)
 
 }  // namespace lapilli

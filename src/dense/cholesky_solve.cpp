@@ -82,7 +82,7 @@ struct Substitution {
   }
 };
 
-struct Plan {
+struct SolvePlan {
   Tiling rows;
   Tiling rhs_cols;
   /// For each device, as Scheduler::attach takes them.
@@ -95,8 +95,8 @@ struct Plan {
 /// From this many right-hand sides on, the work is arithmetic rather than reading the factor.
 constexpr Index kManyColumns = 256;
 
-Plan make_plan(const ContextState& context, std::span<Device* const> devices, const Region& factor,
-               const Region& rhs, Index nrhs, Dtype dtype) {
+SolvePlan make_plan(const ContextState& context, std::span<Device* const> devices,
+                    const Region& factor, const Region& rhs, Index nrhs, Dtype dtype) {
   const Index n = factor.rows;
   const int factor_home = home_device(devices, factor);
   const int rhs_home = home_device(devices, rhs);
@@ -114,7 +114,7 @@ Plan make_plan(const ContextState& context, std::span<Device* const> devices, co
   const Index edge = prepare_staged(context, devices, dtype, n, factor_bytes,
                                     [&](Index e) { return factor_tiles(e) + rhs_tiles(e); });
 
-  Plan plan{{n, edge}, {nrhs, width(edge)}, {}, {}, 0};
+  SolvePlan plan{{n, edge}, {nrhs, width(edge)}, {}, {}, 0};
   if (edge == n) {
     Bytes least = std::numeric_limits<Bytes>::max();
     for (Device* device : devices) least = std::min(least, device->cap().value_or(least));
@@ -172,7 +172,7 @@ void cholesky_solve(Context& context, ConstView<T> factor, MatrixView<T> b, Tria
   const bool conjugate_b = is_complex<T> && form.conjugated != upper;
 
   const Call call(context, dtype_of<T>, {lower.place, rhs.place}, gpus_worth_using(n, b.cols));
-  const Plan plan =
+  const SolvePlan plan =
       make_plan(call.state(), call.devices(), lower.region(), rhs.region(), b.cols, dtype_of<T>);
   Scheduler scheduler(call, flops_of<T>(n, n, b.cols));
   const Substitution<T> substitution{

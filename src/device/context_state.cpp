@@ -118,6 +118,11 @@ Stats ContextState::stats() const {
   return stats;
 }
 
+// Here, because layers below the public one hold contexts.
+Context::Context(Context&& other) noexcept = default;
+Context& Context::operator=(Context&& other) noexcept = default;
+Context::~Context() = default;
+
 ContextState& ContextAccess::state(const Context& context) {
   if (!context.state_) throw InvalidArgument("the context has been moved from");
   return *context.state_;

@@ -12,7 +12,6 @@ namespace {
 
 using blocks::Footprint;
 using blocks::Precision;
-using lph::bytes_of;
 using lph::checksum_of;
 using lph::Group;
 using lph::Header;
@@ -52,7 +51,7 @@ class Contents {
       require_bytes(end + count * size_of<X>);
       table.resize(count);
       file_.read(end, std::as_writable_bytes(std::span(table)));
-      checksum = checksum_of(bytes_of(table), checksum);
+      checksum = checksum_of(lph::bytes_of(table), checksum);
       end += count * size_of<X>;
     };
     read(orders->rows, header.rows);
@@ -86,7 +85,7 @@ class Contents {
     const Group& group = directory[number];
     std::vector<Footprint> footprints(group.leaves);
     file_.read(offsets_[number], std::as_writable_bytes(std::span(footprints)));
-    require(checksum_of(bytes_of(footprints)) == group.footprints_checksum,
+    require(checksum_of(lph::bytes_of(footprints)) == group.footprints_checksum,
             "the checksum of a list of blocks is wrong");
     const Bytes element = header.outline().element(static_cast<Precision>(group.precision));
     Index entries = group.entry_bytes / element;

@@ -5,7 +5,6 @@
 namespace lapilli::io {
 namespace {
 
-using lph::bytes_of;
 using lph::checksum_of;
 using lph::Group;
 using lph::Header;
@@ -39,7 +38,7 @@ class Writer {
     for (const blocks::Share& share : shares) {
       for (const blocks::Slab& slab : share.slabs()) {
         slabs_.emplace_back(&slab, first_share);
-        own += std::ssize(bytes_of(slab.footprints())) + slab.entry_bytes();
+        own += std::ssize(lph::bytes_of(slab.footprints())) + slab.entry_bytes();
       }
       ++first_share;
     }
@@ -58,7 +57,8 @@ class Writer {
     if (!output_) return;
     OutputFile& output = *output_;
     end_ = size_of<Header>;
-    for (const auto table : {bytes_of(orders_.rows), bytes_of(orders_.cols), bytes_of(directory_)})
+    for (const auto table :
+         {lph::bytes_of(orders_.rows), lph::bytes_of(orders_.cols), lph::bytes_of(directory_)})
       header_.tables_checksum = append(table, header_.tables_checksum);
     header_.checksum = checksum_of(header_);
     output.file().write(0, std::as_bytes(std::span(&header_, 1)));
@@ -87,7 +87,8 @@ class Writer {
     std::array<Index, 2> labels{};
     if (rank == ranks_.rank()) {
       const auto [slab, share] = slabs_[number];
-      footprints.assign(bytes_of(slab->footprints()).begin(), bytes_of(slab->footprints()).end());
+      footprints.assign(lph::bytes_of(slab->footprints()).begin(),
+                        lph::bytes_of(slab->footprints()).end());
       entries = slab->read();
       labels = {share, static_cast<Index>(slab->precision())};
     }

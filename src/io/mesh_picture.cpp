@@ -15,7 +15,7 @@ namespace {
 
 // In the units of the SVG.
 constexpr double kWidth = 800;
-constexpr double kMargin = 16;
+constexpr double kMeshMargin = 16;
 constexpr double kViewWidth = 640;
 constexpr double kFontSize = 13;
 constexpr double kLineHeight = 18;
@@ -221,9 +221,9 @@ void write_mesh_picture(const File& file, const Mesh& mesh, const CellValues& va
 </g>
 </svg>
 )svg",
-      kWidth, height + 3 * kMargin + kFontSize, kFontSize, kMargin, kViewWidth, height, base64(png),
-      group_labels(view, mesh, height), colour_bar(scale, values.name, height),
-      height + kMargin + kFontSize, font_size_to_fit(caption, kWidth - 2 * kMargin),
+      kWidth, height + 3 * kMeshMargin + kFontSize, kFontSize, kMeshMargin, kViewWidth, height,
+      base64(png), group_labels(view, mesh, height), colour_bar(scale, values.name, height),
+      height + kMeshMargin + kFontSize, font_size_to_fit(caption, kWidth - 2 * kMeshMargin),
       xml_text(caption));
   file.write(0, std::as_bytes(std::span(svg)));
 }

@@ -10,7 +10,7 @@
 namespace lapilli::io {
 namespace {
 
-constexpr auto kEnd = std::string_view::npos;
+constexpr auto kNowhere = std::string_view::npos;
 
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
@@ -28,7 +28,7 @@ std::optional<double> parse_part(std::string_view text) {
   }
   // "1," is the start of a list, not a number.
   const auto comma = respelled.find(',');
-  if (comma != kEnd && is_digit(respelled[comma + 1])) respelled[comma] = '.';
+  if (comma != kNowhere && is_digit(respelled[comma + 1])) respelled[comma] = '.';
   return parse_real(respelled);
 }
 
@@ -37,13 +37,13 @@ std::optional<CellNumber> parse_complex(std::string_view text) {
   text.remove_suffix(1);
   // The imaginary part starts at the first sign that belongs to no exponent.
   std::size_t sign = text.find_first_of("+-", 1);
-  while (sign != kEnd && std::string_view("eEdD").find(text[sign - 1]) != kEnd) {
+  while (sign != kNowhere && std::string_view("eEdD").find(text[sign - 1]) != kNowhere) {
     sign = text.find_first_of("+-", sign + 1);
   }
-  const auto real = sign == kEnd ? 0.0 : parse_part(text.substr(0, sign));
+  const auto real = sign == kNowhere ? 0.0 : parse_part(text.substr(0, sign));
   // numpy.savetxt has written 1+-2j.
   const auto imag =
-      parse_part(sign == kEnd ? text : text.substr(sign + (text[sign] == '+' ? 1 : 0)));
+      parse_part(sign == kNowhere ? text : text.substr(sign + (text[sign] == '+' ? 1 : 0)));
   if (!real || !imag) return {};
   return CellNumber{{*real, *imag}, true};
 }
@@ -85,7 +85,7 @@ std::optional<std::string_view> TableLines::next() {
   while (const auto line = lines_.next()) {
     // A spreadsheet saves an empty row as its delimiters, and DOS ends a file with Ctrl-Z.
     const std::string_view text = trim(*line);
-    if (text.find_first_not_of(",; \t\x1a") == kEnd) continue;
+    if (text.find_first_not_of(",; \t\x1a") == kNowhere) continue;
     if (lowercase(text.substr(0, 14)) == "%%matrixmarket") {
       lines_.fail("this is a Matrix Market file: give it a name that ends in .mtx");
     }

@@ -13,22 +13,23 @@ constexpr Index kInFlightPerDevice = 1024;
 /// Unwinds the algorithm when a kernel has found something wrong.
 struct Stopped : std::exception {};
 
-bool any_failure(const Findings& findings) {
-  return findings.pivot.get() || std::ranges::any_of(findings.non_finite, [](const Finding& f) {
-           return f.get().has_value();
-         });
+bool must_stop(const Findings& findings, AtBadPivot at_bad_pivot) {
+  if (at_bad_pivot == AtBadPivot::stop && findings.pivot.get()) return true;
+  return std::ranges::any_of(findings.non_finite,
+                             [](const Finding& f) { return f.get().has_value(); });
 }
 
 Index or_default(Index tuned, Index fallback) { return tuned > 0 ? tuned : fallback; }
 
 }  // namespace
 
-Scheduler::Scheduler(const Call& call, double total_flops)
+Scheduler::Scheduler(const Call& call, double total_flops, AtBadPivot at_bad_pivot)
     : context_(call.state()),
       devices_(call.devices()),
       window_(or_default(context_.tuning.window, kWindow)),
       in_flight_(or_default(context_.tuning.in_flight, kInFlightPerDevice * std::ssize(devices_))),
       total_flops_(total_flops),
+      at_bad_pivot_(at_bad_pivot),
       timeline_(devices_) {}
 
 TileStore& Scheduler::add_store(const TiledRegion& array, std::span<const Index> slots) {
@@ -53,7 +54,7 @@ Findings Scheduler::run(const std::function<void()>& algorithm) {
     timeline_.abandon();
     throw;
   }
-  Findings findings;
+  Findings findings = failures();
   for (Device* device : devices_) findings.log_diagonal += device->findings().log_diagonal;
   if (context_.progress) context_.progress(1);
   return findings;
@@ -100,7 +101,7 @@ void Scheduler::finish_oldest() {
   timeline_.wait_for(task.stamp);
   context_.count_flops(*devices_[task.device], task.flops);
   done_flops_ += task.flops;
-  if (any_failure(failures())) throw Stopped{};
+  if (must_stop(failures(), at_bad_pivot_)) throw Stopped{};
   if (context_.progress) report_progress();
 }
 

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <chrono>
+#include <cstdint>
 #include <deque>
 #include <functional>
 #include <memory>
@@ -24,12 +25,14 @@ struct Station {
   Lane lane;
 };
 
+enum class AtBadPivot : std::uint8_t { stop, go_on };
+
 /// Runs one call's tasks. An algorithm submits them in the order of its textbook loop; the result
 /// is as if they ran in that order, and the scheduler works out the copies and the waits.
 class Scheduler {
  public:
   /// `total_flops` is the scale of progress.
-  Scheduler(const Call& call, double total_flops);
+  Scheduler(const Call& call, double total_flops, AtBadPivot at_bad_pivot = AtBadPivot::stop);
 
   [[nodiscard]] int device_count() const { return static_cast<int>(devices_.size()); }
   [[nodiscard]] Place place_of(int device) const { return devices_[device]->place(); }
@@ -123,6 +126,7 @@ class Scheduler {
   std::size_t window_;
   std::size_t in_flight_;
   double total_flops_;
+  AtBadPivot at_bad_pivot_;
   double done_flops_ = 0;
   double reported_share_ = 0;
   std::chrono::steady_clock::time_point reported_at_;

@@ -46,10 +46,10 @@ Tensor<ComplexOf<T>> eigvals(Context& context, const TensorView<T>& a) {
 }
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
-#define LAPILLI_ROUTINES(T)                                  \
+#define LAPILLI_EIGEN(T)                                     \
   template EigResult<T> eig(Context&, const TensorView<T>&); \
   template Tensor<ComplexOf<T>> eigvals(Context&, const TensorView<T>&);
 // NOLINTEND(bugprone-macro-parentheses)
-LAPILLI_FOR_EACH_SCALAR(LAPILLI_ROUTINES)
+LAPILLI_FOR_EACH_SCALAR(LAPILLI_EIGEN)
 
 }  // namespace lapilli

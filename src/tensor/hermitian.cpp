@@ -118,20 +118,20 @@ Tensor<R> eigvalsh_tridiagonal(Context& context, const TensorView<R>& d, const T
 }
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
-#define LAPILLI_ROUTINES(T)                                                                \
+#define LAPILLI_HERMITIAN(T)                                                               \
   template EighResult<T> eigh(Context&, const TensorView<T>&, const EighOptions&);         \
   template Tensor<RealOf<T>> eigvalsh(Context&, const TensorView<T>&, const EighOptions&); \
   template TridiagonalResult<T> tridiagonalize(Context&, const TensorView<T>&,             \
                                                const TridiagonalOptions&);                 \
   template HetrdResult<T> hetrd(Context&, const TensorView<T>&, Triangle);
-#define LAPILLI_REAL_ROUTINES(R)                                                                \
+#define LAPILLI_REAL_HERMITIAN(R)                                                               \
   template EighResult<R> eigh_tridiagonal(Context&, const TensorView<R>&, const TensorView<R>&, \
                                           const Subset&);                                       \
   template Tensor<R> eigvalsh_tridiagonal(Context&, const TensorView<R>&, const TensorView<R>&, \
                                           const Subset&);
 // NOLINTEND(bugprone-macro-parentheses)
-LAPILLI_FOR_EACH_SCALAR(LAPILLI_ROUTINES)
-LAPILLI_REAL_ROUTINES(float)
-LAPILLI_REAL_ROUTINES(double)
+LAPILLI_FOR_EACH_SCALAR(LAPILLI_HERMITIAN)
+LAPILLI_REAL_HERMITIAN(float)
+LAPILLI_REAL_HERMITIAN(double)
 
 }  // namespace lapilli

@@ -111,10 +111,17 @@ void eigh(Context& context, MatrixView<T> a, std::span<RealOf<T>> eigenvalues, T
 }
 
 template <Scalar T>
+void eigh(Context& context, MatrixView<T> a, std::span<RealOf<T>> eigenvalues,
+          MatrixView<T> eigenvectors, Triangle triangle, const Subset& subset) {
+  const Into into(context, {{eigenvalues, kValues}, {eigenvectors, kVectors}}, {{a, kMatrix}});
+  eigh(context, tensor_view(a), {triangle, subset});
+}
+
+template <Scalar T>
 void eigvalsh(Context& context, MatrixView<T> a, std::span<RealOf<T>> eigenvalues,
-              Triangle triangle) {
+              Triangle triangle, const Subset& subset) {
   const Into into(context, {{eigenvalues, kValues}}, {{a, kMatrix}});
-  eigvalsh(context, overwritable(a), {triangle});
+  eigvalsh(context, overwritable(a), {triangle, subset});
 }
 
 template <Scalar T>
@@ -141,11 +148,21 @@ void hetrd(Context& context, MatrixView<T> a, std::span<RealOf<T>> d, std::span<
 template <RealScalar R>
 void eigh_tridiagonal(Context& context, std::type_identity_t<std::span<const R>> d,
                       std::type_identity_t<std::span<const R>> e,
-                      std::type_identity_t<std::span<R>> eigenvalues, MatrixView<R> eigenvectors) {
+                      std::type_identity_t<std::span<R>> eigenvalues, MatrixView<R> eigenvectors,
+                      const Subset& subset) {
   const Into into(context, {{eigenvalues, kValues}, {eigenvectors, kVectors}},
                   {{d, kDiagonal}, {e, kOffDiagonal}});
   eigh_tridiagonal(context, tensor_view(d.data(), {std::ssize(d)}),
-                   tensor_view(e.data(), {std::ssize(e)}));
+                   tensor_view(e.data(), {std::ssize(e)}), subset);
+}
+
+template <RealScalar R>
+void eigvalsh_tridiagonal(Context& context, std::type_identity_t<std::span<const R>> d,
+                          std::type_identity_t<std::span<const R>> e, std::span<R> eigenvalues,
+                          const Subset& subset) {
+  const Into into(context, {{eigenvalues, kValues}}, {{d, kDiagonal}, {e, kOffDiagonal}});
+  eigvalsh_tridiagonal(context, tensor_view(d.data(), {std::ssize(d)}),
+                       tensor_view(e.data(), {std::ssize(e)}), subset);
 }
 
 template <Scalar T>
@@ -162,7 +179,7 @@ void eigvals(Context& context, MatrixView<T> a, std::span<ComplexOf<T>> eigenval
 }
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
-#define LAPILLI_ROUTINES(T)                                                                       \
+#define LAPILLI_IN_PLACE(T)                                                                       \
   template std::optional<Index> lu_factor(Context&, MatrixView<T>, std::span<Index>);             \
   template void lu_solve(Context&, ConstView<T>, std::span<const Index>, MatrixView<T>,           \
                          Transpose);                                                              \
@@ -179,19 +196,23 @@ void eigvals(Context& context, MatrixView<T> a, std::span<ComplexOf<T>> eigenval
   template void svdvals(Context&, MatrixView<T>, std::span<RealOf<T>>);                           \
   template void pinv(Context&, MatrixView<T>, MatrixView<T>, const PinvOptions&);                 \
   template void eigh(Context&, MatrixView<T>, std::span<RealOf<T>>, Triangle);                    \
-  template void eigvalsh(Context&, MatrixView<T>, std::span<RealOf<T>>, Triangle);                \
+  template void eigh(Context&, MatrixView<T>, std::span<RealOf<T>>, MatrixView<T>, Triangle,      \
+                     const Subset&);                                                              \
+  template void eigvalsh(Context&, MatrixView<T>, std::span<RealOf<T>>, Triangle, const Subset&); \
   template void tridiagonalize(Context&, MatrixView<T>, std::span<RealOf<T>>,                     \
                                std::span<RealOf<T>>, const TridiagonalOptions&);                  \
   template void hetrd(Context&, MatrixView<T>, std::span<RealOf<T>>, std::span<RealOf<T>>,        \
                       std::span<T>, Triangle);                                                    \
   template void eig(Context&, MatrixView<T>, std::span<ComplexOf<T>>, MatrixView<ComplexOf<T>>);  \
   template void eigvals(Context&, MatrixView<T>, std::span<ComplexOf<T>>);
+#define LAPILLI_REAL_IN_PLACE(R)                                                                 \
+  template void eigh_tridiagonal(Context&, std::span<const R>, std::span<const R>, std::span<R>, \
+                                 MatrixView<R>, const Subset&);                                  \
+  template void eigvalsh_tridiagonal(Context&, std::span<const R>, std::span<const R>,           \
+                                     std::span<R>, const Subset&);
 // NOLINTEND(bugprone-macro-parentheses)
-LAPILLI_FOR_EACH_SCALAR(LAPILLI_ROUTINES)
-
-template void eigh_tridiagonal(Context&, std::span<const float>, std::span<const float>,
-                               std::span<float>, MatrixView<float>);
-template void eigh_tridiagonal(Context&, std::span<const double>, std::span<const double>,
-                               std::span<double>, MatrixView<double>);
+LAPILLI_FOR_EACH_SCALAR(LAPILLI_IN_PLACE)
+LAPILLI_REAL_IN_PLACE(float)
+LAPILLI_REAL_IN_PLACE(double)
 
 }  // namespace lapilli

@@ -180,12 +180,12 @@ KrylovResult<T> krylov_solve(Context& context, const std::type_identity_t<Linear
 }
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
-#define LAPILLI_ROUTINES(T)                                                                       \
+#define LAPILLI_KRYLOV(T)                                                                         \
   template KrylovResult<T> tensor::solve_on(Context&, Device*, const LinearOperator<T>&,          \
                                             const TensorView<T>&, const KrylovOptions<T>&);       \
   template KrylovResult<T> krylov_solve(Context&, const LinearOperator<T>&, const TensorView<T>&, \
                                         const KrylovOptions<T>&);
 // NOLINTEND(bugprone-macro-parentheses)
-LAPILLI_FOR_EACH_SCALAR(LAPILLI_ROUTINES)
+LAPILLI_FOR_EACH_SCALAR(LAPILLI_KRYLOV)
 
 }  // namespace lapilli

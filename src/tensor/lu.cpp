@@ -208,7 +208,7 @@ SlogdetResult<T> slogdet(Context& context, const TensorView<T>& a) {
 }
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
-#define LAPILLI_ROUTINES(T)                                                             \
+#define LAPILLI_LU(T)                                                                   \
   template LuResult<T> lu_factor(Context&, const TensorView<T>&);                       \
   template Tensor<T> lu_solve(Context&, const TensorView<T>&, const TensorView<Index>&, \
                               const TensorView<T>&, Transpose);                         \
@@ -218,6 +218,6 @@ SlogdetResult<T> slogdet(Context& context, const TensorView<T>& a) {
   template Tensor<T> det(Context&, const TensorView<T>&);                               \
   template SlogdetResult<T> slogdet(Context&, const TensorView<T>&);
 // NOLINTEND(bugprone-macro-parentheses)
-LAPILLI_FOR_EACH_SCALAR(LAPILLI_ROUTINES)
+LAPILLI_FOR_EACH_SCALAR(LAPILLI_LU)
 
 }  // namespace lapilli

@@ -304,7 +304,7 @@ Tensor<T> pinv(Context& context, const TensorView<T>& a, const PinvOptions& opti
 }
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
-#define LAPILLI_ROUTINES(T)                                                              \
+#define LAPILLI_ORTHOGONAL(T)                                                            \
   template QrResult<T> qr(Context&, const TensorView<T>&, QrMode);                       \
   template LstsqResult<T> lstsq(Context&, const TensorView<T>&, const TensorView<T>&,    \
                                 const LstsqOptions&);                                    \
@@ -312,6 +312,6 @@ Tensor<T> pinv(Context& context, const TensorView<T>& a, const PinvOptions& opti
   template Tensor<RealOf<T>> svdvals(Context&, const TensorView<T>&, const SvdOptions&); \
   template Tensor<T> pinv(Context&, const TensorView<T>&, const PinvOptions&);
 // NOLINTEND(bugprone-macro-parentheses)
-LAPILLI_FOR_EACH_SCALAR(LAPILLI_ROUTINES)
+LAPILLI_FOR_EACH_SCALAR(LAPILLI_ORTHOGONAL)
 
 }  // namespace lapilli

@@ -204,7 +204,7 @@ Tensor<T> tensor::invert_positive(Context& context, const TensorView<T>& a) {
 }
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
-#define LAPILLI_ROUTINES(T)                                                                        \
+#define LAPILLI_POSITIVE(T)                                                                        \
   template Tensor<T> cholesky(Context&, const TensorView<T>&, Triangle);                           \
   template Tensor<T> cholesky_solve(Context&, const TensorView<T>&, const TensorView<T>&,          \
                                     Triangle);                                                     \
@@ -212,6 +212,6 @@ Tensor<T> tensor::invert_positive(Context& context, const TensorView<T>& a) {
   template Tensor<T> tensor::solve_positive(Context&, const TensorView<T>&, const TensorView<T>&); \
   template Tensor<T> tensor::invert_positive(Context&, const TensorView<T>&);
 // NOLINTEND(bugprone-macro-parentheses)
-LAPILLI_FOR_EACH_SCALAR(LAPILLI_ROUTINES)
+LAPILLI_FOR_EACH_SCALAR(LAPILLI_POSITIVE)
 
 }  // namespace lapilli

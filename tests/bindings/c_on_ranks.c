@@ -3,6 +3,7 @@
 #include <complex.h>
 #include <lapilli/lapilli_mpi.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define EXPECT(condition)                                               \
@@ -43,11 +44,18 @@ static int on_ranks(int rank, int ranks) {
   return 0;
 }
 
+static void factor_on_the_default_context(void) {
+  double a = 4;
+  if (lapilli_dpotrf(NULL, 'L', 1, &a, 1) != 0 || a != 2) _Exit(1);
+}
+
 int main(int argc, char** argv) {
   lapilli_context* context = NULL;
   int support = 0;
   int rank = 0;
   int ranks = 0;
+  factor_on_the_default_context();
+  EXPECT(atexit(factor_on_the_default_context) == 0);
   EXPECT(lapilli_context_create_mpi(&context, NULL, NULL, NULL, MPI_COMM_WORLD) ==
          LAPILLI_ERROR_INVALID);
   EXPECT(strstr(lapilli_last_error(), "MPI is not running") != NULL);

@@ -1,5 +1,6 @@
 module TESTS
   use TYPED
+  use lapilli, only: lapilli_leaf_at
   implicit none
   integer(lapilli_int), parameter :: n = 2, one = 1, none = 0
   SCALAR, parameter :: given(n, n) = reshape([5, 3, 3, 5], [n, n])
@@ -99,6 +100,7 @@ contains
     SCALAR, target :: room(4, 3)
     SCALAR :: x(n)
     type(c_ptr) :: matrix
+    real(c_float + c_double - real_kind), target, save :: other_type(2, 2) = 1
     type(lapilli_leaf) :: leaves(2)
     real(c_double) :: points(1, n), residual
     integer(lapilli_int) :: rows
@@ -121,6 +123,9 @@ contains
     call expect(__LINE__, matrix_from_leaves(context, n, n, leaves(1:1), matrix), -1004)
     leaves(1) = lapilli_leaf_at(1, 1, room(1:2, 1:1), room(1:2, 1:2))
     call expect(__LINE__, matrix_from_leaves(context, n, n, leaves(1:1), matrix), -1004)
+    leaves(1) = lapilli_leaf_at(1, 1, room(1:2, 1:2))
+    leaves(2) = lapilli_leaf_at(1, 1, other_type)
+    call expect(__LINE__, matrix_from_leaves(context, n, n, leaves, matrix), -1004)
 
     points(1, :) = [0, 1]
     SUCCEEDS(matrix_from_entries(context, points, points, entry, 1d-6, matrix))

@@ -31,6 +31,7 @@ TEST_F(Faults, WrongUsage) {
            {"lstsq good.npy good.npy --rcond nan", "'nan' is not a number"},
            {"svd good.npy -o out.npy", "-o"},
            {"solve good.npy -o out.npy --triangle upper", "--triangle is for a Hermitian"},
+           {"capacitance part.stl --triangle upper", "--triangle is for a Hermitian"},
            {"inv good.npy -o out.npy --triangle upper", "--triangle is for a Hermitian"},
            {"lstsq good.npy good.npy --triangle upper", "--triangle is for a Hermitian"},
            {"qr good.npy --triangle upper", "--triangle is for a Hermitian"},

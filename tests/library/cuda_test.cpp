@@ -17,11 +17,11 @@ using GpuCaller = NeedsGpu;
 using Doubles = Reference<double>;
 using gpu::check;
 
-constexpr Index kOrder = 300;
+constexpr Index kCallerOrder = 300;
 
 TEST_F(GpuCaller, ACallStartsAfterTheCallersStream) {
-  const auto a = Doubles::covariance(kOrder);
-  const Bytes bytes = kOrder * kOrder * size_of<double>;
+  const auto a = Doubles::covariance(kCallerOrder);
+  const Bytes bytes = kCallerOrder * kCallerOrder * size_of<double>;
   const gpu::PinnedMemory source = gpu::allocate_pinned(bytes);
   std::memcpy(source.get(), a.storage.data(), bytes);
   const gpu::Stream side = gpu::make_stream(false);
@@ -29,7 +29,7 @@ TEST_F(GpuCaller, ACallStartsAfterTheCallersStream) {
   Machine machine(Platform::gpu);
   for (cudaStream_t stream : {cudaStream_t{}, side.get(), cudaStream_t{}}) {
     machine.context().set_stream(stream);
-    Matrix<double> l(kOrder, kOrder);  // NaN until the delayed copy lands
+    Matrix<double> l(kCallerOrder, kCallerOrder);  // NaN until the delayed copy lands
     machine.with(l, true, [&](MatrixView<double> view) {
       const auto delay = [](void*) { std::this_thread::sleep_for(std::chrono::milliseconds(100)); };
       check(cudaLaunchHostFunc(stream, delay, nullptr), "delay");
@@ -59,8 +59,8 @@ TEST_F(GpuCaller, AThreadWithoutACudaContextIsLeftWithoutOne) {
   std::jthread([] {
     {
       Context context({.devices = "cuda:0,cuda:0"});
-      cholesky(context, Doubles::covariance(kOrder).view());
-      EXPECT_THROW(cholesky(context, Matrix<double>(kOrder, kOrder).view()), NonFinite);
+      cholesky(context, Doubles::covariance(kCallerOrder).view());
+      EXPECT_THROW(cholesky(context, Matrix<double>(kCallerOrder, kCallerOrder).view()), NonFinite);
     }
     EXPECT_EQ(gpu::current_context(), nullptr);
   }).join();
@@ -68,7 +68,7 @@ TEST_F(GpuCaller, AThreadWithoutACudaContextIsLeftWithoutOne) {
 
 TEST_F(GpuCaller, ForcedTf32IsRefusedForSinglePrecision) {
   Machine machine(Platform::gpu);
-  cholesky(machine.context(), Doubles::covariance(kOrder).view());
+  cholesky(machine.context(), Doubles::covariance(kCallerOrder).view());
   setenv("NVIDIA_TF32_OVERRIDE", "1", 1);
   float a = 4;
   expect_error<DeviceError>([&] { cholesky(machine.context(), col_major(&a, 1, 1)); },
@@ -79,7 +79,7 @@ TEST_F(GpuCaller, ForcedTf32IsRefusedForSinglePrecision) {
 }
 
 TEST_F(GpuCaller, PinnedMemoryStreamsAndKeepsItsOtherTriangle) {
-  const auto a = Doubles::covariance(kOrder);
+  const auto a = Doubles::covariance(kCallerOrder);
   Matrix<double> l = a.copy(Part::lower, Layout::row_major, 3);
   const Bytes bytes = std::ssize(l.storage) * size_of<double>;
   const gpu::PinnedMemory pinned = gpu::allocate_pinned(bytes);
@@ -92,7 +92,7 @@ TEST_F(GpuCaller, PinnedMemoryStreamsAndKeepsItsOtherTriangle) {
 }
 
 TEST_F(GpuCaller, ADeviceArrayGoesToTheNamedDevicesOrStaysWhereItIs) {
-  const auto a = Doubles::covariance(kOrder);
+  const auto a = Doubles::covariance(kCallerOrder);
   for (const auto& [devices, used] :
        {std::pair{"auto", "cuda:0"}, {"cpu", "cpu"}, {"cpu,cpu", "cpu"}}) {
     Context context({.devices = devices});
@@ -102,28 +102,29 @@ TEST_F(GpuCaller, ADeviceArrayGoesToTheNamedDevicesOrStaysWhereItIs) {
     });
     EXPECT_LT(Doubles::factor_ratio(a, l, Triangle::lower), kThreshold) << devices;
     EXPECT_EQ(l(0, 1), 0);
-    EXPECT_EQ(l(0, kOrder - 1), 0);
+    EXPECT_EQ(l(0, kCallerOrder - 1), 0);
     EXPECT_EQ(context.devices().front(), used);
     EXPECT_EQ(context.stats().bytes_to_device, 0);
   }
 }
 
 TEST_F(GpuCaller, AComplexArrayNeedOnlyBeAlignedAsItsParts) {
-  const auto a = Reference<Complex128>::covariance(kOrder);
-  std::vector<double> parts(2 * kOrder * kOrder + 1);
-  std::memcpy(&parts[1], a.storage.data(), kOrder * kOrder * sizeof(Complex128));
+  const auto a = Reference<Complex128>::covariance(kCallerOrder);
+  std::vector<double> parts(2 * kCallerOrder * kCallerOrder + 1);
+  std::memcpy(&parts[1], a.storage.data(), kCallerOrder * kCallerOrder * sizeof(Complex128));
   Machine machine(Platform::gpu);
   machine.with_bytes(std::as_writable_bytes(std::span(parts)), true, [&](std::byte* data) {
     auto* const first = reinterpret_cast<Complex128*>(data + sizeof(double));
-    cholesky(machine.context(), col_major(first, kOrder, kOrder), {.zero_other_triangle = true});
+    cholesky(machine.context(), col_major(first, kCallerOrder, kCallerOrder),
+             {.zero_other_triangle = true});
   });
-  Matrix<Complex128> l(kOrder, kOrder);
+  Matrix<Complex128> l(kCallerOrder, kCallerOrder);
   std::copy(parts.begin() + 1, parts.end(), reinterpret_cast<double*>(l.storage.data()));
   EXPECT_LT(Reference<Complex128>::factor_ratio(a, l, Triangle::lower), kThreshold);
 }
 
 TEST_F(GpuCaller, TheCurrentDeviceStaysAndMemoryGoesBackToTheCard) {
-  const auto a = Doubles::covariance(kOrder);
+  const auto a = Doubles::covariance(kCallerOrder);
   const auto use_a_context = [&] {
     Context context({.devices = "cuda:0,cuda:0"});
     cholesky(context, Matrix<double>(a).view());

@@ -12,14 +12,14 @@ namespace lapilli::testing {
 namespace {
 
 constexpr Index kTile = 16;
-constexpr Index kOrder = 4 * kTile + 5;
+constexpr Index kFaultyOrder = 4 * kTile + 5;
 
 using Faults = OnPlatform;
 using Doubles = Reference<double>;
 
 void factor_and_solve(Context& context, bool check = true) {
-  const auto a = Doubles::covariance(kOrder);
-  const auto b = Doubles::random(kOrder, 2);
+  const auto a = Doubles::covariance(kFaultyOrder);
+  const auto b = Doubles::random(kFaultyOrder, 2);
   Matrix<double> l = a;
   Matrix<double> x = b;
   cholesky(context, l.view());
@@ -53,9 +53,9 @@ std::optional<Index> expect_refusal(Machine& machine, Matrix<T> a, bool on_devic
 TEST_P(Faults, AnIndefiniteMatrixGivesLapacksInfo) {
   on_typical_machines(GetParam(), [](Machine& machine) {
     for_each_scalar([&]<Scalar T>(T) {
-      for (const Index bad : {Index{0}, kTile - 1, kTile, 2 * kTile + 3, kOrder - 1}) {
-        auto a = Reference<T>::covariance(kOrder);
-        a(kOrder - 1, kOrder - 1) = -1;
+      for (const Index bad : {Index{0}, kTile - 1, kTile, 2 * kTile + 3, kFaultyOrder - 1}) {
+        auto a = Reference<T>::covariance(kFaultyOrder);
+        a(kFaultyOrder - 1, kFaultyOrder - 1) = -1;
         a(bad, bad) = 0;
         EXPECT_EQ(expect_refusal<NotPositiveDefinite>(
                       machine, a, bad % 3 == 0, bad % 2 == 0 ? Triangle::lower : Triangle::upper,
@@ -68,7 +68,7 @@ TEST_P(Faults, AnIndefiniteMatrixGivesLapacksInfo) {
 
 TEST_P(Faults, ASingularOrOverflowingMatrixIsNotPositiveDefinite) {
   on_typical_machines(GetParam(), [](Machine& machine) {
-    Matrix<double> a(kOrder, kOrder);
+    Matrix<double> a(kFaultyOrder, kFaultyOrder);
     std::ranges::fill(a.storage, 1);
     EXPECT_EQ(expect_refusal<NotPositiveDefinite>(machine, a, true, Triangle::lower, "order 2 "),
               2);
@@ -85,14 +85,17 @@ TEST_P(Faults, ANanOrInfIsNamed) {
     for_each_scalar([&]<Scalar T>(T) {
       T infinite = -std::numeric_limits<Real<T>>::infinity();
       if constexpr (is_complex<T>) infinite = {0, infinite.real()};
-      const std::array<std::array<Index, 2>, 5> positions{
-          {{0, 0}, {kTile, kTile - 1}, {kOrder - 1, 0}, {40, 21}, {kOrder - 1, kOrder - 1}}};
+      const std::array<std::array<Index, 2>, 5> positions{{{0, 0},
+                                                           {kTile, kTile - 1},
+                                                           {kFaultyOrder - 1, 0},
+                                                           {40, 21},
+                                                           {kFaultyOrder - 1, kFaultyOrder - 1}}};
       for (std::size_t k = 0; k < 2 * positions.size(); ++k) {
         const bool upper = k >= positions.size();
         auto [row, col] = positions.at(k % positions.size());
         if (upper) std::swap(row, col);
-        auto a = Reference<T>::covariance(kOrder).copy(
-            Part::all, k % 3 == 0 ? Layout::row_major : Layout::col_major);
+        auto a = Reference<T>::covariance(kFaultyOrder)
+                     .copy(Part::all, k % 3 == 0 ? Layout::row_major : Layout::col_major);
         a(row, col) = k % 2 == 0 ? kNan<T> : infinite;
         expect_refusal<NonFinite>(machine, a, k % 4 < 2, upper ? Triangle::upper : Triangle::lower,
                                   fmt::format("row {}, column {} ", row + 1, col + 1));
@@ -113,9 +116,9 @@ TEST_P(Faults, AMatrixOfNanIsRefused) {
 
 TEST_P(Faults, ABadFactorOrRightHandSideIsNamed) {
   on_typical_machines(GetParam(), [](Machine& machine) {
-    const auto good = Doubles::lapack_factor(Doubles::covariance(kOrder), Triangle::upper);
+    const auto good = Doubles::lapack_factor(Doubles::covariance(kFaultyOrder), Triangle::upper);
     Matrix<double> u = good;
-    Matrix<double> b = Doubles::random(kOrder, 20);
+    Matrix<double> b = Doubles::random(kFaultyOrder, 20);
     const auto solve = [&] {
       Matrix<double> x = b;
       cholesky_solve(machine.context(), u.view(), x.view(), Triangle::upper);
@@ -132,13 +135,13 @@ TEST_P(Faults, ABadFactorOrRightHandSideIsNamed) {
     expect_error<NonFinite>(solve, "the solution overflows float64");
 
     u = good;
-    b(kOrder - 1, 17) = kNan<double>;
+    b(kFaultyOrder - 1, 17) = kNan<double>;
     expect_error<NonFinite>(solve, "the right-hand side has a NaN or Inf in row 69, column 18 ");
   });
 }
 
 TEST_P(Faults, ACapTooSmallIsReportedBeforeTheInputIsTouched) {
-  const auto given = Doubles::covariance(kOrder);
+  const auto given = Doubles::covariance(kFaultyOrder);
   Matrix<double> a = given;
   Machine machine(GetParam(), {.cap = 1000});
   const auto error = expect_error<OutOfMemory>(
@@ -184,7 +187,7 @@ TEST_P(Faults, ProgressRisesToOneAndMayStopTheCall) {
   on_typical_machines(GetParam(), [](Machine& machine) {
     std::vector<double> shares;
     machine.context().set_progress([&](double share) { shares.push_back(share); });
-    cholesky(machine.context(), Doubles::covariance(kOrder).view());
+    cholesky(machine.context(), Doubles::covariance(kFaultyOrder).view());
     ASSERT_GE(shares.size(), 3);
     EXPECT_TRUE(std::ranges::is_sorted(shares));
     EXPECT_EQ(shares.front(), 0);

@@ -233,6 +233,32 @@ TEST_P(TwoStages, WorkOnViewsWhereTheyLie) {
         EXPECT_NEAR(w[top], eigvalsh(machine.context(), tensor_view(a.view())).at({top}), 1e-11);
         EXPECT_NEAR(d[0] * vectors(0, top) + e[0] * vectors(1, top), w[top] * vectors(0, top),
                     1e-11);
+
+        const Subset last_two = std::pair(top - 1, top + 1);
+        std::vector<double> two(2);
+        const auto expect_the_last_two = [&] {
+          EXPECT_NEAR(std::exchange(two[0], 0), w[top - 1], 1e-11);
+          EXPECT_NEAR(std::exchange(two[1], 0), w[top], 1e-11);
+        };
+        eigvalsh_tridiagonal(machine.context(), d, e, std::span(two), last_two);
+        expect_the_last_two();
+        Matrix<double> some(kOrder, 2, layout, 1);
+        machine.with(some, on_device, [&](MatrixView<double> view) {
+          eigh_tridiagonal(machine.context(), d, e, two, view, last_two);
+        });
+        expect_the_last_two();
+        EXPECT_NEAR(std::abs(some(0, 1)), std::abs(vectors(0, top)), 1e-9);
+
+        Matrix<T> half = a.copy(part_of(triangle), layout, 3);
+        Matrix<T> pair(kOrder, 2, layout, 1);
+        machine.with(pair, on_device, [&](MatrixView<T> view) {
+          eigh(machine.context(), half.view(), std::span(two), view, triangle, last_two);
+        });
+        expect_the_last_two();
+        // The first column of Q is that of the identity.
+        EXPECT_NEAR(std::abs(pair(0, 1)), std::abs(vectors(0, top)), 1e-9);
+        eigvalsh(machine.context(), half.view(), std::span(two), triangle, last_two);
+        expect_the_last_two();
       }
     }
   }

@@ -10,7 +10,7 @@ namespace {
 
 using T = Complex128;
 /// Large enough to go to cuSOLVER.
-constexpr Index kOrder = 110;
+constexpr Index kInPlaceOrder = 110;
 
 class InPlace : public OnPlatform {
  protected:
@@ -53,8 +53,8 @@ INSTANTIATE_TEST_SUITE_P(Cpu, InPlace, ::testing::Values(Platform::cpu));
 INSTANTIATE_TEST_SUITE_P(Gpu, InPlace, ::testing::Values(Platform::gpu));
 
 TEST_P(InPlace, Solves) {
-  auto a = Reference<T>::covariance(kOrder);
-  auto b = Reference<T>::random(kOrder, 3);
+  auto a = Reference<T>::covariance(kInPlaceOrder);
+  auto b = Reference<T>::random(kInPlaceOrder, 3);
   const auto whole = tensor_view(a.view());
   for_each_form([&](Context& context) {
     const Tensor<T> x = solve(context, whole, tensor_view(b.view()));
@@ -63,7 +63,7 @@ TEST_P(InPlace, Solves) {
       expect_same(changed(b, [&](auto v) { solve(context, padded(a).view(), v, {positive}); }), x);
       expect_same(changed(a, [&](auto v) { inv(context, v, {positive}); }), inverse);
     }
-    std::vector<Index> pivots(kOrder);
+    std::vector<Index> pivots(kInPlaceOrder);
     auto lu = changed(a, [&](auto v) { EXPECT_FALSE(lu_factor(context, v, pivots)); });
     expect_same(lu, lu_factor(context, whole).lu);
     expect_same(changed(b, [&](auto v) { lu_solve(context, lu.view(), pivots, v); }), x);
@@ -82,13 +82,13 @@ TEST_P(InPlace, Solves) {
 }
 
 TEST_P(InPlace, FactorsRectangles) {
-  for (const Index cols : {kOrder - 7, kOrder, kOrder + 7}) {
-    auto a = Reference<T>::random(kOrder, cols);
-    auto b = Reference<T>::random(kOrder, 2, 1);
+  for (const Index cols : {kInPlaceOrder - 7, kInPlaceOrder, kInPlaceOrder + 7}) {
+    auto a = Reference<T>::random(kInPlaceOrder, cols);
+    auto b = Reference<T>::random(kInPlaceOrder, 2, 1);
     const auto whole = tensor_view(a.view());
-    const Index k = std::min(kOrder, cols);
+    const Index k = std::min(kInPlaceOrder, cols);
     for_each_form([&](Context& context) {
-      Matrix<T> left = blank(kOrder, k);
+      Matrix<T> left = blank(kInPlaceOrder, k);
       Matrix<T> right = blank(k, cols);
       changed(a, [&](auto v) { qr(context, v, left.view(), right.view()); });
       const QrResult<T> factors = qr(context, whole);
@@ -105,8 +105,9 @@ TEST_P(InPlace, FactorsRectangles) {
       changed(a, [&](auto v) { svdvals(context, v, values); });
       EXPECT_NEAR(values.back(), singular.s.at({k - 1}), 1e-12);
 
-      expect_same(changed(blank(cols, kOrder), [&](auto v) { pinv(context, padded(a).view(), v); }),
-                  pinv(context, whole));
+      expect_same(
+          changed(blank(cols, kInPlaceOrder), [&](auto v) { pinv(context, padded(a).view(), v); }),
+          pinv(context, whole));
       const auto fit = [&](auto v) { EXPECT_EQ(lstsq(context, padded(a).view(), b.view(), v), k); };
       expect_same(changed(blank(cols, 2), fit), lstsq(context, whole, tensor_view(b.view())).x);
     });
@@ -114,17 +115,17 @@ TEST_P(InPlace, FactorsRectangles) {
 }
 
 TEST_P(InPlace, FindsEigenvalues) {
-  auto a = Reference<T>::random(kOrder, kOrder);
+  auto a = Reference<T>::random(kInPlaceOrder, kInPlaceOrder);
   const auto whole = tensor_view(a.view());
   for_each_form([&](Context& context) {
-    std::vector<double> reals(kOrder);
+    std::vector<double> reals(kInPlaceOrder);
     const EighResult<T> hermitian = eigh(context, whole, {Triangle::upper});
     expect_same(changed(a, [&](auto v) { eigh(context, v, reals, Triangle::upper); }),
                 hermitian.eigenvectors);
     changed(a, [&](auto v) { eigvalsh(context, v, reals, Triangle::upper); });
     EXPECT_NEAR(reals[4], hermitian.eigenvalues.at({4}), 1e-12);
 
-    std::vector<T> values(kOrder);
+    std::vector<T> values(kInPlaceOrder);
     expect_same(changed(a, [&](auto v) { eig(context, padded(a).view(), values, v); }),
                 eig(context, whole).eigenvectors);
     changed(a, [&](auto v) { eigvals(context, v, values); });

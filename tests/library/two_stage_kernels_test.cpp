@@ -196,13 +196,13 @@ TEST(Blocks, ReduceInRegisters) {
 }
 
 TEST(Blocks, ChaseBulges) {
-  using T = Complex128;
+  using Z = Complex128;
   constexpr Index kOrder = 36;
-  std::vector<Chase<T>> runs(2, Chase<T>(kOrder));
+  std::vector<Chase<Z>> runs(2, Chase<Z>(kOrder));
   for (const bool backwards : {false, true}) {
-    Chase<T>& chase = runs.at(backwards ? 1 : 0);
+    Chase<Z>& chase = runs.at(backwards ? 1 : 0);
     for (const Range cols : {Range{20, kOrder}, Range{0, 20}}) {
-      ops::ChaseBulges<T> op{
+      ops::ChaseBulges<Z> op{
           chase.band.stack(),
           {kOrder, cols, chase.stored.stack().take_cols(cols.begin, cols.size())},
           nullptr};

@@ -121,6 +121,8 @@ def test_a_bad_block_is_named(block, error, words):
 def test_bad_shapes_and_vectors():
     with pytest.raises(TypeError, match=r"shape must be \(rows, cols\)"):
         lp.BlockMatrix(4, [])
+    with pytest.raises(TypeError, match="or complex128, not int32"):
+        lp.BlockMatrix((2, 2), [], dtype="int32")
     with pytest.raises(MemoryError), lp.Context(memory="1MiB"):
         lp.BlockMatrix((10**6, 10**6), [])
     matrix = lp.BlockMatrix((4, 3), [])

@@ -190,6 +190,19 @@ def test_gesvd_with_every_pair_of_jobs(c, dtype, rng):
             assert_same(left[:, :k] * s @ adjoint(right[:, :k]), a)
 
 
+@pytest.mark.parametrize("uplo", "LU")
+def test_a_failed_potrf_leaves_the_leading_factor(c, dtype, rng, uplo):
+    n = 4500 if c.is_gpu else 700
+    factor = np.tril(gaussian(rng, (n, n), dtype), -1) / 128 + 2 * np.eye(n, dtype=dtype)
+    positive = factor @ adjoint(factor)
+    for row in (0, 5, n // 2, n - 70, n - 1):
+        given = Padded(positive)
+        given.entries[row, row] = -1
+        assert c("potrf", dtype, uplo, n, given) == row + 1
+        found = np.tril(given.entries if uplo == "L" else adjoint(given.entries))
+        assert_same(found[: row + 1, :row], factor[: row + 1, :row])
+
+
 def test_numerical_failures_give_lapacks_info(c, dtype):
     indefinite, singular = np.diag([1, 2, -3, 4]), np.diag([1, 2, 0, 4])
     b, pivots = Padded(np.ones((4, 1), dtype)), np.zeros(4, np.int64)

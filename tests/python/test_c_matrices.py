@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import c_library
-from c_library import Caller, Padded, call, last_error, typed_name
+from c_library import PREFIXES, Caller, Padded, call, last_error, typed_name
 from checks import assert_close
 from inputs import adjoint, gaussian
 
@@ -17,7 +17,7 @@ ENTRIES = ctypes.CFUNCTYPE(
 )
 LEAF = np.dtype(
     [(name, np.int64) for name in ["row", "col", "rows", "cols", "rank", "u", "ldu", "v", "ldv"]]
-    + [("transu", "S1"), ("transv", "S1")],
+    + [("transu", "S1"), ("transv", "S1"), ("type", "S1")],
     align=True,
 )
 
@@ -53,10 +53,10 @@ def test_leaves_in_either_layout(c, dtype, rng):
     dense[10:, 15:40] += 2 * u @ v
     columns = [np.asfortranarray(x) for x in (u, v)]
     leaves = [
-        (0, 30, 20, 30, -1, d.ctypes.data, 30, 0, 0, "T", ""),
-        (10, 15, 40, 25, 3, u.ctypes.data, 3, columns[1].ctypes.data, 3, "t", "N"),
-        (10, 15, 40, 25, 3, columns[0].ctypes.data, 40, v.ctypes.data, 25, "", "T"),
-        (0, 0, 50, 60, 0, 0, 0, 0, 0, "", ""),
+        (0, 30, 20, 30, -1, d.ctypes.data, 30, 0, 0, "T", "", PREFIXES[dtype.name]),
+        (10, 15, 40, 25, 3, u.ctypes.data, 3, columns[1].ctypes.data, 3, "t", "N", ""),
+        (10, 15, 40, 25, 3, columns[0].ctypes.data, 40, v.ctypes.data, 25, "", "T", ""),
+        (0, 0, 50, 60, 0, 0, 0, 0, 0, "", "", ""),
     ]
     with made(c, "matrix_from_leaves", dtype, 50, 60, 4, np.array(leaves, LEAF), 0) as matrix:
         sizes = np.zeros((3, 1), np.int64)
@@ -75,11 +75,18 @@ def test_leaves_in_either_layout(c, dtype, rng):
 
 @pytest.mark.parametrize(
     ("field", "value", "words"),
-    [("rank", -2, "negative rank"), ("transu", "C", "op"), ("u", 0, "null"), ("row", 1, "block 0")],
+    [
+        ("rank", -2, "negative rank"),
+        ("transu", "C", "op"),
+        ("u", 0, "null"),
+        ("row", 1, "block 0"),
+        ("rank", 0, "LAPILLI_DENSE"),
+        ("type", "s", "another type than float64"),
+    ],
 )
 def test_a_bad_leaf_is_named(field, value, words):
     entries, matrix = np.eye(2), ctypes.c_void_p(1)
-    leaves = np.array([(0, 0, 2, 2, -1, entries.ctypes.data, 2, 0, 0, "", "")], LEAF)
+    leaves = np.array([(0, 0, 2, 2, -1, entries.ctypes.data, 2, 0, 0, "", "", "")], LEAF)
     leaves[field] = value
     status = call("dmatrix_from_leaves", None, 2, 2, 1, leaves, 0, ctypes.byref(matrix))
     assert (status, matrix.value) == (c_library.INVALID, None)

@@ -157,7 +157,7 @@ class _GivenBlocks:
         self._copies = not isinstance(blocks, list | tuple)
         self._one_of_each_kind: dict[object, Argument] = {}
         if dtype is not None:
-            self.dtype = working_dtype(requested_dtype(dtype))
+            self.dtype = requested_dtype(dtype)
         for number, block in enumerate(blocks):
             try:
                 self._add(block)

@@ -19,7 +19,9 @@ def dtype_name(dtype: object) -> str:
 def requested_dtype(dtype: Any) -> str:
     """The name for a `dtype` argument: any library's floating type, or what `np.dtype` takes."""
     name = dtype_name(dtype)
-    return name if name in FLOATING else np.dtype(dtype).name
+    if name not in FLOATING and (name := np.dtype(dtype).name) not in FLOATING:
+        raise TypeError(f"dtype must be float32, float64, complex64 or complex128, not {name}")
+    return name
 
 
 @lru_cache(maxsize=256)

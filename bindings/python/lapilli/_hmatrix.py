@@ -12,7 +12,7 @@ from ._arrays import Array, argument_for
 from ._blocks import BlockMatrix, sample_of
 from ._call import Arguments, plain_call, wait_for
 from ._context import SharingFailures, current_session
-from ._dtypes import FLOATING, complex_of, is_complex, requested_dtype, working_dtype
+from ._dtypes import complex_of, is_complex, requested_dtype, working_dtype
 from ._errors import LinAlgError
 from ._krylov import Callback, Operator, krylov_solve
 from ._values import FilePath, Progress, encoded, number_of, on_host, real_of, require_progress
@@ -297,8 +297,6 @@ def _dtype_and_diagonal(
         name = complex_of(natural) if np.iscomplexobj(terms) else natural
     else:
         name = requested_dtype(dtype)
-        if name not in FLOATING:
-            raise TypeError(f"dtype must be float32, float64, complex64 or complex128, not {name}")
         if np.iscomplexobj(terms) and not is_complex(name):
             raise TypeError(f"the diagonal is complex, which {name} cannot hold")
     with np.errstate(over="ignore"):

@@ -49,9 +49,9 @@ void apply(Call& call, Context& context, nb::handle function, const TensorView<T
 }
 
 /// The call's operands are the right-hand side, and any starting guess.
-nb::tuple solve(Call& call, nb::handle a, nb::handle preconditioner, nb::handle callback,
-                KrylovMethod method, std::optional<double> tol, std::optional<Index> maxiter,
-                Index restart) {
+nb::tuple krylov_solve(Call& call, nb::handle a, nb::handle preconditioner, nb::handle callback,
+                       KrylovMethod method, std::optional<double> tol, std::optional<Index> maxiter,
+                       Index restart) {
   const GivenOperator given_a(a);
   const GivenOperator given_preconditioner(preconditioner);
   return call.run([&]<class T>(Context& context, const TensorView<T>& b) {
@@ -84,8 +84,8 @@ void bind_krylov(nb::module_& module) {
       .value("gmres", KrylovMethod::gmres)
       .value("bicgstab", KrylovMethod::bicgstab)
       .value("cg", KrylovMethod::cg);
-  module.def("krylov_solve", &solve, nb::arg(), nb::arg(), nb::arg().none(), nb::arg().none(),
-             nb::arg(), nb::arg().none(), nb::arg().none(), nb::arg());
+  module.def("krylov_solve", &krylov_solve, nb::arg(), nb::arg(), nb::arg().none(),
+             nb::arg().none(), nb::arg(), nb::arg().none(), nb::arg().none(), nb::arg());
 }
 
 }  // namespace lapilli::python

@@ -32,7 +32,7 @@ void submit(Station at, double flops, Describe describe, Tile<X>... tiles) {
       at, flops,
       [=](Engine& engine, Findings&, MatrixView<X>... views) {
         (engine.declare(region_of(views, place), !std::is_const_v<X>), ...);
-        run<T>(engine, place, describe(views...));
+        split::run<T>(engine, place, describe(views...));
       },
       tiles...);
 }
