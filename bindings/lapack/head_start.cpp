@@ -1,8 +1,10 @@
 #include "head_start.hpp"
 
+#include <pthread.h>
 #include <unistd.h>
 
 #include <atomic>
+#include <chrono>
 #include <memory>
 #include <thread>
 #include <tuple>
@@ -30,10 +32,30 @@ void rehearse(const Name& routine, Index order) noexcept {
   }
 }
 
+/// The process whose rehearsal is under way.
+std::atomic<pid_t> rehearsing = 0;
+thread_local bool is_rehearsal_thread = false;
+
+/// A child that is forked while a library is being loaded cannot load any. The wait is bounded,
+/// because the thread that forks may hold a lock that the loader needs.
+void wait_before_fork() {
+  using namespace std::chrono_literals;
+  if (is_rehearsal_thread) return;
+  const auto deadline = std::chrono::steady_clock::now() + 20s;
+  while (rehearsing == getpid() && std::chrono::steady_clock::now() < deadline)
+    std::this_thread::sleep_for(1ms);
+}
+
 class Rehearsal {
  public:
-  Rehearsal(const Name& routine, Index order)
-      : thread_(std::make_unique<std::jthread>(rehearse, routine, order)) {}
+  Rehearsal(const Name& routine, Index order) {
+    rehearsing = process_;
+    thread_ = std::make_unique<std::jthread>([routine, order] {
+      is_rehearsal_thread = true;
+      rehearse(routine, order);
+      rehearsing = 0;
+    });
+  }
   Rehearsal(const Rehearsal&) = delete;
   Rehearsal& operator=(const Rehearsal&) = delete;
   ~Rehearsal() {
@@ -51,12 +73,13 @@ class Rehearsal {
 void get_head_start(const Name& routine, Index order) noexcept {
   static std::atomic_flag asked;
   if (asked.test_and_set() || Turn::has_been_taken()) return;
+  if (pthread_atfork(wait_before_fork, nullptr, nullptr) != 0) return;
   try {
     // `exit` ends a thread's own objects first, and so waits for this before it unloads anything.
     thread_local const Rehearsal rehearsal(routine, order);
   } catch (const std::exception&) {
     // Without a thread, the call itself starts CUDA.
-    return;
+    rehearsing = 0;
   }
 }
 
