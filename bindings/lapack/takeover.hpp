@@ -16,7 +16,7 @@
 #define LAPILLI_CALL(real, complex, ...)                                            \
   turn.call<std::remove_pointer_t<decltype(by_scalar<T>(                            \
       lapilli_s##real, lapilli_d##real, lapilli_c##complex, lapilli_z##complex))>>( \
-      Own::kType, is_complex<T> ? #complex : #real, __VA_ARGS__)
+      Own::kType, by_scalar<T>(#real, #real, #complex, #complex), __VA_ARGS__)
 
 namespace lapilli::drop_in {
 

@@ -21,7 +21,8 @@ LAPILLI_API void lapilli_mpi_join_fortran(const void* comm, void* communicator);
 static inline int64_t lapilli_context_create_mpi(lapilli_context** context, const char* devices,
                                                  const char* memory, const char* math,
                                                  MPI_Comm comm) {
-  return lapilli_context_create_joined(context, devices, memory, math, lapilli_mpi_join, &comm);
+  return lapilli_context_create_joined(context, devices, memory, math, lapilli_mpi_join,
+                                       (const void*)&comm);
 }
 
 #ifdef __cplusplus

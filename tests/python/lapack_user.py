@@ -134,8 +134,11 @@ def small():
 
 def query_and_wait():
     scipy.linalg.lapack.dsyevd_lwork(N)
-    while "liblapilli.so" not in Path("/proc/self/maps").read_text():
+    for _ in range(20000):
+        if "liblapilli.so" in Path("/proc/self/maps").read_text():
+            return
         time.sleep(0.001)
+    raise AssertionError("the query did not load the library")
 
 
 def query_and_leave():

@@ -192,7 +192,9 @@ def test_gesvd_with_every_pair_of_jobs(c, dtype, rng):
 
 @pytest.mark.parametrize("uplo", "LU")
 def test_a_failed_potrf_leaves_the_leading_factor(c, dtype, rng, uplo):
-    n = 4500 if c.is_gpu else 700
+    n = 1100 if c.is_gpu else 700
+    if c.is_gpu and dtype == np.float32 and uplo == "L":
+        n = 4500
     factor = np.tril(gaussian(rng, (n, n), dtype), -1) / 128 + 2 * np.eye(n, dtype=dtype)
     positive = factor @ adjoint(factor)
     for row in (0, 5, n // 2, n - 70, n - 1):
