@@ -2,7 +2,10 @@ find_package(GTest REQUIRED)
 include(GoogleTest)
 
 # Test code spends its time in the library, and optimising it would double the build.
-set(lightly $<$<COMPILE_LANGUAGE:CXX>:$<IF:$<BOOL:${LAPILLI_SANITIZE}>,-Og,-O1>>)
+set(lightly $<$<COMPILE_LANGUAGE:CXX>:-O1>)
+if(LAPILLI_SANITIZE)
+  set(lightly $<$<COMPILE_LANGUAGE:CXX>:-Og>)
+endif()
 
 # lapilli_test(<name> SOURCES <file>... USES <target>...)
 function(lapilli_test name)
