@@ -26,5 +26,7 @@ if(LAPILLI_HAS_MPI)
   foreach(ranks 1 2 3 5)
     add_test(NAME Mpi.On${ranks}Ranks
              COMMAND "${PROJECT_SOURCE_DIR}/scripts/on-ranks" ${ranks} $<TARGET_FILE:mpi_tests>)
+    # Ranks wait by yielding, and so starve beside another test.
+    set_tests_properties(Mpi.On${ranks}Ranks PROPERTIES PROCESSORS ${ranks})
   endforeach()
 endif()
