@@ -8,8 +8,9 @@ namespace {
 
 constexpr std::size_t kPiece = 1 << 17;
 
-/// Two streams at once keep more reads in flight than one.
-#ifdef __x86_64__
+/// Two streams at once keep more reads in flight than one. The loader picks a clone before
+/// the thread sanitizer has started, which that cannot survive.
+#if defined(__x86_64__) && !defined(__SANITIZE_THREAD__)
 [[gnu::target_clones("avx512f", "avx2", "default")]]
 #endif
 std::uint64_t fold(const std::uint64_t* words, std::size_t count) {

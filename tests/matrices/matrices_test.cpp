@@ -9,6 +9,10 @@
 #include "matrices/generate.hpp"
 #include "matrices/measure.hpp"
 
+// GCC's omp.h is out of clang-tidy's reach.
+extern "C" int omp_get_max_threads();
+extern "C" void omp_set_num_threads(int);
+
 namespace lapilli {
 namespace {
 
@@ -174,11 +178,10 @@ TEST(Measures, DoNotDependOnTheNumberOfThreads) {
                       probe.residual(sample.a, Triangle::lower)};
   };
   for (const Layout layout : kLayouts) {
-    std::array<double, 3> on_one_thread{};
-    // Inside a parallel region, another gets no more threads.
-#pragma omp parallel num_threads(2)
-#pragma omp single
-    on_one_thread = measure(layout);
+    const int threads = omp_get_max_threads();
+    omp_set_num_threads(1);
+    const auto on_one_thread = measure(layout);
+    omp_set_num_threads(threads);
     EXPECT_EQ(measure(layout), on_one_thread);
   }
 }
