@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "lapilli/cholesky.hpp"
+#include "matrices/cholesky_probe.hpp"
 #include "matrices/measure.hpp"
 
 namespace lapilli::bench {

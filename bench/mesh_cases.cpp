@@ -4,6 +4,7 @@
 
 #include <numbers>
 
+#include "bem/shapes.hpp"
 #include "bem/surface.hpp"
 #include "lapilli/electrostatics.hpp"
 

@@ -2,6 +2,7 @@
 
 #include "checks.hpp"
 #include "commands.hpp"
+#include "matrices/cholesky_probe.hpp"
 #include "matrices/measure.hpp"
 
 namespace lapilli::cli {

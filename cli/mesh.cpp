@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "bem/shapes.hpp"
 #include "bem/surface.hpp"
 #include "commands.hpp"
 #include "conductors.hpp"

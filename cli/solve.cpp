@@ -6,6 +6,7 @@
 #include "dense.hpp"
 #include "lapilli/cholesky.hpp"
 #include "lapilli/linalg.hpp"
+#include "matrices/cholesky_probe.hpp"
 #include "matrices/measure.hpp"
 #include "right_hand_side.hpp"
 

@@ -8,6 +8,7 @@
 
 #include "boundary.hpp"
 #include "lapilli/hmatrix.hpp"
+#include "tensor/collectively.hpp"
 #include "tensor/into.hpp"
 #include "tensor/vectors.hpp"
 

@@ -1,3 +1,5 @@
+#include "bem/shapes.hpp"
+
 #include <algorithm>
 
 #include "bem/surface.hpp"

@@ -47,8 +47,4 @@ void weld(Mesh& mesh);
 /// which the parts first come.
 std::vector<Index> components_of(Mesh mesh);
 
-/// Of radius 1 and of edge 1, around the origin, with about that many triangles.
-Mesh sphere_mesh(Index triangles);
-Mesh cube_mesh(Index triangles);
-
 }  // namespace lapilli::bem

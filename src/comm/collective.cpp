@@ -17,73 +17,6 @@ constexpr std::size_t kMostTerms = 4;
 thread_local const Collective* outermost = nullptr;
 const Collective kAlone(nullptr, "");
 
-/// An exception as it travels between ranks.
-struct Report {
-  /// Its place among the Kinds.
-  int kind = 0;
-  std::array<Index, 2> details{-1, -1};
-  std::array<char, 1000> message{};
-};
-
-/// A class comes after its base, and the first is for all that are not Lapilli's.
-using Kinds = std::tuple<RankError, InvalidArgument, WrongType, DeviceError, OutOfMemory, FileError,
-                         LinAlgError, NotPositiveDefinite, Singular, NonFinite, NoConvergence>;
-
-/// Calls `visit(number, null pointer to that kind)`.
-template <std::size_t kNumber = 0, class Visit>
-void each_kind(const Visit& visit) {
-  if constexpr (kNumber < std::tuple_size_v<Kinds>) {
-    visit(static_cast<int>(kNumber), static_cast<std::tuple_element_t<kNumber, Kinds>*>(nullptr));
-    each_kind<kNumber + 1>(visit);
-  }
-}
-
-/// It allocates nothing, as memory may be what has run out.
-Report report_of(const std::exception_ptr& failure) {
-  Report report;
-  std::string_view message = "an unknown exception";
-  try {
-    std::rethrow_exception(failure);
-  } catch (const std::exception& error) {
-    message = error.what();
-    each_kind([&]<class Kind>(int number, Kind* /*tag*/) {
-      if (dynamic_cast<const Kind*>(&error) != nullptr) report.kind = number;
-    });
-    if (const auto* memory = dynamic_cast<const OutOfMemory*>(&error)) {
-      report.details = {memory->bytes_needed(), memory->bytes_allowed()};
-    } else if (const auto* file = dynamic_cast<const FileError*>(&error)) {
-      report.details[0] = file->code();
-    } else if (const auto* numerical = dynamic_cast<const LinAlgError*>(&error)) {
-      report.details = {numerical->info().value_or(-1), numerical->batch_index().value_or(-1)};
-    }
-  } catch (...) {  // NOLINT(bugprone-empty-catch): it keeps the message above
-  }
-  // A traceback ends in what matters. The cut must not fall inside a character.
-  message.remove_prefix(message.size() - std::min(message.size(), report.message.size() - 1));
-  while (!message.empty() && (message.front() & 0xc0) == 0x80) message.remove_prefix(1);
-  std::ranges::copy(message, report.message.begin());
-  return report;
-}
-
-void throw_reported(const Report& report, int rank) {
-  const std::string message = fmt::format("on rank {}: {}", rank, report.message.data());
-  const auto detail = [&](int i) {
-    return report.details.at(i) < 0 ? std::nullopt : std::optional(report.details.at(i));
-  };
-  each_kind([&]<class Kind>(int number, Kind* /*tag*/) {
-    if (number != report.kind) return;
-    if constexpr (std::is_same_v<Kind, OutOfMemory>) {
-      throw Kind(message, report.details[0], report.details[1]);
-    } else if constexpr (std::is_same_v<Kind, FileError>) {
-      throw Kind(message, static_cast<int>(report.details[0]));
-    } else if constexpr (std::is_base_of_v<LinAlgError, Kind>) {
-      throw Kind(message, detail(0), detail(1));
-    } else {
-      throw Kind(message);
-    }
-  });
-}
-
 /// The part of `all` for one of MPI's calls, which may be empty.
 template <class X>
 std::span<X> piece(std::span<X> all, std::size_t number) {
@@ -167,7 +100,7 @@ void Collective::call_roll(std::initializer_list<Term> terms, const std::excepti
 
   if (roll[0] > 0) {
     const int first = ranks() - static_cast<int>(roll[0]);
-    Report report = rank() == first ? report_of(failure) : Report{};
+    FailureReport report = rank() == first ? report_of(failure) : FailureReport{};
     communicator_->broadcast(std::as_writable_bytes(std::span(&report, 1)), first);
     return failure ? void() : throw_reported(report, first);
   }

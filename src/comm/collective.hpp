@@ -8,16 +8,11 @@
 #include <vector>
 
 #include "comm/communicator.hpp"
+#include "comm/failure_report.hpp"
 #include "core/scalar.hpp"
 #include "lapilli/error.hpp"
 
 namespace lapilli {
-
-/// For a binding whose language tells wrong types from wrong values.
-class WrongType : public InvalidArgument {
- public:
-  using InvalidArgument::InvalidArgument;
-};
 
 /// One call that all ranks make together. Without a communicator there is one rank.
 ///

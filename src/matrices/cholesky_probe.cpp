@@ -1,7 +1,8 @@
+#include "matrices/cholesky_probe.hpp"
+
 #include <fmt/core.h>
 
 #include "lapilli/error.hpp"
-#include "matrices/measure.hpp"
 #include "matrices/product.hpp"
 #include "matrices/squares.hpp"
 

@@ -4,8 +4,10 @@
 
 #include "blocks/block_operator.hpp"
 #include "dense/arguments.hpp"
+#include "tensor/collectively.hpp"
 #include "tensor/common.hpp"
 #include "tensor/host_memory.hpp"
+#include "tensor/krylov.hpp"
 #include "tensor/vectors.hpp"
 
 namespace lapilli {

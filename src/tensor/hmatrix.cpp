@@ -8,6 +8,7 @@
 #include "io/lph.hpp"
 #include "io/output_file.hpp"
 #include "tensor/block_diagonal.hpp"
+#include "tensor/collectively.hpp"
 #include "tensor/hmatrix_builders.hpp"
 #include "tensor/vectors.hpp"
 

@@ -6,6 +6,7 @@
 
 #include "hmatrix/assembly.hpp"
 #include "hmatrix/sources.hpp"
+#include "tensor/collectively.hpp"
 #include "tensor/vectors.hpp"
 
 namespace lapilli::tensor {

@@ -6,8 +6,10 @@
 
 #include "device/gpu.hpp"
 #include "krylov/solver.hpp"
+#include "tensor/collectively.hpp"
 #include "tensor/common.hpp"
 #include "tensor/host_memory.hpp"
+#include "tensor/krylov.hpp"
 #include "tensor/vectors.hpp"
 
 namespace lapilli::tensor {

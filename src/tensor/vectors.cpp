@@ -39,15 +39,6 @@ std::pair<Tensor<T>, blocks::Strided> result_like(Context& context, const Argume
   return {output.release(), strided(output.stack()[0], output.place())};
 }
 
-void collectively(Context& context, std::string_view activity,
-                  const std::function<void(Collective&)>& body) {
-  const ContextState& state = ContextAccess::state(context);
-  // The call in progress has the communicator.
-  state.require_idle();
-  Collective ranks(state.communicator.get(), activity);
-  ranks.run([&] { body(ranks); });
-}
-
 // NOLINTBEGIN(bugprone-macro-parentheses)
 #define LAPILLI_VECTORS(T)                                                                      \
   template Argument vectors_of(const TensorView<T>&, std::string_view);                         \

@@ -1,10 +1,8 @@
 #pragma once
 
-// What block products and Krylov methods ask of the tensor level.
+// A caller's vectors, as block products and Krylov methods take them.
 
 #include "blocks/kernels.hpp"
-#include "comm/collective.hpp"
-#include "lapilli/krylov.hpp"
 #include "tensor/routine.hpp"
 
 namespace lapilli::tensor {
@@ -28,14 +26,5 @@ void copy_vectors(ContextState& state, const blocks::Strided& to, const blocks::
 /// A result with `rows` rows, which is like `x` in its place and its columns.
 template <Scalar T>
 std::pair<Tensor<T>, blocks::Strided> result_like(Context& context, const Argument& x, Index rows);
-
-/// Runs `body` as a collective call of the context.
-void collectively(Context& context, std::string_view activity,
-                  const std::function<void(Collective&)>& body);
-
-/// krylov_solve on `device`, or if that is null on the one that the context chooses.
-template <Scalar T>
-KrylovResult<T> solve_on(Context& context, Device* device, const LinearOperator<T>& a,
-                         const TensorView<T>& b, const KrylovOptions<T>& options);
 
 }  // namespace lapilli::tensor

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "core/host.hpp"
+#include "matrices/cholesky_probe.hpp"
 #include "matrices/measure.hpp"
 #include "support/machine.hpp"
 #include "support/reference.hpp"

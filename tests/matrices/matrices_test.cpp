@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "lapilli/error.hpp"
+#include "matrices/cholesky_probe.hpp"
 #include "matrices/generate.hpp"
 #include "matrices/measure.hpp"
 

@@ -7,6 +7,7 @@
 
 #include "bind.hpp"
 #include "call.hpp"
+#include "tensor/collectively.hpp"
 #include "tensor/vectors.hpp"
 
 namespace lapilli::python {

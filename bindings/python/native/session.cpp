@@ -10,6 +10,7 @@
 #include "gil.hpp"
 #include "lapilli/error.hpp"
 #include "ranks.hpp"
+#include "tensor/collectively.hpp"
 #include "tensor/vectors.hpp"
 
 namespace lapilli::python {

@@ -1,0 +1,16 @@
+#include "tensor/collectively.hpp"
+
+#include "device/context_state.hpp"
+
+namespace lapilli::tensor {
+
+void collectively(Context& context, std::string_view activity,
+                  const std::function<void(Collective&)>& body) {
+  const ContextState& state = ContextAccess::state(context);
+  // The call in progress has the communicator.
+  state.require_idle();
+  Collective ranks(state.communicator.get(), activity);
+  ranks.run([&] { body(ranks); });
+}
+
+}  // namespace lapilli::tensor
