@@ -45,12 +45,9 @@ include(cmake/Layer.cmake)
 
 add_library(lapilli_warnings INTERFACE)
 target_compile_options(lapilli_warnings INTERFACE
-  "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wshadow;$<$<BOOL:${LAPILLI_WERROR}>:-Werror>>")
-if(CMAKE_UNITY_BUILD)
+  "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wshadow;$<$<BOOL:${LAPILLI_WERROR}>:-Werror>>"
   # GCC takes every file of a unity build for a header.
-  target_compile_options(lapilli_warnings INTERFACE
-                         $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>)
-endif()
+  $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>)
 
 add_library(lapilli_headers INTERFACE)
 target_include_directories(lapilli_headers INTERFACE include)

@@ -54,7 +54,7 @@ test-gpu: tests
 sanitize-gpu: tests
 	scripts/sanitize-gpu $(BIN)/library_tests
 
-# clang-tidy needs a command for each file, and so also finds the includes that one lacks.
+# File by file, clang-tidy also finds the includes that one lacks or repeats.
 lint:
 	@scripts/install-dependencies test
 	@scripts/install-dependencies lint
