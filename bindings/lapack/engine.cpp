@@ -83,8 +83,6 @@ Turn::Turn(const Name& routine, Index order) : routine_(routine), order_(order) 
   context_ = engine.context;
 }
 
-bool Turn::has_been_taken() { return engine.owner != 0; }
-
 void* Turn::find(const Name& function) {
   void* const found = dlsym(engine.library, function.data());
   if (found == nullptr) throw std::runtime_error(dlerror());

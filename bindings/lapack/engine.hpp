@@ -28,9 +28,6 @@ class Turn {
  public:
   Turn(const Name& routine, Index order);
 
-  /// Whether this process, or one that it forked from, has had any.
-  static bool has_been_taken();
-
   /// False if there is no library or device, or in the child of a fork.
   [[nodiscard]] bool is_possible() const { return context_ != nullptr; }
 

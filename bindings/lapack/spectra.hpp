@@ -24,7 +24,6 @@ class Spectra {
     const auto call = [&](const Turn& turn) {
       return LAPILLI_CALL(sytrd, hetrd, *uplo, *n, a, *lda, d, e, tau);
     };
-    Own::notice_query(kHetrd, *n, *lwork);
     const bool taken =
         Own::wants(kHetrd, *n) && *lwork > 0 && Own::attempt(kHetrd, *n, info, untouched, call);
     finish(taken, info, system, work, lwork);
@@ -40,7 +39,6 @@ class Spectra {
         Own::template hand_on<kHeev>(jobz, uplo, n, a, lda, w, room, size, info, first, second);
       }
     };
-    Own::notice_query(kHeev, *n, *lwork);
     const bool taken = Own::wants(kHeev, *n) && *lwork >= (is_complex<T> ? 2 : 3) * Index{*n} - 1 &&
                        try_eigh(kHeev, jobz, uplo, n, a, lda, w, info);
     finish(taken, info, system, work, lwork);
@@ -68,7 +66,6 @@ class Spectra {
       if (!is_complex<T>) return has(lwork, 2 * k + 1, 2 * k * k + 6 * k + 1);
       return has(lwork, k + 1, k * k + 2 * k) && has(lrwork, k, 2 * k * k + 5 * k + 1);
     };
-    Own::notice_query(kHeevd, *n, *lwork);
     const bool taken = Own::wants(kHeevd, *n) && has_workspace() &&
                        try_eigh(kHeevd, jobz, uplo, n, a, lda, w, info);
     finish(taken, info, system, work, lwork);
@@ -87,7 +84,6 @@ class Spectra {
       }
     };
     const Index k = std::min(*m, *n);
-    Own::notice_query(kGesdd, k, *lwork);
     if (!Own::wants(kGesdd, k) || *lwork <= 0) return system(work, lwork);
     // The documented sizes are not tight, and LAPACK's own answer may be under them. A query also
     // finds any other argument that is illegal.

@@ -8,7 +8,6 @@
 #include <exception>
 
 #include "engine.hpp"
-#include "head_start.hpp"
 #include "routine.hpp"
 #include "settings.hpp"
 
@@ -60,11 +59,6 @@ struct Takeover {
     static std::atomic<bool> known = false;
     if (!known && !has_wide_integers(Abi::kNaming, kType, routine.name<T>())) known = true;
     return known;
-  }
-
-  static void notice_query(const Routine& routine, Index order, Int lwork) {
-    if (lwork != kQuery || !wants(routine, order)) return;
-    get_head_start(name_of(Abi::kNaming, kType, routine.name<T>()), order);
   }
 
   /// `keep()` gives one of the classes of original.hpp, and `call(turn)` a code of the C interface.

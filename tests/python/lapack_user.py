@@ -2,7 +2,6 @@
 
 import os
 import sys
-import time
 import zlib
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -129,24 +128,12 @@ def on_a_full_card():
 def small():
     np.linalg.eigh(positive()[:32, :32])
     scipy.linalg.cho_factor(positive()[:32, :32])
+    scipy.linalg.lapack.dsyevd_lwork(8192)
     print(Path("/proc/self/maps").read_text())
 
 
-def query_and_wait():
-    scipy.linalg.lapack.dsyevd_lwork(N)
-    for _ in range(20000):
-        if "liblapilli.so" in Path("/proc/self/maps").read_text():
-            return
-        time.sleep(0.001)
-    raise AssertionError("the query did not load the library")
-
-
-def query_and_leave():
-    scipy.linalg.lapack.dsyevd_lwork(N)
-
-
 def query_and_fork():
-    query_and_wait()
+    scipy.linalg.lapack.dsyevd_lwork(N)
     child = os.fork()
     check(np.linalg.eigvalsh(np.diag(np.arange(1.0 * N))), np.arange(1.0 * N))
     assert child == 0 or os.wait()[1] == 0
@@ -161,7 +148,8 @@ def threads():
         list(pool.map(factor, [positive() for _ in range(40)]))
     if os.fork() == 0:
         factor(positive())
-        os._exit(0)
+        # Unlike os._exit, this runs every library's exit handlers.
+        sys.exit()
     assert os.wait()[1] == 0
 
 

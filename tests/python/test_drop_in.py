@@ -75,7 +75,7 @@ def test_calls_are_handed_on_while_the_card_is_full_and_then_taken_again():
     assert run("on_a_full_card")[1] == ["dsyevd"]
 
 
-def test_small_calls_load_nothing():
+def test_small_calls_and_queries_load_nothing():
     loaded, taken = run("small", LAPACK_MIN_N="")
     assert not taken
     assert "liblapilli_lapack" in loaded
@@ -88,10 +88,8 @@ def test_threads_and_a_forked_child(devices):
 
 
 @pytest.mark.parametrize("devices", DEVICES)
-def test_a_query_starts_the_library_and_the_program_may_exit_or_fork_meanwhile(devices):
-    assert run("query_and_leave", DEVICES=devices)[1] == []
-    assert run("query_and_wait", DEVICES=devices)[1] == []
-    assert run("query_and_fork", DEVICES=devices)[1] == ["dsyevd"]
+def test_after_a_query_both_sides_of_a_fork_have_their_calls_taken(devices):
+    assert run("query_and_fork", DEVICES=devices)[1] == ["dsyevd"] * 2
 
 
 @pytest.mark.parametrize("devices", ["cpu", "cpu,cpu"])
