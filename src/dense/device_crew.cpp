@@ -38,10 +38,10 @@ void DeviceCrew::prepare(const std::function<void()>& algorithm, Index times) {
 
 void DeviceCrew::perform(const std::function<void()>& algorithm) {
   try {
-    if (state_.progress) state_.progress(0);
+    progress_.begin(total_flops_);
     algorithm();
     finish();
-    if (state_.progress) state_.progress(1);
+    progress_.end();
   } catch (...) {
     timeline_.abandon();
     throw;
@@ -102,12 +102,7 @@ void DeviceCrew::finish_oldest() {
   started_.pop_front();
   timeline_.wait_for(step.stamp);
   state_.count_flops(*members_[step.device].device, step.flops);
-  done_flops_ += step.flops;
-  constexpr double kShareBetweenReports = 0.002;
-  if (state_.progress && done_flops_ > reported_flops_ + kShareBetweenReports * total_flops_) {
-    reported_flops_ = done_flops_;
-    state_.progress(std::min(done_flops_ / total_flops_, 1.0));
-  }
+  progress_.advance(step.flops);
 }
 
 }  // namespace lapilli::stacks

@@ -5,6 +5,7 @@
 
 #include "dense/crew.hpp"
 #include "device/call.hpp"
+#include "device/progress_meter.hpp"
 #include "schedule/timeline.hpp"
 
 namespace lapilli::stacks {
@@ -53,8 +54,7 @@ class DeviceCrew final : public Crew {
   std::deque<Started> started_;
   bool rehearsing_ = true;
   double total_flops_ = 0;
-  double done_flops_ = 0;
-  double reported_flops_ = 0;
+  ProgressMeter progress_{state_};
 };
 
 }  // namespace lapilli::stacks

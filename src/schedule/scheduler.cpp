@@ -30,6 +30,7 @@ Scheduler::Scheduler(const Call& call, double total_flops, AtBadPivot at_bad_piv
       in_flight_(or_default(context_.tuning.in_flight, kInFlightPerDevice * std::ssize(devices_))),
       total_flops_(total_flops),
       at_bad_pivot_(at_bad_pivot),
+      progress_(context_),
       timeline_(devices_) {}
 
 TileStore& Scheduler::add_store(const TiledRegion& array, std::span<const Index> slots) {
@@ -40,7 +41,7 @@ TileStore& Scheduler::add_store(const TiledRegion& array, std::span<const Index>
 Findings Scheduler::run(const std::function<void()>& algorithm) {
   for (Device* device : devices_) device->findings() = {};
   try {
-    if (context_.progress) context_.progress(0);
+    progress_.begin(total_flops_);
     algorithm();
     while (!waiting_.empty()) start_oldest();
     while (!started_.empty()) finish_oldest();
@@ -56,7 +57,7 @@ Findings Scheduler::run(const std::function<void()>& algorithm) {
   }
   Findings findings = failures();
   for (Device* device : devices_) findings.log_diagonal += device->findings().log_diagonal;
-  if (context_.progress) context_.progress(1);
+  progress_.end();
   return findings;
 }
 
@@ -100,21 +101,8 @@ void Scheduler::finish_oldest() {
   started_.pop_front();
   timeline_.wait_for(task.stamp);
   context_.count_flops(*devices_[task.device], task.flops);
-  done_flops_ += task.flops;
   if (must_stop(failures(), at_bad_pivot_)) throw Stopped{};
-  if (context_.progress) report_progress();
-}
-
-void Scheduler::report_progress() {
-  // Often enough for a bar and for Ctrl-C, and seldom enough for a callback into Python.
-  constexpr double kStep = 0.01;
-  constexpr std::chrono::milliseconds kInterval{100};
-  const double share = std::min(done_flops_ / total_flops_, 1.0);
-  const auto now = std::chrono::steady_clock::now();
-  if (share < reported_share_ + kStep && now < reported_at_ + kInterval) return;
-  reported_share_ = share;
-  reported_at_ = now;
-  context_.progress(share);
+  progress_.advance(task.flops);
 }
 
 Findings Scheduler::failures() const {

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <array>
-#include <chrono>
 #include <cstdint>
 #include <deque>
 #include <functional>
@@ -11,6 +10,7 @@
 #include <vector>
 
 #include "device/call.hpp"
+#include "device/progress_meter.hpp"
 #include "schedule/tiled_matrix.hpp"
 #include "schedule/timeline.hpp"
 
@@ -118,7 +118,6 @@ class Scheduler {
   Stamp start(Task& task, TaskNumber number);
   void start_oldest();
   void finish_oldest();
-  void report_progress();
   [[nodiscard]] Findings failures() const;
 
   ContextState& context_;
@@ -127,9 +126,7 @@ class Scheduler {
   std::size_t in_flight_;
   double total_flops_;
   AtBadPivot at_bad_pivot_;
-  double done_flops_ = 0;
-  double reported_share_ = 0;
-  std::chrono::steady_clock::time_point reported_at_;
+  ProgressMeter progress_;
 
   std::deque<Task> waiting_;
   std::deque<Started> started_;
