@@ -39,12 +39,8 @@ class CpuStackKernels final : public StackKernels<T> {
   }
 
   void trsm(Side side, Triangle triangle, Op op, bool unit_diagonal, In a, InOut b) override {
-    const T one{1};
     for (Index i = 0; i < b.count; ++i) {
-      cpu::trsm<T>(CblasColMajor, side == Side::left ? CblasLeft : CblasRight, cpu::cblas(triangle),
-                   cpu::cblas<T>(op), unit_diagonal ? CblasUnit : CblasNonUnit, narrow(b.rows),
-                   narrow(b.cols), cpu::factor(one), a[i].data, narrow(a.ld), b[i].data,
-                   narrow(b.ld));
+      cpu::trsm<T>(side, triangle, op, unit_diagonal ? CblasUnit : CblasNonUnit, a[i], b[i]);
     }
   }
 

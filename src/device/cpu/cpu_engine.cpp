@@ -47,10 +47,7 @@ class CpuKernels final : public Kernels<T> {
   }
 
   void trsm(Side side, Triangle triangle, Op op, In a, InOut b) override {
-    const T one{1};
-    cpu::trsm<T>(CblasColMajor, side == Side::left ? CblasLeft : CblasRight, cblas(triangle),
-                 cblas<T>(op), CblasNonUnit, narrow(b.rows), narrow(b.cols), cpu::factor(one),
-                 a.data, narrow(a.ld), b.data, narrow(b.ld));
+    cpu::trsm<T>(side, triangle, op, CblasNonUnit, a, b);
   }
 
   void potrf(Triangle triangle, InOut a, Index first_pivot, Company /*company*/,

@@ -20,8 +20,6 @@ template <Scalar T>
 inline constexpr auto gemm = by_scalar<T>(cblas_sgemm, cblas_dgemm, cblas_cgemm, cblas_zgemm);
 template <Scalar T>
 inline constexpr auto herk = by_scalar<T>(cblas_ssyrk, cblas_dsyrk, cblas_cherk, cblas_zherk);
-template <Scalar T>
-inline constexpr auto trsm = by_scalar<T>(cblas_strsm, cblas_dtrsm, cblas_ctrsm, cblas_ztrsm);
 
 /// If liblapilli_lapack is in the process, it passes on this thread's calls while one of these
 /// lives. Otherwise they would come back to Lapilli.
@@ -68,6 +66,16 @@ auto factor(const T& value) {
   } else {
     return value;
   }
+}
+
+template <Scalar T>
+void trsm(Side side, Triangle triangle, Op op, CBLAS_DIAG diagonal, typename Kernels<T>::In a,
+          typename Kernels<T>::InOut b) {
+  const T one{1};
+  by_scalar<T>(cblas_strsm, cblas_dtrsm, cblas_ctrsm, cblas_ztrsm)(
+      CblasColMajor, side == Side::left ? CblasLeft : CblasRight, cblas(triangle), cblas<T>(op),
+      diagonal, narrow(b.rows), narrow(b.cols), factor(one), a.data, narrow(a.ld), b.data,
+      narrow(b.ld));
 }
 
 }  // namespace lapilli::cpu
