@@ -110,6 +110,7 @@ std::string format_json_error(const std::string& message, std::optional<Index> i
   Json object;
   object["error"] = message;
   if (info) object["info"] = *info;
+  for (const char* key : {"devices", "seconds", "peak_device_bytes"}) object[key] = nullptr;
   return as_line(object);
 }
 

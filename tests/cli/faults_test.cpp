@@ -136,10 +136,18 @@ TEST_F(Faults, AFullDisk) {
   EXPECT_TRUE(failed(command.wait(), 2, "standard output: cannot write: No space left"));
 }
 
+void expect_keys_of_a_failure(const Outcome& outcome) {
+  const auto json = outcome.json();
+  EXPECT_EQ(json.count("error"), 1U);
+  for (const char* key : {"devices", "seconds", "peak_device_bytes"})
+    EXPECT_EQ(json.at(key), "null");
+}
+
 TEST_F(Faults, JsonStaysValidForAnyFileName) {
   const Outcome outcome = run("info --json", "caf\xe9 \"1\".npy");
   EXPECT_TRUE(failed(outcome, 2, "caf\xe9"));
   EXPECT_TRUE(contains(outcome.json().at("error"), "caf\xef\xbf\xbd"));
+  expect_keys_of_a_failure(outcome);
 }
 
 TEST_F(Faults, SignalsWhileReading) {
@@ -153,7 +161,7 @@ TEST_F(Faults, SignalsWhileReading) {
     command.signal(number);
     const Outcome outcome = command.wait();
     EXPECT_TRUE(failed(outcome, -number, number == SIGINT ? "interrupted" : "terminated"));
-    EXPECT_EQ(outcome.json().count("error"), 1U);
+    expect_keys_of_a_failure(outcome);
   }
 }
 
