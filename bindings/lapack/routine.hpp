@@ -29,9 +29,9 @@ inline constexpr Routine kPotrs{"potrs", "potrs", 2048, 1024};
 inline constexpr Routine kPosv{"posv", "posv", kPotrf.least_real, kPotrf.least_complex};
 inline constexpr Routine kPotri{"potri", "potri", 2048, 1024};
 inline constexpr Routine kGetrf{"getrf", "getrf", 2048, 1024};
+inline constexpr Routine kGesv{"gesv", "gesv", 1024, 512};
 /// Only as the second step of gesv.
-inline constexpr Routine kGetrs{"getrs", "getrs", 2048, 1024};
-inline constexpr Routine kGesv{"gesv", "gesv", kGetrf.least_real, kGetrf.least_complex};
+inline constexpr Routine kGetrs{"getrs", "getrs", kGesv.least_real, kGesv.least_complex};
 inline constexpr Routine kHetrd{"sytrd", "hetrd", 1024, 512};
 inline constexpr Routine kHeev{"syev", "heev", 512, 512};
 inline constexpr Routine kHeevd{"syevd", "heevd", 512, 512};
