@@ -10,7 +10,7 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -120,6 +120,10 @@ def both_ways(program: Callable[[], Times], drop_in: Path, **settings: str) -> l
     return [in_own_process(program, drop_in, more) for more in (settings, {"LD_PRELOAD": ""})]
 
 
+def least(runs: Sequence[Times]) -> Times:
+    return {name: min(run[name] for run in runs) for name in runs[0]}
+
+
 def print_orders(drop_in: Path) -> None:
     ours, theirs = both_ways(orders, drop_in, LAPILLI_LAPACK_MIN_N="0")
     for dtype in DTYPES:
@@ -136,7 +140,9 @@ def print_headlines(drop_in: Path, programs: list[Callable[[], Times]]) -> None:
     # The first run on a machine reads NVIDIA's libraries from the disk.
     in_own_process(eigh, drop_in, {})
     for program in programs:
-        ours, theirs = both_ways(program, drop_in)
+        # A call of microseconds differs more between two processes than the drop-in adds to it.
+        rounds = [both_ways(program, drop_in) for _ in range(10 if program is small else 1)]
+        ours, theirs = (least(runs) for runs in zip(*rounds, strict=True))
         for name, seconds in ours.items():
             ratio = theirs[name] / seconds
             print(f"| {name} | {seconds:.3g} | {theirs[name]:.3g} | {ratio:.2f} |", flush=True)
