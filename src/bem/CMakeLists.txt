@@ -1,7 +1,7 @@
 lapilli_layer(bem
   SOURCES adaptive_refinement.cpp boundary.cpp charge_system.cpp conductor_roles.cpp
-          electrostatics.cpp error_estimate.cpp extrapolation.cpp influence_matrix.cpp io/spice.cpp
-          layers.cpp mesh_charges.cpp solution.cpp
+          electrostatics.cpp error_estimate.cpp extrapolation.cpp influence_matrix.cpp
+          interface_field.cpp io/spice.cpp layers.cpp mesh_charges.cpp solution.cpp
   USES lapilli_hmatrix lapilli_mesh)
 
 lapilli_back_end(bem cpu SOURCES cpu/kernels.cpp USES OpenMP::OpenMP_CXX)

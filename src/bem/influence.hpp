@@ -14,7 +14,7 @@ enum class Quantity : std::uint8_t {
   field,
   /// The potential of a unit charge on a conductor's cell, and of a double layer on an interface's.
   mixed_potential,
-  /// The field of mixed_potential's layers, in three rows per target. None may be on an interface.
+  /// The field of mixed_potential's layers, in three rows per target. See InterfaceField.
   mixed_field,
 };
 
@@ -44,6 +44,8 @@ struct Influence {
   /// The first triangle of every cell, followed by the quadrilaterals' second triangles.
   const SourcePanel* panels;
   const Vector* targets;
+  /// For mixed_field, each target's InterfaceField::Nearest::core_radius.
+  const double* core_radii;
   Quantity quantity;
   /// With a ground plane, each panel has a mirror image of opposite sign (the method of images).
   bool is_grounded;
@@ -57,10 +59,12 @@ struct Influence {
   template <Quantity kQuantity>
   [[nodiscard]] LAPILLI_PORTABLE double entry(Index row, Index col) const {
     const Vector target = targets[is_field(kQuantity) ? row / 3 : row];
+    const double core_radius = kQuantity == Quantity::mixed_field ? core_radii[row / 3] : 0;
     double sum = 0;
     for (Index at = col;;) {
       const SourcePanel source = panels[at];
-      sum += source.share * of_panel<kQuantity>(source, target, static_cast<int>(row % 3));
+      sum += source.share *
+             of_panel<kQuantity>(source, target, core_radius, static_cast<int>(row % 3));
       if (source.next == 0) return sum;
       at = source.next;
     }
@@ -69,7 +73,7 @@ struct Influence {
  private:
   template <Quantity kQuantity>
   [[nodiscard]] LAPILLI_PORTABLE double of_panel(const SourcePanel& source, Vector target,
-                                                 int axis) const {
+                                                 double core_radius, int axis) const {
     const Panel& panel = source.panel;
     const bool is_double_layer = has_double_layers(kQuantity) && source.is_interface;
     const Vector normal = is_double_layer ? panel.normal() : Vector{};
@@ -87,7 +91,7 @@ struct Influence {
         return axis == 2 ? field.z : sign * (axis == 0 ? field.x : field.y);
       };
       if (is_double_layer && is_field(kQuantity)) {
-        sum -= kDipoleLength * component(dipole_field(panel, from));
+        sum -= kDipoleLength * component(dipole_field(panel, from, core_radius));
         continue;
       }
       if (is_double_layer && std::abs(dot(from, normal)) <= coplanar_tolerance) continue;

@@ -6,7 +6,7 @@
 namespace lapilli::bem {
 
 hmatrix::Hierarchy compress(Context& context, Collective& ranks, const InfluenceMatrix& matrix) {
-  const auto& [layers, targets, quantity, tolerance, diagonal] = matrix;
+  const auto& [layers, targets, quantity, tolerance, diagonal, core_radii] = matrix;
   std::vector<Point> rows;
   for (const Vector target : targets)
     rows.insert(rows.end(), is_field(quantity) ? 3 : 1, mesh::point_of(target));
@@ -14,8 +14,9 @@ hmatrix::Hierarchy compress(Context& context, Collective& ranks, const Influence
   std::ranges::transform(layers.centroids(), cols.begin(), mesh::point_of);
   const blocks::Outline outline{Dtype::float64, std::ssize(rows), layers.size()};
   const hmatrix::Clouds clouds(std::move(rows), std::move(cols), layers.boxes());
-  const hmatrix::Problem problem{outline, clouds, layers.source(targets, quantity, tolerance),
-                                 tolerance, diagonal};
+  const hmatrix::Problem problem{outline, clouds,
+                                 layers.source(targets, core_radii, quantity, tolerance), tolerance,
+                                 diagonal};
   hmatrix::agree_on(ranks, problem);
   // An entry costs several times as much as a point kernel's, so a GPU pays off at a smaller size.
   const auto call =

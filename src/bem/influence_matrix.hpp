@@ -18,6 +18,8 @@ struct InfluenceMatrix {
   double tolerance;
   /// Empty, or what to add to each diagonal entry.
   std::vector<Complex128> diagonal{};
+  /// Influence::core_radii.
+  std::span<const double> core_radii{};
 };
 
 hmatrix::Hierarchy compress(Context& context, Collective& ranks, const InfluenceMatrix& matrix);

@@ -17,6 +17,14 @@ Frame::Frame(const Boundary& boundary, std::optional<double> ground_z) {
   if (ground_z) ground_z_ = to_frame({0, 0, *ground_z}).z;
 }
 
+double Frame::coplanar_tolerance(Quantity quantity) const {
+  const double extent = 1 + centre_.length() / unit_;
+  // A conductor on an interface, or a face that two bodies share, is seldom exactly coplanar.
+  return quantity == Quantity::mixed_potential
+             ? std::min(2 * mesh::rounding_of({extent, 0, 0}), 1e-5)
+             : 16 * ops::Limits<double>::kRoundoff * extent;
+}
+
 Layers::Layers(const Boundary& boundary, std::span<const mesh::Cell> cells, const Frame& frame)
     : frame_(frame), panels_(cells.size()), centroids_(cells.size()), areas_(cells.size()) {
   for (std::size_t i = 0; i < cells.size(); ++i) {
@@ -45,71 +53,44 @@ std::vector<Box> Layers::boxes() const {
   for (Index i = 0; i < size(); ++i) {
     Box& box =
         boxes.emplace_back(Box{mesh::point_of(centroids_[i]), mesh::point_of(centroids_[i])});
-    for (const Panel& panel :
-         {panels_[i].panel, panels_[std::max<Index>(panels_[i].next, i)].panel}) {
-      for (const Vector spoke : panel.corner_offsets)
-        box.expand_to_include(
-            {mesh::point_of(panel.centroid + spoke), mesh::point_of(panel.centroid + spoke)});
-    }
+    for_each_panel(i, [&](const Panel& panel, double /*area*/) {
+      for (const Vector offset : panel.corner_offsets) {
+        const Point corner = mesh::point_of(panel.centroid + offset);
+        box.expand_to_include({corner, corner});
+      }
+    });
   }
   return boxes;
 }
 
-std::vector<Index> Layers::away_from_interfaces(std::span<const Vector> places) const {
-  // A piecewise constant double layer's field has a ripple of exp(-2π distance / cell size).
-  constexpr double kDistanceInDiameters = 0.25;
-  std::vector<Box> zones = boxes();
-  std::vector<Point> centres;
-  for (Index i = 0; i < size(); ++i) {
-    if (!panels_[i].is_interface) continue;
-    const Vector margin = Vector{1, 1, 1} * (kDistanceInDiameters * zones[i].diameter());
-    zones[centres.size()] = {mesh::point_of(mesh::vector_of(zones[i].low) - margin),
-                             mesh::point_of(mesh::vector_of(zones[i].high) + margin)};
-    centres.push_back(mesh::point_of(centroids_[i]));
-  }
-  zones.resize(centres.size());
-  const ClusterTree tree(centres, 4, zones);
-  std::vector<Index> away;
-  for (Index i = 0; i < std::ssize(places); ++i) {
-    bool is_near = false;
-    const auto holds = [&](const Box& zone) { return zone.holds(mesh::point_of(places[i])); };
-    const auto enters = [&](Index cluster) { return holds(tree.clusters()[cluster].support); };
-    tree.search(enters, [&](Index zone) { is_near = is_near || holds(zones[zone]); });
-    if (!is_near) away.push_back(i);
-  }
-  return away;
-}
-
-hmatrix::Source Layers::source(std::span<const Vector> targets, Quantity quantity,
-                               double tolerance) const {
+hmatrix::Source Layers::source(std::span<const Vector> targets, std::span<const double> core_radii,
+                               Quantity quantity, double tolerance) const {
   // A quadrature rule of degree p errs by well under (radius / distance)^(p + 1). The jump where
   // the rule changes must be far below the tolerance, or the blocks that it crosses lose their low
   // rank.
   const bool has_derivative = quantity != Quantity::potential || frame_.ground_z_;
   const double allowed = tolerance / (has_derivative ? 100 : 10);
-  const double extent = 1 + frame_.centre_.length() / frame_.unit_;
-  // A conductor on an interface, or a face that two bodies share, is seldom exactly coplanar.
-  const double coplanar_tolerance = quantity == Quantity::mixed_potential
-                                        ? std::min(2 * mesh::rounding_of({extent, 0, 0}), 1e-5)
-                                        : 16 * ops::Limits<double>::kRoundoff * extent;
   const Influence on_host{panels_.data(),
                           targets.data(),
+                          core_radii.data(),
                           quantity,
                           frame_.ground_z_.has_value(),
                           frame_.ground_z_.value_or(0),
                           std::max(std::pow(allowed, -2.0 / 6), 4.0),
                           std::pow(allowed, -2.0 / 3),
-                          coplanar_tolerance};
-  const auto on = [on_host, targets, this](Device& device) -> hmatrix::Fill {
+                          frame_.coplanar_tolerance(quantity)};
+  const auto on = [on_host, targets, core_radii, this](Device& device) -> hmatrix::Fill {
     if (device.place().on_host())
       return [on_host](const EntryRequests& requests) { fill_on_cpu(on_host, requests); };
     const std::shared_ptr<std::byte> panels =
         blocks::upload(device, std::as_bytes(std::span(panels_)));
     const std::shared_ptr<std::byte> places = blocks::upload(device, std::as_bytes(targets));
+    const std::shared_ptr<std::byte> radii = blocks::upload(device, std::as_bytes(core_radii));
     return [=](const EntryRequests& requests) {
       Influence on_gpu = on_host;
       on_gpu.panels = reinterpret_cast<const SourcePanel*>(panels.get());
       on_gpu.targets = reinterpret_cast<const Vector*>(places.get());
+      on_gpu.core_radii = reinterpret_cast<const double*>(radii.get());
       fill_on_gpu(on_gpu, requests);
     };
   };

@@ -20,6 +20,13 @@ class Frame {
   [[nodiscard]] bool is_shielded(Vector place) const {
     return ground_z_ && (*ground_z_ < 0 ? place.z < *ground_z_ : place.z > *ground_z_);
   }
+  /// The point's mirror image in the ground plane, if there is one.
+  [[nodiscard]] std::optional<Vector> image_of(Vector place) const {
+    if (!ground_z_) return {};
+    return Vector{place.x, place.y, *ground_z_ + (*ground_z_ - place.z)};
+  }
+  /// The height over a panel within which the quantity takes a point as coplanar with it.
+  [[nodiscard]] double coplanar_tolerance(Quantity quantity) const;
 
  private:
   friend class Layers;
@@ -39,12 +46,19 @@ class Layers {
   [[nodiscard]] const std::vector<Vector>& centroids() const { return centroids_; }
   [[nodiscard]] const std::vector<double>& areas() const { return areas_; }
   [[nodiscard]] std::vector<Box> boxes() const;
-  /// The indices of the points that are far enough from every interface cell, for its size, that
-  /// the jumps between the cells' double layers hardly affect the field.
-  [[nodiscard]] std::vector<Index> away_from_interfaces(std::span<const Vector> places) const;
+  [[nodiscard]] bool is_interface(Index cell) const { return panels_[cell].is_interface; }
+  [[nodiscard]] Vector normal_of(Index cell) const { return panels_[cell].panel.normal(); }
+  /// Calls `visit(panel, area)` for the cell's one or two triangles.
+  template <class Visit>
+  void for_each_panel(Index cell, const Visit& visit) const {
+    visit(panels_[cell].panel, panels_[cell].share * areas_[cell]);
+    if (const Index next = panels_[cell].next; next != 0)
+      visit(panels_[next].panel, panels_[next].share * areas_[cell]);
+  }
 
-  /// The source of matrix entries for `quantity`. This object and `targets` must outlive it.
-  [[nodiscard]] hmatrix::Source source(std::span<const Vector> targets, Quantity quantity,
+  /// The source of matrix entries for `quantity`. This object and the spans must outlive it.
+  [[nodiscard]] hmatrix::Source source(std::span<const Vector> targets,
+                                       std::span<const double> core_radii, Quantity quantity,
                                        double tolerance) const;
 
  private:

@@ -78,19 +78,48 @@ LAPILLI_PORTABLE PotentialAndField integrate_exactly(const Panel& panel, Vector 
   return {sum.potential * 2 / twice_area, sum.field * (2 / twice_area)};
 }
 
+/// ∫ I dl × (x - y) / r³ along an edge.
+struct LineCurrentField {
+  /// For I = 1.
+  Vector uniform;
+  /// For an I that rises linearly from 0 at the edge's start to 1 at its end.
+  Vector ramp;
+};
+
+/// The field of a current along edge k (Biot-Savart), without its part within `core_radius` of the
+/// point. With no core it is infinite on the edge.
+LAPILLI_PORTABLE LineCurrentField line_current_field(const Panel& panel, int k, Vector offset,
+                                                     double core_radius) {
+  const Vector corner = panel.corner_offsets[k] - offset;
+  const Vector edge = panel.corner_offsets[(k + 1) % 3] - panel.corner_offsets[k];
+  const double length = edge.length();
+  const Vector around = cross(corner, edge) * (1 / length);
+  const double squared_gap = dot(around, around);
+  const double start = dot(corner, edge) / length;
+  const double cut = std::sqrt(ops::max(core_radius * core_radius - squared_gap, 0.0));
+  double uniform = 0;
+  double moment = 0;
+  // The two sides of the point's foot are integrated apart, which avoids cancellation.
+  for (int side = -1; side <= 1; side += 2) {
+    const double from = ops::max(side > 0 ? start : -(start + length), cut);
+    const double to = side > 0 ? start + length : -start;
+    if (to <= from) continue;
+    const double near = std::sqrt(squared_gap + from * from);
+    const double far = std::sqrt(squared_gap + to * to);
+    const double common = (to - from) * (to + from) / (near * far);
+    uniform += common / (to * near + from * far);
+    moment += side * common / (near + far);
+  }
+  return {around * uniform, around * ((moment - start * uniform) / length)};
+}
+
 /// The field of a unit dipole moment along the normal, spread evenly over the panel. It is that
-/// of a current around the edges (Biot-Savart), and is infinite on them.
-LAPILLI_PORTABLE Vector dipole_field(const Panel& panel, Vector offset) {
+/// of a current around the edges.
+LAPILLI_PORTABLE Vector dipole_field(const Panel& panel, Vector offset, double core_radius) {
   const auto& corner_offsets = panel.corner_offsets;
   Vector sum;
   LAPILLI_UNROLL_ALL
-  for (int k = 0; k < 3; ++k) {
-    const Vector a = corner_offsets[k] - offset;
-    const Vector b = corner_offsets[(k + 1) % 3] - offset;
-    const double product = a.length() * b.length();
-    sum = sum + cross(a, corner_offsets[(k + 1) % 3] - corner_offsets[k]) *
-                    ((a.length() + b.length()) / (product * (product + dot(a, b))));
-  }
+  for (int k = 0; k < 3; ++k) sum = sum + line_current_field(panel, k, offset, core_radius).uniform;
   return sum *
          (2 / cross(corner_offsets[1] - corner_offsets[0], corner_offsets[2] - corner_offsets[0])
                   .length());

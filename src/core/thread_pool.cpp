@@ -7,6 +7,7 @@
 #include <atomic>
 #include <condition_variable>
 #include <deque>
+#include <exception>
 #include <mutex>
 #include <system_error>
 #include <thread>
@@ -21,9 +22,15 @@ struct Batch {
   /// The pool's threads that are working on this batch. The pool's mutex guards it.
   int helpers = 0;
   std::condition_variable left{};
+  std::atomic_flag has_failed{};
+  std::exception_ptr failure{};
 
   void take_pieces() {
-    for (Index index = next++; index < count; index = next++) piece(index);
+    try {
+      for (Index index = next++; index < count; index = next++) piece(index);
+    } catch (...) {
+      if (!has_failed.test_and_set()) failure = std::current_exception();
+    }
   }
 };
 
@@ -82,10 +89,14 @@ class ThreadPool {
 
 void run_on_thread_pool(Index count, const std::function<void(Index)>& piece) {
   Batch batch{piece, count};
-  if (count <= 2) return batch.take_pieces();
-  // Never destroyed: a context in a static variable may copy after other statics are gone.
-  static ThreadPool* const team = new ThreadPool;
-  team->run(batch);
+  if (count <= 2) {
+    batch.take_pieces();
+  } else {
+    // Never destroyed: a context in a static variable may copy after other statics are gone.
+    static ThreadPool* const team = new ThreadPool;
+    team->run(batch);
+  }
+  if (batch.failure) std::rethrow_exception(batch.failure);
 }
 
 }  // namespace lapilli

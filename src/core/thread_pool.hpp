@@ -7,7 +7,8 @@
 namespace lapilli {
 
 /// Calls `piece(0)` to `piece(count - 1)` on the process's thread pool and the calling thread, and
-/// returns when all are done. `piece` must not throw.
+/// returns when all are done. If any throws, some may be skipped, and the first exception is
+/// rethrown.
 ///
 /// Unlike OpenMP teams, the threads are shared by all who call at once and sleep when idle, so the
 /// uploads and downloads of every device divide the cores by need.

@@ -62,11 +62,46 @@ def test_the_weak_field_within_a_high_permittivity(context, rng, tol):
     assert (errors <= 0.02 * np.linalg.norm(expected, axis=1)).all()
 
 
+@pytest.mark.parametrize("permittivity", [12, 1000])
+def test_the_weak_field_just_under_an_interface(context, rng, permittivity):
+    corners, faces = meshes.sphere(1200)
+    vertices, triangles = meshes.sphere(50)
+    source = 0.05 * vertices + [0, 0, 3], triangles
+    result = lp.capacitance(*source, dielectrics=[(corners, faces, permittivity)], refine=0)
+    some = corners[faces[::10]]
+    on_faces = np.einsum("ik,ikj->ij", rng.dirichlet([1, 1, 1], len(some)), some)
+    on_edges = (some[:, 0] + some[:, 1]) / 2
+    points = np.concatenate(
+        [(1 - depth) * p for p in (on_faces, on_edges) for depth in (0.03, 1e-3, 1e-9)]
+    )
+    charge = result.matrix.item() / FOUR_PI_EPSILON
+    expected = charge * field_in_a_dielectric_ball(points, permittivity, 3)
+    errors = np.linalg.norm(result.field(points) - expected, axis=1)
+    errors /= np.linalg.norm(expected, axis=1)
+    assert np.median(errors) <= 0.03
+    assert errors.max() <= 0.25
+
+
+def test_the_field_on_a_face_between_two_high_permittivities(context, rng):
+    """A cube in two halves of one permittivity has the field of the whole cube."""
+    vertices, triangles = meshes.sphere(50)
+    source = 0.05 * vertices + [1, 2, 3], triangles
+    boxes = [(-1, -1, -1), (0, 1, 1)], [(0, -1, -1), (1, 1, 1)]
+    halves = [(*cad_box(*boxes[0]), 1000), (*cad_box(*boxes[1]), 1001)]
+    whole = [(*cad_box((-1, -1, -1), (1, 1, 1)), 1000)]
+    points = np.column_stack([np.zeros(30), rng.uniform(-0.5, 0.5, (30, 2))])
+    found, expected = (
+        lp.capacitance(*source, dielectrics=bodies, refine=2).field(points)
+        for bodies in (halves, whole)
+    )
+    np.testing.assert_allclose(found, expected, atol=0.05 * abs(expected).max())
+
+
 def test_a_ground_plane_mirrors_the_field_within_a_dielectric(context, rng):
     vertices, triangles = meshes.sphere(200)
-    centre, mirror = np.array([0, 0, 1.5]), np.array([1, 1, -1])
+    centre, mirror = np.array([0, 0, 1.05]), np.array([1, 1, -1])
     ball, source = vertices + centre, 0.3 * vertices + [2, 1, 2]
-    points = centre + rng.uniform(-0.3, 0.3, (20, 3))
+    points = centre + rng.uniform(0.1, 0.95, (len(vertices), 1)) * vertices
     above = lp.capacitance(
         source, triangles, dielectrics=[(ball, triangles, 100)], ground_z=0, refine=0
     )
