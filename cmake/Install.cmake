@@ -3,9 +3,10 @@ include(GNUInstallDirs)
 
 set(package_dir "${CMAKE_INSTALL_LIBDIR}/cmake/lapilli")
 
-# The toolkit's libraries are often outside the loader's path.
-set_target_properties(lapilli PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 install(TARGETS lapilli EXPORT lapilli INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
+if(LAPILLI_HAS_CUDA)
+  install(TARGETS lapilli_cuda LIBRARY DESTINATION "${CMAKE_INSTALL_LIBDIR}")
+endif()
 install(TARGETS lapilli_drop_in EXPORT lapilli)
 install(DIRECTORY include/lapilli TYPE INCLUDE)
 install(FILES LICENSE TYPE DOC)

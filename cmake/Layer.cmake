@@ -1,54 +1,75 @@
-# lapilli_layer(<name> [OPTIMIZE <flag>] SOURCES <file>... [USES <target>...] [PRIVATE <target>...])
+# lapilli_layer(<name> [TOOL] [OPTIMIZE <flag>] [USES <target>...] [PRIVATE <target>...])
 #
-# Makes the static library lapilli_<name> from the current folder. Its headers are included as
-# "<name>/x.hpp", through an include root that holds nothing else, so a file that includes a layer
-# which its own does not use fails to build. Each subfolder is one unit of a unity build, so an edit
-# recompiles one family of routines. OPTIMIZE replaces -O3 in a layer that has no hot loops.
+# Makes a layer of the sources in the current folder. Linking lapilli_<name> gives its headers, as
+# "<name>/x.hpp", through an include root that holds nothing else. So a file that includes a layer
+# which its own does not use fails to build. The code goes into the shared library, or with TOOL
+# into whoever links the layer. Each subfolder is one unit of a unity build, so an edit recompiles
+# one family of routines. OPTIMIZE replaces -O3 in a layer that has no hot loops.
+#
+# Folders named cpu and cuda are the targets lapilli_<name>_cpu and lapilli_<name>_cuda, so that
+# only they see BLAS's and CUDA's headers. The second goes into the CUDA module.
 function(lapilli_layer name)
-  cmake_parse_arguments(PARSE_ARGV 1 layer "" "OPTIMIZE" "SOURCES;USES;PRIVATE")
+  cmake_parse_arguments(PARSE_ARGV 1 layer "TOOL" "OPTIMIZE" "USES;PRIVATE")
+  set(layer lapilli_${name})
   set(root "${PROJECT_BINARY_DIR}/layers/${name}")
   file(MAKE_DIRECTORY "${root}")
   file(CREATE_LINK "${CMAKE_CURRENT_SOURCE_DIR}" "${root}/${name}" SYMBOLIC)
+  add_library(${layer} INTERFACE)
+  target_include_directories(${layer} INTERFACE "${root}")
+  target_link_libraries(${layer} INTERFACE ${layer_USES})
 
-  add_library(lapilli_${name} STATIC ${layer_SOURCES})
-  target_include_directories(lapilli_${name} PUBLIC "${root}")
-  target_link_libraries(lapilli_${name} PUBLIC ${layer_USES} PRIVATE ${layer_PRIVATE}
-                                                                     lapilli_warnings)
-  target_compile_options(lapilli_${name} PRIVATE $<$<CONFIG:Release>:${layer_OPTIMIZE}>)
+  file(GLOB_RECURSE common RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" CONFIGURE_DEPENDS *.cpp *.cu)
+  foreach(back_end cpu cuda mpi)
+    set(${back_end} ${common})
+    list(FILTER ${back_end} INCLUDE REGEX "(^|/)${back_end}/")
+    list(FILTER common EXCLUDE REGEX "(^|/)${back_end}/")
+  endforeach()
+  if(NOT LAPILLI_HAS_CUDA)
+    set(cuda "")
+  endif()
 
-  set_target_properties(lapilli_${name} PROPERTIES UNITY_BUILD_MODE GROUP)
-  foreach(source IN LISTS layer_SOURCES)
+  foreach(source IN LISTS common)
     string(REGEX REPLACE "/.*" "" group "${source}")
     if(group STREQUAL source)
       set(group ${name})
     endif()
     set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
   endforeach()
-endfunction()
-
-# lapilli_back_end(<layer> <name> SOURCES <file>... USES <target>...)
-#
-# Adds a back end to a layer. It is a target of its own, so that only it sees BLAS's or CUDA's headers.
-function(lapilli_back_end layer name)
-  cmake_parse_arguments(PARSE_ARGV 2 back_end "" "" "SOURCES;USES")
-  set(target lapilli_${layer}_${name})
-  add_library(${target} OBJECT ${back_end_SOURCES})
-  target_include_directories(${target} PRIVATE
-                             $<TARGET_PROPERTY:lapilli_${layer},INTERFACE_INCLUDE_DIRECTORIES>)
-  target_link_libraries(${target} PRIVATE lapilli_core lapilli_warnings ${back_end_USES})
   # Files of kernels are slow to compile, and better spread over the cores. CUDA's host code is not.
-  set(kernels ${back_end_SOURCES})
-  if(name STREQUAL cuda)
-    list(FILTER kernels INCLUDE REGEX "\\.cu$")
-  endif()
-  set_source_files_properties(${kernels} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-  if(LAPILLI_SANITIZE)
-    target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O1>)
-  endif()
-  target_sources(lapilli_${layer} PRIVATE $<TARGET_OBJECTS:${target}>)
-  foreach(library IN LISTS back_end_USES)
-    target_link_libraries(lapilli_${layer} INTERFACE $<LINK_ONLY:${library}>)
+  set(kernels ${cuda})
+  list(FILTER kernels INCLUDE REGEX "\\.cu$")
+  set_source_files_properties(${kernels} ${cpu} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
+  foreach(part common cpu cuda)
+    if(NOT ${part})
+      continue()
+    endif()
+    set(target ${layer}_${part})
+    if(layer_TOOL AND NOT part STREQUAL "cuda")
+      add_library(${target} STATIC ${${part}})
+      target_link_libraries(${target} PRIVATE lapilli)
+      target_link_libraries(${layer} INTERFACE ${target})
+    elseif(part STREQUAL "cuda")
+      add_library(${target} OBJECT ${cuda})
+      target_link_libraries(${target} PRIVATE CUDA::toolkit)
+      target_sources(lapilli_cuda PRIVATE $<TARGET_OBJECTS:${target}>)
+    else()
+      add_library(${target} OBJECT ${${part}})
+      set_target_properties(${target} PROPERTIES CXX_VISIBILITY_PRESET default
+                                                 VISIBILITY_INLINES_HIDDEN ON)
+      target_compile_options(${target} PRIVATE -fno-semantic-interposition)
+      target_link_libraries(lapilli PRIVATE ${target})
+    endif()
+    target_include_directories(${target} PRIVATE "${root}")
+    target_link_libraries(${target} PRIVATE ${layer_USES} ${layer_PRIVATE} lapilli_warnings)
   endforeach()
+
+  set_target_properties(${layer}_common PROPERTIES UNITY_BUILD_MODE GROUP)
+  target_compile_options(${layer}_common PRIVATE $<$<CONFIG:Release>:${layer_OPTIMIZE}>)
+  if(cpu)
+    target_link_libraries(${layer}_cpu PRIVATE lapilli_lapack OpenMP::OpenMP_CXX)
+    target_compile_options(${layer}_cpu PRIVATE $<$<BOOL:${LAPILLI_SANITIZE}>:-O1>)
+  endif()
 endfunction()
 
 # lapilli_shared_library(<target> <version script>)

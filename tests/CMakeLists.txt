@@ -11,7 +11,7 @@ endif()
 function(lapilli_test name)
   cmake_parse_arguments(PARSE_ARGV 1 test "" "" "SOURCES;USES")
   add_executable(${name} ${test_SOURCES})
-  target_link_libraries(${name} PRIVATE ${test_USES} GTest::gtest_main lapilli_warnings)
+  target_link_libraries(${name} PRIVATE ${test_USES} lapilli GTest::gtest_main lapilli_warnings)
   target_compile_options(${name} PRIVATE ${lightly})
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
                        PROPERTIES TIMEOUT 600)

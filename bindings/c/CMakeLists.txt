@@ -1,6 +1,6 @@
 # It is part of the shared library.
-add_library(lapilli_c OBJECT boundary.cpp classic/householder.cpp classic/spectra.cpp
-                             classic/systems.cpp context.cpp dense.cpp matrix.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+add_library(lapilli_c OBJECT ${sources})
 target_include_directories(lapilli_c PRIVATE .)
 target_compile_options(lapilli_c PRIVATE $<$<CONFIG:Release>:-O2>)
 target_link_libraries(lapilli_c PRIVATE lapilli_tensor lapilli_warnings)

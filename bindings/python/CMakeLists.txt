@@ -7,9 +7,7 @@ nanobind_add_module(lapilli_python NB_STATIC NB_SUPPRESS_WARNINGS NB_DOMAIN lapi
   native/blocks.cpp native/call.cpp native/dlpack.cpp native/electrostatics.cpp native/errors.cpp
   native/hmatrix.cpp native/krylov.cpp native/module.cpp native/operand.cpp native/ranks.cpp
   native/routines.cpp native/session.cpp)
-target_link_libraries(lapilli_python PRIVATE lapilli_api lapilli_hmatrix lapilli_mesh lapilli_warnings)
-# Export nothing that another module with its own Lapilli or CUDA runtime could bind to.
-target_link_options(lapilli_python PRIVATE LINKER:--exclude-libs,ALL)
+target_link_libraries(lapilli_python PRIVATE lapilli lapilli_api lapilli_warnings)
 
 # The build tree holds an importable package: the module, and links to the Python files.
 set(package "${PROJECT_BINARY_DIR}/python/lapilli")
@@ -39,24 +37,35 @@ if(LAPILLI_HAS_CUDA)
   endif()
   foreach(wheel IN LISTS wheels)
     set(folder "nvidia/${wheel}/lib")
-    set_property(TARGET lapilli_python APPEND PROPERTY INSTALL_RPATH "$ORIGIN/../${folder}")
-    list(APPEND command_rpath "$ORIGIN/../../${folder}")
-    set_property(TARGET lapilli_python APPEND PROPERTY BUILD_RPATH "${Python_SITEARCH}/${folder}")
+    set_property(TARGET lapilli_cuda APPEND PROPERTY BUILD_RPATH "${Python_SITEARCH}/${folder}")
+    if(SKBUILD)
+      set_property(TARGET lapilli_cuda APPEND PROPERTY INSTALL_RPATH "$ORIGIN/../../${folder}")
+    endif()
   endforeach()
 endif()
 
 if(SKBUILD)
-  set_target_properties(lapilli_python PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+  # A name of its own keeps the loader from taking another Lapilli that the process has loaded.
+  set_target_properties(lapilli PROPERTIES OUTPUT_NAME lapilli_wheel)
+  set_property(TARGET lapilli PROPERTY VERSION)
+  set_property(TARGET lapilli PROPERTY SOVERSION)
+  set_target_properties(lapilli_python PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON
+                                                  INSTALL_RPATH $ORIGIN/lib)
   install(TARGETS lapilli_python LIBRARY DESTINATION lapilli COMPONENT python)
+  install(TARGETS lapilli LIBRARY DESTINATION lapilli/lib COMPONENT python)
+  if(LAPILLI_HAS_CUDA)
+    add_dependencies(lapilli_python lapilli_cuda)
+    install(TARGETS lapilli_cuda LIBRARY DESTINATION lapilli/lib COMPONENT python)
+  endif()
   if(LAPILLI_CLI)
     add_dependencies(lapilli_python lapilli_cli)
     set_target_properties(lapilli_cli PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON
-                                                 INSTALL_RPATH "$ORIGIN;${command_rpath}")
+                                                 INSTALL_RPATH $ORIGIN/../lib)
     install(TARGETS lapilli_cli RUNTIME DESTINATION lapilli/bin COMPONENT python)
     install(PROGRAMS launcher.py RENAME lapilli DESTINATION "${SKBUILD_SCRIPTS_DIR}" COMPONENT python)
   endif()
   if(LAPILLI_CLI AND LAPILLI_HAS_MPI)
     set_target_properties(lapilli_mpi PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
-    install(TARGETS lapilli_mpi LIBRARY DESTINATION lapilli/bin COMPONENT python NAMELINK_SKIP)
+    install(TARGETS lapilli_mpi LIBRARY DESTINATION lapilli/lib COMPONENT python NAMELINK_SKIP)
   endif()
 endif()

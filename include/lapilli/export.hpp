@@ -1,4 +1,4 @@
 #pragma once
 
-/// Marks what the shared library exports. Everything else in it is hidden.
+/// Marks the public interface. The library's other symbols are for its own command and modules.
 #define LAPILLI_API __attribute__((visibility("default")))

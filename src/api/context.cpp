@@ -50,7 +50,7 @@ std::vector<DeviceInfo> available_devices() {
   const HostMemory memory = host_memory();
   std::vector<DeviceInfo> devices{{"cpu", host_processor(), memory.total, memory.available}};
   for (int ordinal = 0; ordinal < gpu::census().count; ++ordinal) {
-    devices.push_back(gpu::describe(ordinal));
+    devices.push_back(gpu::back_end().describe(ordinal));
   }
   return devices;
 }

@@ -8,6 +8,12 @@
 namespace lapilli::bem {
 
 void fill_on_cpu(const Influence& influence, const EntryRequests& requests);
-void fill_on_gpu(const Influence& influence, const EntryRequests& requests);
+
+/// This layer's part of gpu::BackEnd.
+struct GpuFunctions {
+  void (*fill)(const Influence& influence, const EntryRequests& requests);
+};
+
+extern const GpuFunctions kCudaFunctions;
 
 }  // namespace lapilli::bem

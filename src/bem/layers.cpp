@@ -2,6 +2,7 @@
 
 #include "bem/kernels.hpp"
 #include "blocks/filling.hpp"
+#include "runtime/gpu.hpp"
 
 namespace lapilli::bem {
 
@@ -91,7 +92,7 @@ hmatrix::Source Layers::source(std::span<const Vector> targets, std::span<const 
       on_gpu.panels = reinterpret_cast<const SourcePanel*>(panels.get());
       on_gpu.targets = reinterpret_cast<const Vector*>(places.get());
       on_gpu.core_radii = reinterpret_cast<const double*>(radii.get());
-      fill_on_gpu(on_gpu, requests);
+      gpu::back_end().bem->fill(on_gpu, requests);
     };
   };
   // The closed form loses digits with the distance, most of all for a sliver.

@@ -17,7 +17,7 @@ LinearOperator<std::complex<R>> complexified(const BlockMatrix<R>& a) {
     const Bytes bytes = 2 * x.rows * x.cols * size_of<Z>;
     if (!rows)
       rows = place.on_host() ? tensor::allocate_on_host(bytes)
-                             : gpu::allocate_result(place.ordinal, bytes);
+                             : gpu::back_end().allocate_result(place.ordinal, bytes);
     const MatrixView<Z> input = row_major(static_cast<Z*>(rows.get()), x.rows, x.cols);
     const MatrixView<Z> output = row_major(input.data + x.rows * x.cols, x.rows, x.cols);
     const auto copy = [&](MatrixView<Z> to, MatrixView<const Z> from) {

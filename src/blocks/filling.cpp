@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "core/thread_pool.hpp"
+#include "runtime/gpu.hpp"
 
 namespace lapilli::blocks {
 namespace {
@@ -159,9 +160,9 @@ void Filler::pack_from_device(const Outline& outline, Precision precision, const
           std::memcpy(buffer, pieces.data(), pieces.size() * sizeof(Piece));
         },
         [&](Engine& engine, std::byte* buffer) {
-          pack_on_gpu(engine, outline.dtype, precision,
-                      {reinterpret_cast<const Piece*>(buffer), pieces.size()}, entries,
-                      device_.status().non_finite.front());
+          gpu::back_end().blocks->pack(engine, outline.dtype, precision,
+                                       {reinterpret_cast<const Piece*>(buffer), pieces.size()},
+                                       entries, device_.status().non_finite.front());
         });
     pieces.clear();
   };

@@ -138,11 +138,10 @@ struct Add {
 using Kernel = std::variant<Walk, Load, Store, Add>;
 
 /// The widest SIMD register to use, in bytes. Tests lower it to reach the code for older CPUs.
-inline int widest_cpu_register = 64;
+extern int widest_cpu_register;
 
 void run_on_cpu(Dtype dtype, const Kernel& kernel);
 void walk_on_cpu(Dtype dtype, const Walk& walk);
-void run_on_gpu(Engine& engine, Dtype dtype, const Kernel& kernel);
 
 /// Part of a factor in GPU memory that one thread block packs: its rows in up to kStrips strips.
 struct Piece {
@@ -157,8 +156,14 @@ struct Piece {
   Index number;
 };
 
-/// Packs factors that are already on the GPU. `pieces` must be in pinned memory.
-void pack_on_gpu(Engine& engine, Dtype dtype, Precision precision, std::span<const Piece> pieces,
-                 std::byte* entries, StatusFlag& non_finite);
+/// This layer's part of gpu::BackEnd.
+struct GpuFunctions {
+  void (*run)(Engine& engine, Dtype dtype, const Kernel& kernel);
+  /// Packs factors that are already on the GPU. `pieces` must be in pinned memory.
+  void (*pack)(Engine& engine, Dtype dtype, Precision precision, std::span<const Piece> pieces,
+               std::byte* entries, StatusFlag& non_finite);
+};
+
+extern const GpuFunctions kCudaFunctions;
 
 }  // namespace lapilli::blocks

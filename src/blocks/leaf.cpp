@@ -87,7 +87,7 @@ Strided copy_to_host(const Strided& factor, std::byte* to, Bytes element) {
   if (factor.place.on_host()) {
     copy_on_host(copy, from, Part::all);
   } else {
-    gpu::copy_blocking(copy, from);
+    gpu::back_end().copy_blocking(copy, from);
   }
   return {to, factor.rows, factor.cols, 1, factor.rows};
 }

@@ -3,6 +3,7 @@
 #include "blocks/block_operator.hpp"
 #include "blocks/distribution.hpp"
 #include "dense/blas/arguments.hpp"
+#include "runtime/gpu.hpp"
 #include "runtime/timeline.hpp"
 
 namespace lapilli::blocks {
@@ -130,7 +131,7 @@ class BlockOperator::Pass {
     const bool on_host = matrix_.devices_[device]->place().on_host();
     start(device, lane, uses, [=, dtype = matrix_.outline_.dtype](Engine& engine) {
       for (const auto& [region, writes] : touched) engine.declare(region, writes);
-      on_host ? run_on_cpu(dtype, kernel) : run_on_gpu(engine, dtype, kernel);
+      on_host ? run_on_cpu(dtype, kernel) : gpu::back_end().blocks->run(engine, dtype, kernel);
     });
   }
 

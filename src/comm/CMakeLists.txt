@@ -1,4 +1,4 @@
-lapilli_layer(comm SOURCES collective.cpp failure_report.cpp USES lapilli_core)
+lapilli_layer(comm USES lapilli_core)
 
 # MPI is in a library of its own, so that everything else loads without it.
 if(LAPILLI_HAS_MPI)

@@ -59,9 +59,13 @@ struct MatrixBatch {
     return layout == Layout::col_major ? *this : transposed();
   }
 
+  [[nodiscard]] constexpr MatrixBatch<const T> read_only() const {
+    return {data, rows, cols, ld, layout, count, stride};
+  }
+
   template <std::same_as<const T> Const>
   constexpr operator MatrixBatch<Const>() const {  // NOLINT(google-explicit-constructor)
-    return {data, rows, cols, ld, layout, count, stride};
+    return read_only();
   }
 };
 

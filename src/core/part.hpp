@@ -7,6 +7,10 @@
 
 namespace lapilli {
 
+/// BLAS's options.
+enum class Op : std::uint8_t { none, transpose, adjoint };
+enum class Side : std::uint8_t { left, right };
+
 /// The entries of a block that an operation touches.
 enum class Part : std::uint8_t { all, lower, upper, strictly_lower, strictly_upper };
 

@@ -6,6 +6,7 @@
 #include "hmatrix/kernels.hpp"
 #include "hmatrix/sources.hpp"
 #include "lapilli/error.hpp"
+#include "runtime/gpu.hpp"
 
 namespace lapilli::hmatrix {
 namespace {
@@ -77,10 +78,10 @@ Source built_in_source(const Kernel& kernel, const Clouds& clouds, bool complex)
                           ? rows
                           : blocks::upload(device, std::as_bytes(std::span(clouds.cols())));
     return [=](const EntryRequests& requests) {
-      fill_on_gpu(complex,
-                  {radial, reinterpret_cast<const Point*>(rows.get()),
-                   reinterpret_cast<const Point*>(cols.get())},
-                  requests);
+      gpu::back_end().hmatrix->fill(complex,
+                                    {radial, reinterpret_cast<const Point*>(rows.get()),
+                                     reinterpret_cast<const Point*>(cols.get())},
+                                    requests);
     };
   };
   return {Source::Runs::anywhere, on, ops::Limits<double>::kRoundoff, true, radial};

@@ -5,6 +5,7 @@
 #include "core/random.hpp"
 #include "core/thread_pool.hpp"
 #include "hmatrix/closest_pair.hpp"
+#include "runtime/gpu.hpp"
 
 namespace lapilli::hmatrix {
 namespace {
@@ -315,7 +316,7 @@ void Compressor::split(Patch patch) {
 void Compressor::launch(Phase phase) {
   worker_.run_now([&](Engine& engine) {
     if (worker_.place().on_host()) return run_on_cpu(problem_.is_complex(), phase, batch_);
-    run_on_gpu(engine, problem_.is_complex(), phase, batch_, mean_length_);
+    gpu::back_end().hmatrix->run(engine, problem_.is_complex(), phase, batch_, mean_length_);
   });
 }
 

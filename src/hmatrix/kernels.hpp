@@ -13,13 +13,15 @@ namespace lapilli::hmatrix {
 enum class Phase : std::uint8_t { begin, round, recompress, emit };
 
 void run_on_cpu(bool complex, Phase phase, const Batch& batch);
-/// `length` is the mean of the tasks' longer sides, and sets the threads per block.
-void run_on_gpu(Engine& engine, bool complex, Phase phase, const Batch& batch, Index length);
-
 void fill_on_cpu(bool complex, const RadialEntries& entries, const EntryRequests& requests);
-void fill_on_gpu(bool complex, const RadialEntries& entries, const EntryRequests& requests);
 
-/// Gives the requests the CUDA stream of a GPU engine.
-void set_stream(EntryRequests& requests, Engine& engine);
+/// This layer's part of gpu::BackEnd.
+struct GpuFunctions {
+  /// `length` is the mean of the tasks' longer sides, and sets the threads per block.
+  void (*run)(Engine& engine, bool complex, Phase phase, const Batch& batch, Index length);
+  void (*fill)(bool complex, const RadialEntries& entries, const EntryRequests& requests);
+};
+
+extern const GpuFunctions kCudaFunctions;
 
 }  // namespace lapilli::hmatrix

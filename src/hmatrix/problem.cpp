@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "hmatrix/kernels.hpp"
 #include "lapilli/error.hpp"
+#include "runtime/gpu.hpp"
 
 namespace lapilli::hmatrix {
 
@@ -30,7 +30,7 @@ Clouds::Clouds(std::vector<Point> of_rows, std::optional<std::vector<Point>> of_
 
 void start_filling(Device& worker, const Fill& fill, EntryRequests requests) {
   worker.run_now([&](Engine& engine) {
-    if (!worker.place().on_host()) set_stream(requests, engine);
+    if (!worker.place().on_host()) requests.cuda_stream = gpu::back_end().stream_of(engine);
     fill(requests);
   });
 }

@@ -179,6 +179,12 @@ struct Round {
 using Kernel = std::variant<Round, Randomize>;
 
 void run_on_cpu(Dtype dtype, const Memory& memory, const Kernel& kernel);
-void run_on_gpu(Engine& engine, Dtype dtype, const Memory& memory, const Kernel& kernel);
+
+/// This layer's part of gpu::BackEnd.
+struct GpuFunctions {
+  void (*run)(Engine& engine, Dtype dtype, const Memory& memory, const Kernel& kernel);
+};
+
+extern const GpuFunctions kCudaFunctions;
 
 }  // namespace lapilli::krylov

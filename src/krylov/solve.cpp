@@ -65,7 +65,7 @@ class Callbacks {
     const Bytes bytes = slot(0).entries() * size_of<T>;
     if (copies && !spare_) {
       spare_ = place_.on_host() ? tensor::allocate_on_host(2 * bytes)
-                                : gpu::allocate_result(place_.ordinal, 2 * bytes);
+                                : gpu::back_end().allocate_result(place_.ordinal, 2 * bytes);
     }
     return [this, &a, copies, bytes](Index from, Index to) {
       space_.wait();

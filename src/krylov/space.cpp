@@ -1,5 +1,7 @@
 #include "krylov/space.hpp"
 
+#include "runtime/gpu.hpp"
+
 namespace lapilli::krylov {
 
 Space::Space(Device& device, const Size& size) : device_(device), size_(size) {
@@ -29,7 +31,7 @@ Space::Space(Device& device, const Size& size) : device_(device), size_(size) {
 void Space::launch(const Kernel& kernel) {
   device_.run_now([&](Engine& engine) {
     place().on_host() ? run_on_cpu(size_.dtype, memory_, kernel)
-                      : run_on_gpu(engine, size_.dtype, memory_, kernel);
+                      : gpu::back_end().krylov->run(engine, size_.dtype, memory_, kernel);
   });
 }
 

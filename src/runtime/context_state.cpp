@@ -32,7 +32,7 @@ ContextState::ContextState(const Settings& settings)
     const auto sharers = static_cast<int>(std::ranges::count(settings.devices, place));
     if (!place.on_host()) {
       require_gpu(place.ordinal);
-      add(gpu::make_device(place.ordinal, cap_, sharers));
+      add(gpu::back_end().make_device(place.ordinal, cap_, sharers));
     } else if (sharers > 1 || cap_) {
       add(make_logical_cpu_device(cap_, sharers));
     } else {
@@ -69,7 +69,8 @@ Device* ContextState::device_at(Place place) {
   for (const auto& device : devices_) {
     if (device->place() == place) return device.get();
   }
-  add(place.on_host() ? make_plain_cpu_device(cap_) : gpu::make_device(place.ordinal, cap_, 1));
+  add(place.on_host() ? make_plain_cpu_device(cap_)
+                      : gpu::back_end().make_device(place.ordinal, cap_, 1));
   return devices_.back().get();
 }
 
@@ -88,8 +89,9 @@ std::vector<Device*> ContextState::choose_devices(std::span<const Place> places,
   if (gpus_worth_using == 0) return {device_at({})};
   const gpu::GpuInventory& census = gpu::census();
   std::string unfit = census.unfit_driver ? census.why_none : "";
-  for (const int ordinal : gpus_to_try(gpus_of_rank(node_rank, node_ranks, census.count),
-                                       census.count > 0 ? gpu::current_gpu() : std::nullopt)) {
+  for (const int ordinal :
+       gpus_to_try(gpus_of_rank(node_rank, node_ranks, census.count),
+                   census.count > 0 ? gpu::back_end().current_gpu() : std::nullopt)) {
     try {
       chosen.push_back(device_at({Place::Kind::gpu, ordinal}));
     } catch (const gpu::UnfitDevice& error) {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <chrono>
 
-#include "runtime/context_state.hpp"
+#include "lapilli/context.hpp"
 
 namespace lapilli {
 
@@ -11,37 +11,40 @@ namespace lapilli {
 /// and seldom enough for a callback into Python.
 class ProgressMeter {
  public:
-  explicit ProgressMeter(const ContextState& state) : state_(state) {}
+  /// With no callback it reports nothing.
+  explicit ProgressMeter(const ProgressCallback* callback = nullptr) : callback_(callback) {}
 
   void begin(double total_flops) {
     total_flops_ = total_flops;
     done_flops_ = 0;
-    if (state_.progress) report(0);
+    if (is_on()) report(0);
   }
 
   void advance(double flops) {
     constexpr double kStep = 0.01;
     constexpr std::chrono::milliseconds kInterval{100};
     done_flops_ += flops;
-    if (!state_.progress || total_flops_ <= 0) return;
+    if (!is_on() || total_flops_ <= 0) return;
     const double share = std::min(done_flops_ / total_flops_, 1.0);
     if (share >= reported_share_ + kStep || Clock::now() >= reported_at_ + kInterval) report(share);
   }
 
   void end() {
-    if (state_.progress) report(1);
+    if (is_on()) report(1);
   }
 
  private:
   using Clock = std::chrono::steady_clock;
 
+  [[nodiscard]] bool is_on() const { return callback_ != nullptr && *callback_; }
+
   void report(double share) {
     reported_share_ = share;
     reported_at_ = Clock::now();
-    state_.progress(share);
+    (*callback_)(share);
   }
 
-  const ContextState& state_;
+  const ProgressCallback* callback_;
   double total_flops_ = 0;
   double done_flops_ = 0;
   double reported_share_ = 0;

@@ -30,6 +30,9 @@ struct Region {
   }
 };
 
+/// Whether two regions have a byte in common. Interleaved blocks of one array may have none.
+bool overlap(const Region& a, const Region& b);
+
 template <class T>
 Region region_of(MatrixView<T> a, Place place) {
   const MatrixView<T> stored = storage_of(a);

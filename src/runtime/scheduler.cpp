@@ -1,20 +1,17 @@
 #include "runtime/scheduler.hpp"
 
 #include <algorithm>
+#include <stdexcept>
 
 namespace lapilli {
 namespace {
 
-/// How many tasks are recorded before the first starts. The tile caches plan over this horizon.
-constexpr Index kWindow = 32768;
-/// How many tasks may be started and not known to be done. Copies run no further ahead than this.
-constexpr Index kInFlightPerDevice = 1024;
-
 /// Unwinds the algorithm when a kernel has reported a failure.
 struct Stopped : std::exception {};
 
-bool must_stop(const DeviceStatus& status, AtBadPivot at_bad_pivot) {
-  if (at_bad_pivot == AtBadPivot::stop && status.pivot.get()) return true;
+bool must_stop(const DeviceStatus& status, StopAt stop_at) {
+  if (stop_at == StopAt::nothing) return false;
+  if (stop_at == StopAt::non_finite_or_pivot && status.pivot.get()) return true;
   return std::ranges::any_of(status.non_finite,
                              [](const StatusFlag& f) { return f.get().has_value(); });
 }
@@ -23,30 +20,33 @@ Index or_default(Index tuned, Index fallback) { return tuned > 0 ? tuned : fallb
 
 }  // namespace
 
-Scheduler::Scheduler(const Call& call, double total_flops, AtBadPivot at_bad_pivot)
-    : context_(call.state()),
+Scheduler::Scheduler(const Call& call, StopAt stop_at)
+    : context_(&call.state()),
       devices_(call.devices()),
-      window_(or_default(context_.overrides.window, kWindow)),
-      in_flight_(
-          or_default(context_.overrides.in_flight, kInFlightPerDevice * std::ssize(devices_))),
-      total_flops_(total_flops),
-      at_bad_pivot_(at_bad_pivot),
-      progress_(context_),
-      timeline_(devices_) {}
-
-TileStore& Scheduler::add_store(const TiledRegion& array, std::span<const Index> slots) {
-  return *stores_.emplace_back(
-      std::make_unique<TileStore>(array, slots, devices_, timeline_, context_));
+      window_(or_default(context_->overrides.window, kSchedulerTuning.window)),
+      in_flight_(or_default(context_->overrides.in_flight,
+                            kSchedulerTuning.in_flight_per_device * std::ssize(devices_))),
+      stop_at_(stop_at),
+      progress_(&context_->progress),
+      timeline_(devices_) {
+  for (Device* device : devices_) device->status() = {};
 }
 
-DeviceStatus Scheduler::run(const std::function<void()>& algorithm) {
-  for (Device* device : devices_) device->status() = {};
+Scheduler::Scheduler(Device& device)
+    : devices_{&device}, in_flight_(kSchedulerTuning.in_flight_per_device), timeline_(devices_) {}
+
+TileStore& Scheduler::add_store(const TiledRegion& array, std::span<const Index> slots) {
+  if (context_ == nullptr) throw std::logic_error("a part of a job cannot have tiles");
+  return *stores_.emplace_back(
+      std::make_unique<TileStore>(array, slots, devices_, timeline_, *context_));
+}
+
+DeviceStatus Scheduler::run(double total_flops, const std::function<void()>& algorithm) {
+  DeviceStatus status;
   try {
-    progress_.begin(total_flops_);
+    progress_.begin(total_flops);
     algorithm();
-    while (!waiting_.empty()) start_oldest();
-    while (!started_.empty()) finish_oldest();
-    timeline_.wait_for_all();
+    status = finish();
   } catch (const Stopped&) {
     // Read the status again once the devices are idle: the first failure may have been written
     // after a later one was read.
@@ -56,36 +56,49 @@ DeviceStatus Scheduler::run(const std::function<void()>& algorithm) {
     timeline_.abandon();
     throw;
   }
-  DeviceStatus status = failures();
   for (Device* device : devices_) status.log_diagonal += device->status().log_diagonal;
   progress_.end();
   return status;
 }
 
-void Scheduler::add(Task task) {
+void Scheduler::submit(Task task) {
   Task& added = waiting_.emplace_back(std::move(task));
-  for (Use& use : added.operands()) use.tile->store->announce(use, added.device, submitted_);
+  for (Use& use : added.tiles) {
+    if (added.body) use.tile->store->announce(use, added.device, submitted_);
+  }
   ++submitted_;
-  if (waiting_.size() > window_) start_oldest();
+  // Only the tile caches gain from knowing the tasks to come.
+  if (stores_.empty() || waiting_.size() > window_) start_oldest();
+}
+
+DeviceStatus Scheduler::finish() {
+  while (!waiting_.empty()) start_oldest();
+  while (!started_.empty()) finish_oldest();
+  timeline_.wait_for_all();
+  return failures();
 }
 
 Stamp Scheduler::start(Task& task, TaskNumber number) {
-  if (!task.body) return task.uses[0].tile->store->clear_outside(*task.uses[0].tile, task.device);
+  // Only clear_outside() submits a task with no body.
+  if (!task.body) return task.tiles[0].tile->store->clear_outside(*task.tiles[0].tile, task.device);
 
-  for (const Use& use : task.operands()) use.tile->store->hold(use, task.device, number);
-  Regions regions;
-  std::array<Access, kMaxOperands> accesses;
-  for (std::size_t i = 0; i < task.operand_count; ++i) {
-    const Use& use = task.uses.at(i);
+  for (const Use& use : task.tiles) use.tile->store->hold(use, task.device, number);
+  std::vector<Region> places;
+  std::vector<Access> accesses;
+  places.reserve(task.tiles.size());
+  accesses.reserve(task.tiles.size());
+  for (const Use& use : task.tiles) {
     const TileStore::Lease lease = use.tile->store->acquire(use, task.device, number);
-    regions.at(i) = lease.region;
-    accesses.at(i) = lease.access;
+    places.push_back(lease.region);
+    accesses.push_back(lease.access);
   }
-  const Stamp stamp =
-      timeline_.start(task.device, task.lane, std::span(accesses).first(task.operand_count),
-                      [body = std::move(task.body), &status = devices_[task.device]->status(),
-                       regions](Engine& engine) { body(engine, status, regions); });
-  for (const Use& use : task.operands()) use.tile->store->release(use);
+  const Stamp stamp = timeline_.start(
+      task.device, task.lane, accesses,
+      [body = std::move(task.body), places = std::move(places)](Engine& engine) {
+        body(engine, places);
+      },
+      std::move(task.regions));
+  for (const Use& use : task.tiles) use.tile->store->release(use);
   return stamp;
 }
 
@@ -101,8 +114,8 @@ void Scheduler::finish_oldest() {
   const Started task = started_.front();
   started_.pop_front();
   timeline_.wait_for(task.stamp);
-  context_.count_flops(*devices_[task.device], task.flops);
-  if (must_stop(failures(), at_bad_pivot_)) throw Stopped{};
+  if (context_ != nullptr) context_->count_flops(*devices_[task.device], task.flops);
+  if (must_stop(failures(), stop_at_)) throw Stopped{};
   progress_.advance(task.flops);
 }
 

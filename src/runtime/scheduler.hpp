@@ -1,12 +1,10 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <deque>
 #include <functional>
 #include <memory>
 #include <span>
-#include <utility>
 #include <vector>
 
 #include "runtime/call.hpp"
@@ -16,29 +14,32 @@
 
 namespace lapilli {
 
-class Scheduler;
+/// Which of the failures that kernels report make the scheduler drop the remaining tasks.
+enum class StopAt : std::uint8_t { non_finite_or_pivot, non_finite, nothing };
 
-/// Where a task runs.
-struct TaskTarget {
-  Scheduler& scheduler;
+struct Task {
   int device;
   Lane lane;
+  double flops;
+  /// The tiles, which the scheduler brings to the device.
+  std::vector<Use> tiles;
+  /// The blocks of device memory that the task uses where they are. See Timeline::start.
+  std::vector<RegionAccess> regions;
+  /// It is told where each of `tiles` is.
+  std::function<void(Engine&, std::span<const Region>)> body;
 };
-
-enum class AtBadPivot : std::uint8_t { stop, go_on };
 
 /// Runs one call's tasks, in the sequential task flow model. An algorithm submits them in the order
 /// of its textbook loop; the result is as if they ran in that order, and the scheduler derives the
-/// copies and the waits from the tiles that each reads and writes.
+/// copies and the waits from what each reads and writes.
 class Scheduler {
  public:
-  /// `total_flops` is the work at which progress reaches 1.
-  Scheduler(const Call& call, double total_flops, AtBadPivot at_bad_pivot = AtBadPivot::stop);
+  /// Clears the devices' status.
+  Scheduler(const Call& call, StopAt stop_at);
+  /// For a part of a job of Device::run_now. It keeps no statistics and reports no progress.
+  explicit Scheduler(Device& device);
 
-  [[nodiscard]] int device_count() const { return static_cast<int>(devices_.size()); }
-  [[nodiscard]] Place place_of(int device) const { return devices_[device]->place(); }
-  TaskTarget urgent(int device) { return {*this, device, Lane::urgent}; }
-  TaskTarget bulk(int device) { return {*this, device, Lane::bulk}; }
+  [[nodiscard]] std::span<Device* const> devices() const { return devices_; }
 
   /// Device d gets a cache of `slots[d]` tiles, or with none works on `a` in place. If `part` is a
   /// triangle, the other is neither read nor written. Throws OutOfMemory.
@@ -65,49 +66,22 @@ class Scheduler {
                   each);
   }
 
-  /// Runs the tasks that `algorithm` submits, and returns the devices' merged status. It stops soon
-  /// after a kernel reports a failure. However it ends, the devices are idle afterwards.
-  DeviceStatus run(const std::function<void()>& algorithm);
+  /// Runs the tasks that `algorithm` submits, and returns the devices' merged status. However it
+  /// ends, the devices are idle afterwards.
+  /// `total_flops` is the work at which progress reaches 1.
+  DeviceStatus run(double total_flops, const std::function<void()>& algorithm);
 
-  /// Calls `kernel(engine, status, view of each tile...)` on the target's device.
-  template <class Kernel, class... T>
-  void submit(TaskTarget target, double flops, Kernel kernel, Tile<T>... tiles) {
-    static_assert(sizeof...(T) <= kMaxOperands);
-    auto body = [kernel, tiles...](Engine& engine, DeviceStatus& status, const Regions& regions) {
-      [&]<std::size_t... kIndex>(std::index_sequence<kIndex...>) {
-        kernel(engine, status, tiles.view(regions[kIndex])...);
-      }(std::index_sequence_for<T...>{});
-    };
-    add({target.device,
-         target.lane,
-         flops,
-         {Use{tiles.record, !std::is_const_v<T>}...},
-         sizeof...(T),
-         std::move(body)});
-  }
+  void submit(Task task);
+  /// Waits for the tasks so far, and returns the devices' failures, merged by least index.
+  DeviceStatus finish();
 
   /// See TileStore::clear_outside.
   template <Scalar T>
   void clear_outside(int device, Tile<T> tile) {
-    add({device, Lane::download, 0, {Use{tile.record}}, 0, nullptr});
+    submit({device, Lane::download, 0, {Use{tile.record}}, {}, nullptr});
   }
 
  private:
-  static constexpr std::size_t kMaxOperands = 3;
-  using Regions = std::array<Region, kMaxOperands>;
-
-  struct Task {
-    int device;
-    Lane lane;
-    double flops;
-    std::array<Use, kMaxOperands> uses;
-    std::size_t operand_count;
-    /// Empty for clear_outside().
-    std::function<void(Engine&, DeviceStatus&, const Regions&)> body;
-
-    std::span<Use> operands() { return std::span(uses).first(operand_count); }
-  };
-
   struct Started {
     Stamp stamp;
     int device;
@@ -115,18 +89,17 @@ class Scheduler {
   };
 
   TileStore& add_store(const TiledRegion& array, std::span<const Index> slots);
-  void add(Task task);
   Stamp start(Task& task, TaskNumber number);
   void start_oldest();
   void finish_oldest();
   [[nodiscard]] DeviceStatus failures() const;
 
-  ContextState& context_;
-  std::span<Device* const> devices_;
-  std::size_t window_;
+  /// Null for a part of a job.
+  ContextState* context_ = nullptr;
+  std::vector<Device*> devices_;
+  std::size_t window_ = 0;
   std::size_t in_flight_;
-  double total_flops_;
-  AtBadPivot at_bad_pivot_;
+  StopAt stop_at_ = StopAt::nothing;
   ProgressMeter progress_;
 
   std::deque<Task> waiting_;

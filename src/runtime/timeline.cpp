@@ -61,6 +61,24 @@ std::vector<Stamp> Timeline::conflicts(std::span<const Access> accesses) const {
   return stamps;
 }
 
+/// Adds each track's latest job that conflicts with `regions`, unless `joined` is already after it.
+void Timeline::add_overlapping(std::span<const RegionAccess> regions, const Track& joined,
+                               std::vector<Stamp>& conflicts) const {
+  const auto conflicts_with_any = [&](const RegionAccess& earlier) {
+    return std::ranges::any_of(regions, [&](const RegionAccess& own) {
+      return (own.writes || earlier.writes) && overlap(own.region, earlier.region);
+    });
+  };
+  for (int track = 0; track < std::ssize(tracks_); ++track) {
+    for (Stamp stamp = latest(track); !covers(done_, stamp) && !covers(joined.clock, stamp);
+         --stamp.count) {
+      if (std::ranges::none_of(point(stamp).regions, conflicts_with_any)) continue;
+      conflicts.push_back(stamp);
+      break;
+    }
+  }
+}
+
 int Timeline::choose_track(LaneTracks& lane, std::span<const Stamp> conflicts) const {
   // A job that depends on a queue's last job joins that queue: it could start no sooner elsewhere.
   for (const Stamp stamp : conflicts) {
@@ -88,19 +106,22 @@ void Timeline::order_after(Track& track, std::span<const Stamp> conflicts) {
   }
 }
 
-Stamp Timeline::start(int device, Lane lane, std::span<const Access> accesses, Job job) {
+Stamp Timeline::start(int device, Lane lane, std::span<const Access> accesses, Job job,
+                      std::vector<RegionAccess> regions) {
   if (serial_device_ != nullptr) {
     serial_device_->run_now(job);
     return {};
   }
-  const std::vector<Stamp> earlier = conflicts(accesses);
-  const int index = choose_track(lanes_[device].at(static_cast<std::size_t>(lane)), earlier);
+  std::vector<Stamp> earlier = conflicts(accesses);
+  LaneTracks& of_lane = lanes_[device].at(static_cast<std::size_t>(lane));
+  const int index = regions.empty() ? choose_track(of_lane, earlier) : of_lane.first;
   Track& track = tracks_[index];
+  if (!regions.empty()) add_overlapping(regions, track, earlier);
   busy_ = true;
   order_after(track, earlier);
   track.queue->submit(std::move(job));
   ++track.clock[index];
-  track.points.push_back({track.queue->record(), track.clock});
+  track.points.push_back({track.queue->record(), track.clock, std::move(regions)});
   for (const Access& access : accesses) note(access, latest(index));
   return latest(index);
 }

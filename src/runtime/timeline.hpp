@@ -29,6 +29,12 @@ struct Access {
   bool writes = false;
 };
 
+/// An access to memory that has no Hazard. It conflicts with others by their addresses.
+struct RegionAccess {
+  Region region;
+  bool writes = false;
+};
+
 /// Puts jobs on the devices' queues, each after the earlier ones that it conflicts with. It keeps a
 /// vector clock for each queue, and so adds no wait that others already imply.
 class Timeline {
@@ -45,7 +51,9 @@ class Timeline {
   Timeline& operator=(const Timeline&) = delete;
   ~Timeline() { abandon(); }
 
-  Stamp start(int device, Lane lane, std::span<const Access> accesses, Job job);
+  /// A job with `regions` joins its lane's first queue, so all such jobs of a lane run in order.
+  Stamp start(int device, Lane lane, std::span<const Access> accesses, Job job,
+              std::vector<RegionAccess> regions = {});
 
   [[nodiscard]] bool ran_at_once(Stamp stamp) const;
   /// Both waits block, and rethrow the failure of a job.
@@ -61,6 +69,7 @@ class Timeline {
   struct Point {
     Event event;
     Clock clock;
+    std::vector<RegionAccess> regions;
   };
 
   struct Track {
@@ -77,6 +86,8 @@ class Timeline {
   };
 
   [[nodiscard]] std::vector<Stamp> conflicts(std::span<const Access> accesses) const;
+  void add_overlapping(std::span<const RegionAccess> regions, const Track& joined,
+                       std::vector<Stamp>& conflicts) const;
   int choose_track(LaneTracks& lane, std::span<const Stamp> conflicts) const;
   void order_after(Track& track, std::span<const Stamp> conflicts);
   [[nodiscard]] const Point& point(Stamp stamp) const;

@@ -63,6 +63,9 @@ struct Tuning {
   ByDtype two_stage_vectors{512, 512, 1024, 1024};
   ByDtype two_stage_reflectors{1536, 1536, 3072, 2048};
   Index two_stage_batches = 1536;
+  /// From this order, a single device runs a two-stage reduction on the scheduler, with look-ahead.
+  /// Below it, the events cost more than the overlap saves.
+  Index look_ahead_from = 8192;
 
   /// LU's last columns, up to this many, stay in the cache and are updated after every panel.
   Index lu_unblocked_columns = 2048;
@@ -87,6 +90,20 @@ constexpr Tuning tuning_for(CardProperties card) {
 /// A larger Cholesky goes by tiles so that it shows progress and can be stopped.
 inline constexpr Tuning kCpuTuning{.efficient_tile = 4096,
                                    .largest_single_call = {16384, 16384, 16384, 16384}};
+
+struct SchedulerTuning {
+  /// How many tasks are recorded before the first starts. The tile caches plan over this horizon.
+  Index window = 32768;
+  /// How many tasks may be started and not known to be done. Copies run no further ahead than this.
+  Index in_flight_per_device = 1024;
+  /// Smaller tiles cost more in task overhead than in arithmetic, so they are a last resort.
+  Index small_tile = 64;
+  /// With fewer slots, too many of them go to copies in flight and too few to tiles that are
+  /// reused.
+  Index preferred_slots = 48;
+};
+
+inline constexpr SchedulerTuning kSchedulerTuning;
 
 /// When host arrays are worth sending to GPUs under `auto`. These apply before any GPU is queried,
 /// since even counting the GPUs starts CUDA.

@@ -1,1 +1,1 @@
-lapilli_layer(simt SOURCES team_plan.cpp USES lapilli_runtime)
+lapilli_layer(simt USES lapilli_runtime)

@@ -25,7 +25,7 @@ MatrixBatch<T> as_lower(MatrixBatch<T> a, Triangle triangle) {
 
 template <Scalar T>
 void check_for_zeros(Chunk& chunk, MatrixBatch<const T> factor) {
-  chunk.w.each_entry<T>(ops::CheckDiagonal<T>{factor.diagonal(), &chunk.w.status().pivot, nullptr});
+  chunk.w.run<T>(ops::CheckDiagonal<T>{factor.diagonal(), &chunk.w.status().pivot, nullptr});
 }
 
 /// Calls `factor()`, and retries in standard math if fast math fails and the input is kept.

@@ -2,9 +2,7 @@
 
 #include "dense/blas/blas.hpp"
 #include "dense/blas/methods.hpp"
-#include "dense/blas/multi_device.hpp"
 #include "dense/blas/small_matrices.hpp"
-#include "dense/eigh/kernels.hpp"
 #include "dense/eigh/two_stage.hpp"
 #include "runtime/device_choice.hpp"
 #include "tensor/common.hpp"
@@ -20,10 +18,10 @@ constexpr Index kMinOrderToSaveMemory = 256;
 
 template <Scalar T>
 void reverse(Worker& w, MatrixBatch<T> a) {
-  HermitianKernels<T>::of(w)->run(ops::Reverse<T>{a});
+  w.run<T>(ops::Reverse<T>{a});
 }
 
-/// Adds the bytes that a device group moves to the statistics, even if its work throws.
+/// Adds the bytes that several devices move to the statistics, even if their work throws.
 class GroupTraffic {
  public:
   GroupTraffic(ContextState& state, int devices) : state_(state), each_(devices) {}
@@ -123,7 +121,7 @@ void HermitianCall<T>::work_on(Chunk& chunk, bool save_memory) const {
   }
   a = a.storage();
   if (reversed_) reverse(w, a);
-  if (taus && forced == 0 && HermitianKernels<T>::of(w)->is_small(a)) return pack_small(chunk, a);
+  if (taus && forced == 0 && w.kernels<T>().reduces_in_registers(a)) return pack_small(chunk, a);
   const bool extreme = chunk.inspect_inputs();
 
   const auto found = task_.spectral() && all ? reals.front().space(chunk)
@@ -161,7 +159,7 @@ void HermitianCall<T>::pack_small(Chunk& chunk, MatrixBatch<T> a) const {
   const ops::SmallReduction<T> op{a, reals.front().space(chunk), reals.back().space(chunk),
                                   taus->space(chunk),
                                   &chunk.w.status().non_finite.at(Routine::kOverflow)};
-  HermitianKernels<T>::of(chunk.w)->run(op);
+  chunk.w.run<T>(op);
   store_list(chunk, reals.front(), op.d, {});
   store_list(chunk, reals.back(), op.e, {});
   store_list(chunk, *taus, op.taus, {});
@@ -171,37 +169,41 @@ void HermitianCall<T>::pack_small(Chunk& chunk, MatrixBatch<T> a) const {
 template <Scalar T>
 void HermitianCall<T>::spread_over(const Call& call) const {
   GroupTraffic traffics(call.state(), static_cast<int>(call.devices().size()));
-  MultiDevice device_group(call, dtype_of<T>);
+  Scheduler scheduler(call, StopAt::nothing);
+  TaskFlow flow(scheduler);
   const auto reduce = [&](Index member) {
-    const auto on = [&](int device, const auto& work) {
-      device_group.run(device, 0, [this, &traffic = traffics[device], member, work](Worker& w) {
-        Chunk chunk{routine_, w, traffic, member, 1};
-        work(chunk);
-      });
+    const auto on = [&](int device, Dependencies dependencies, const auto& work) {
+      flow.urgent(device).submit(0, dependencies,
+                                 [this, &traffic = traffics[device], member, work](Worker& w) {
+                                   Chunk chunk{routine_, w, traffic, member, 1};
+                                   work(chunk);
+                                 });
     };
     const auto on_blocks = [&](const Columns<T>& a, auto work) {
       for (Index index = 0; index < a.distribution.blocks(); ++index) {
         const Range cols = a.distribution.block(index);
-        on(a.owner(cols), [=, block = a[cols]](Chunk& chunk) { work(chunk, cols, block); });
+        on(a.owner(cols), {.inout = {a[cols]}},
+           [=, block = a[cols]](Chunk& chunk) { work(chunk, cols, block); });
       }
     };
 
-    const DeviceGroup::Frame frame(device_group);
-    const auto a = Columns<T>::take(device_group, n_, distribution_for(n_, device_group.size()));
+    const TaskFlow::Frame frame(flow);
+    const auto a = Columns<T>::take(flow, n_, distribution_for(n_, flow.device_count()));
     on_blocks(
         a, [this](Chunk& chunk, Range cols, MatrixBatch<T> to) { load_columns(chunk, cols, to); });
-    routine_.throw_for_status(device_group.finish(), member);
-    const auto answer = Hermitian<T>::in_two_stages(device_group, task_, a);
-    on(0, [this, answer](Chunk& chunk) { store_lists(chunk, answer.reals, answer.taus); });
+    routine_.throw_for_status(flow.finish(), member);
+    const auto answer = Hermitian<T>::in_two_stages(flow, task_, a);
+    on(0, {.inout = {answer.reals, answer.taus}},
+       [this, answer](Chunk& chunk) { store_lists(chunk, answer.reals, answer.taus); });
     on_blocks(answer.matrix, [this](Chunk& chunk, Range cols, MatrixBatch<T> from) {
       store_columns(chunk, cols, from);
     });
-    routine_.throw_for_status(device_group.finish(), member);
+    routine_.throw_for_status(flow.finish(), member);
   };
   const Index count = routine_.batch().count();
-  device_group.prepare([&] { reduce(0); }, count);
+  const double flops = flow.prepare(dtype_of<T>, [&] { reduce(0); });
   routine_.note_start();
-  device_group.perform([&] {
+  scheduler.run(flops * static_cast<double>(count), [&] {
     for (Index member = 0; member < count; ++member) reduce(member);
   });
 }

@@ -13,7 +13,7 @@ namespace lapilli::tensor {
 void require_apart(std::span<const CheckedView> arrays) {
   for (auto a = arrays.begin(); a != arrays.end(); ++a) {
     for (auto b = arrays.begin(); b != a; ++b) {
-      if (a->region.bytes() > 0 && b->region.bytes() > 0 && overlap(a->region, b->region)) {
+      if (overlap(a->region, b->region)) {
         throw InvalidArgument(fmt::format("{} shares memory with {}", b->name, a->name));
       }
     }
@@ -34,7 +34,7 @@ std::shared_ptr<void> allocate_temporary(Context& context, Dtype dtype, Place pl
   if (place.on_host() || bytes == 0) return allocate_on_host(bytes);
   const Call call(context, dtype, {place}, 0);
   const auto home = std::ranges::find(call.devices(), place, &Device::place);
-  if (home == call.devices().end()) return gpu::allocate_result(place.ordinal, bytes);
+  if (home == call.devices().end()) return gpu::back_end().allocate_result(place.ordinal, bytes);
   return (*home)->allocate(bytes);
 }
 

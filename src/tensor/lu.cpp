@@ -48,7 +48,7 @@ LuResult<T> lu_factor(Context& context, const TensorView<T>& a) {
     const Exponents scale = S::remove(chunk.w, chunk.inspect_inputs(), space, Part::all,
                                       S::Each::member, S::Rule::for_elimination);
     Lu<T>::factor(chunk.w, space, pivots);
-    chunk.w.each_entry<T>(ops::CheckDiagonal<T>{space.diagonal(), &zero, nullptr});
+    chunk.w.run<T>(ops::CheckDiagonal<T>{space.diagonal(), &zero, nullptr});
     S::apply(chunk.w, space, Part::upper, scale);
     factors.store(chunk, space, kChecked);
     swaps.store(chunk, pivots);
@@ -89,8 +89,8 @@ Tensor<T> lu_solve(Context& context, const TensorView<T>& lu, const TensorView<I
     const MatrixBatch<const Index> rows = swaps.borrow(chunk);
     const MatrixBatch<T> solution = space_to_solve_in(chunk, x, a, op == Op::adjoint);
     rhs.load(chunk, solution);
-    w.each_entry<T>(ops::CheckPivots{rows, &status.invalid_pivot});
-    w.each_entry<T>(ops::CheckDiagonal<T>{a.diagonal(), &status.pivot, nullptr});
+    w.run<T>(ops::CheckPivots{rows, &status.invalid_pivot});
+    w.run<T>(ops::CheckDiagonal<T>{a.diagonal(), &status.pivot, nullptr});
     if (!w.is_query() && w.found(status.extreme)) {
       w.with_lazy_workspace([&] { solve_scaled<T>(w, a, rows, op, solution); });
     } else {

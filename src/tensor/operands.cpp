@@ -39,7 +39,7 @@ std::optional<MatrixBatch<T>> in_layout(MatrixBatch<T> a, Layout layout) {
 template <Scalar T>
 void transfer_on_device(const Chunk& chunk, ops::Transfer<T> t) {
   if (chunk.w.is_query()) return;
-  dense::BatchKernels<T>& kernels = chunk.w.kernels<T>();
+  dense::Kernels<T>& kernels = chunk.w.kernels<T>();
   if (t.target.data == t.source.member(0)) {
     if (!coincide(t.target[0], t.source.row_stride, t.source.col_stride))
       kernels.transpose(t.target);
@@ -48,7 +48,7 @@ void transfer_on_device(const Chunk& chunk, ops::Transfer<T> t) {
     t.reading.real_diagonal = is_complex<T> && t.reading.real_diagonal;
     if (!t.reading.changes_entries()) t.target.data = nullptr;
   }
-  if (t.target.data != nullptr || t.inspection.non_finite != nullptr) kernels.transfer(t);
+  if (t.target.data != nullptr || t.inspection.non_finite != nullptr) kernels.run(t);
 }
 
 /// Returns whether the source of a transfer has a NaN or Inf. This waits for the device.
@@ -57,7 +57,7 @@ bool overflows(const Chunk& chunk, ops::Transfer<T> t) {
   if (chunk.w.is_query()) return false;
   t.target.data = nullptr;
   t.target.layout = t.source.nearest_layout(t.target.rows, t.target.cols);
-  chunk.w.kernels<T>().transfer(t);
+  chunk.w.kernels<T>().run(t);
   chunk.w.engine().finish();
   return t.inspection.non_finite->get().has_value();
 }

@@ -27,7 +27,7 @@ PositiveCondition<T>::PositiveCondition(const ops::Source<T>& a, Index order, Pl
   std::shared_ptr<void> memory;
   MatrixBatch<T> gathered = on_host;
   if (!place.on_host()) {
-    memory = gpu::allocate_result(place.ordinal, gathered.entries() * size_of<T>);
+    memory = gpu::back_end().allocate_result(place.ordinal, gathered.entries() * size_of<T>);
     gathered.data = static_cast<T*>(memory.get());
   }
   for (const Index col : {0, 1}) {

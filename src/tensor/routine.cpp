@@ -130,9 +130,9 @@ Allocation Routine::allocate(std::initializer_list<Index> tail, ElementType type
       throw InvalidArgument("the allocator returned a null or misaligned pointer");
     }
   } else {
-    result.memory = request.gpu
-                        ? gpu::allocate_result(*request.gpu, std::max(request.bytes, element))
-                        : allocate_on_host(request.bytes);
+    result.memory = request.gpu ? gpu::back_end().allocate_result(*request.gpu,
+                                                                  std::max(request.bytes, element))
+                                : allocate_on_host(request.bytes);
   }
 
   result.shape = std::move(request.shape);

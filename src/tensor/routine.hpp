@@ -36,7 +36,7 @@ struct Chunk {
   template <Scalar T>
   void run_in_one_kernel(const std::type_identity_t<ops::SmallOp<T>>& op) {
     uses_libraries = false;
-    w.run_fused<T>(op);
+    w.run<T>(op);
   }
 
   template <class T>

@@ -67,7 +67,7 @@ Factors<T> factor_square(Worker& w, MatrixBatch<T> a, Attempt attempt,
   }
   const auto pivots = w.workspace.take<Index>(a.rows, 1, a.count);
   Lu<T>::factor(w, a, pivots);
-  w.run_system_kernel<T>(
+  w.run<T>(
       ops::CheckGrowth<T>{a.diagonal(), weights, attempt.growth_limit, &w.status().unstable, zero});
   return {Factors<T>::Method::lu, a, pivots};
 }
@@ -132,8 +132,7 @@ void find_determinant(Routine& routine, const Output<T>& value, const Output<Rea
     const Factors<T> f = factor_square<T>(w, copy, attempt, weights, nullptr);
     const MatrixBatch<T> values = value.space(chunk);
     const auto logarithms = logarithm != nullptr ? logarithm->space(chunk) : MatrixBatch<Real<T>>{};
-    w.run_system_kernel<T>(
-        ops::Determinant<T>{f.a, f.pivots, f.taus, rows, cols, values, logarithms});
+    w.run<T>(ops::Determinant<T>{f.a, f.pivots, f.taus, rows, cols, values, logarithms});
     value.store(chunk, values);
     if (logarithm != nullptr) logarithm->store(chunk, logarithms);
     require_no_growth(chunk);

@@ -114,8 +114,8 @@ void gather_on_host(Transfer<T> transfer, Place from) {
     }
     const Index length = highest - lowest + 1;
     fetched.resize(length);
-    gpu::copy_blocking(region_of(col_major(fetched.data(), length, 1), {}),
-                       region_of(col_major(lowest, length, 1), from));
+    gpu::back_end().copy_blocking(region_of(col_major(fetched.data(), length, 1), {}),
+                                  region_of(col_major(lowest, length, 1), from));
     source.data = fetched.data() + (source.data - lowest);
   }
   dense::transfer_on_host(transfer);
@@ -125,7 +125,7 @@ void gather_on_host(Transfer<T> transfer, Place from) {
 template <Scalar T>
 T* take_bounce_buffer(Worker& w, const Transfer<T>& transfer) {
   const Bytes bytes = slice_bytes(transfer);
-  w.expect_host_block(bytes);
+  w.expect({.staged_block = bytes});
   return reinterpret_cast<T*>(w.workspace.take(bytes));
 }
 
@@ -150,7 +150,7 @@ void Staging<T>::upload(Worker& w, const Transfer<T>& transfer, Place from, Traf
     copy_region(w.engine(), region_of_packed(arrived, w.device().place()), *lines);
     if (lines->place.on_host()) traffic.to_device += lines->bytes();
     slice.source = Source<T>::of(arrived);
-    w.kernels<T>().transfer(slice);
+    w.kernels<T>().run(slice);
   });
 }
 
@@ -163,7 +163,7 @@ void Staging<T>::download(Worker& w, const Transfer<T>& transfer, Place to, Traf
   for_each_slice(transfer, layout, slice_bytes(transfer), [&](Transfer<T> slice) {
     const MatrixBatch<T> target = slice.target;
     slice.target = packed(buffer, target, layout);
-    w.kernels<T>().transfer(slice);
+    w.kernels<T>().run(slice);
     const Place here = w.device().place();
     if (const auto lines = as_region(Source<T>::of(target), target, layout, to)) {
       copy_region(w.engine(), *lines, region_of_packed(slice.target, here));
@@ -184,7 +184,7 @@ void Staging<T>::copy(const Transfer<T>& transfer, Place to, Place from) {
     return reinterpret_cast<std::uintptr_t>(p) % sizeof(T) == 0;
   };
   if (to == from && aligned(transfer.source.data) && aligned(transfer.target.data)) {
-    return dense::transfer_on_gpu(to.ordinal, transfer);
+    return gpu::back_end().dense->transfer(to.ordinal, transfer);
   }
   const MatrixBatch<T> all = transfer.target;
   const Layout layout =
@@ -197,7 +197,7 @@ void Staging<T>::copy(const Transfer<T>& transfer, Place to, Place from) {
     slice.target = packed(gathered.data(), target, target.layout);
     gather_on_host(slice, from);
     for (Index i = 0; i < target.count; ++i) {
-      gpu::copy_blocking(region_of(target[i], to), region_of(slice.target[i], {}));
+      gpu::back_end().copy_blocking(region_of(target[i], to), region_of(slice.target[i], {}));
     }
   });
 }

@@ -1,6 +1,6 @@
 add_library(lapilli_test_files STATIC files.cpp)
 target_include_directories(lapilli_test_files PUBLIC .)
-target_link_libraries(lapilli_test_files PUBLIC lapilli_plot GTest::gtest PRIVATE lapilli_warnings)
+target_link_libraries(lapilli_test_files PUBLIC lapilli lapilli_plot GTest::gtest PRIVATE lapilli_warnings)
 target_compile_options(lapilli_test_files PRIVATE -O1)
 
 lapilli_test(io_test

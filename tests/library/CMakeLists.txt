@@ -7,21 +7,25 @@ lapilli_test(library_tests
           dielectric_bodies_test.cpp union_test.cpp
           support/checked_device.cpp support/checker.cpp support/fibers.cpp support/machine.cpp
           support/reference.cpp support/scenario.cpp support/shadow_memory.cpp support/wide.cpp
-  USES lapilli_api lapilli_bem lapilli_verify OpenMP::OpenMP_CXX)
+  USES lapilli_api lapilli_verify OpenMP::OpenMP_CXX)
 target_include_directories(library_tests PRIVATE .)
-
 
 if(LAPILLI_HAS_CUDA)
   target_sources(library_tests PRIVATE cuda_kernels_test.cpp cuda_test.cpp
                                        cuda_two_stage_test.cpp functor_test.cu)
-  target_link_libraries(library_tests PRIVATE CUDA::cudart_static)
+  # The module exports only its table, so the tests of single kernels link its objects.
+  add_library(cuda_objects STATIC $<TARGET_OBJECTS:lapilli_runtime_cuda>
+                                  $<TARGET_OBJECTS:lapilli_dense_cuda>)
+  set_target_properties(cuda_objects PROPERTIES LINKER_LANGUAGE CXX)
+  target_link_libraries(cuda_objects PRIVATE lapilli fmt::fmt CUDA::cublas CUDA::cusolver)
+  target_link_libraries(library_tests PRIVATE cuda_objects CUDA::cudart_static)
 endif()
 
 # Every rank runs all of it. `make test-gpu` runs it on a card.
 if(LAPILLI_HAS_MPI)
   add_executable(mpi_tests mpi_test.cpp support/wide.cpp)
   target_include_directories(mpi_tests PRIVATE .)
-  target_link_libraries(mpi_tests PRIVATE lapilli_api lapilli_runtime lapilli::mpi GTest::gtest
+  target_link_libraries(mpi_tests PRIVATE lapilli lapilli_api lapilli::mpi GTest::gtest
                                           lapilli_warnings)
   target_compile_options(mpi_tests PRIVATE ${lightly})
   foreach(ranks 1 2 3 5)

@@ -2,7 +2,8 @@
 
 #include <new>
 
-#include "runtime/cuda/launches.hpp"
+#include "dense/blas/cuda/entrywise.hpp"
+#include "dense/cholesky/cuda/launches.hpp"
 #include "runtime/cuda/runtime.hpp"
 #include "support/machine.hpp"
 #include "support/reference.hpp"

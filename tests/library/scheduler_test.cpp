@@ -2,6 +2,8 @@
 
 #include <lapilli/lapilli.hpp>
 
+#include "dense/blas/blas.hpp"
+#include "dense/blas/task_flow.hpp"
 #include "support/reference.hpp"
 #include "support/scenario.hpp"
 
@@ -51,20 +53,68 @@ TEST(Checker, NoticesEachWaitThatIsRemoved) {
   EXPECT_GT(removed, 400);
 }
 
+/// Runs a two-stage reduction on the checker, leaving out one wait, or none for -1.
+Outcome reduce_without_wait(int devices, bool with_reflectors, int wait) {
+  auto a = Reference<float>::covariance(131);
+  Machine machine(Platform::checked, {.devices = devices, .overrides = {.two_stages_from = 1}});
+  machine.checker().wait_to_drop = wait;
+  try {
+    if (with_reflectors) {
+      hetrd(machine.context(), tensor_view(a.view()), Triangle::upper);
+    } else {
+      eigh(machine.context(), tensor_view(a.view()));
+    }
+  } catch (const LinAlgError&) {
+    EXPECT_GE(wait, 0);
+  }
+  return {machine.checker().waits_seen, std::exchange(machine.checker().violations, {}).size()};
+}
+
+TEST(Checker, NoticesEachWaitThatIsRemovedFromATwoStageReduction) {
+  for (const auto& [devices, with_reflectors] : {std::pair{1, true}, {2, true}, {3, false}}) {
+    const Outcome whole = reduce_without_wait(devices, with_reflectors, -1);
+    ASSERT_EQ(whole.violations, 0);
+    EXPECT_GT(whole.waits, 10 * devices);
+    for (int wait = 0; wait < whole.waits; ++wait) {
+      EXPECT_GT(reduce_without_wait(devices, with_reflectors, wait).violations, 0)
+          << devices << " devices, wait " << wait << " of " << whole.waits;
+    }
+  }
+}
+
+TEST(Regions, OverlapExactlyWhenTheyShareAByte) {
+  std::array<std::byte, 128> memory{};
+  std::mt19937 random;
+  const auto draw = [&](Index count) { return static_cast<Index>(random() % count); };
+  for (int trial = 0; trial < 20000; ++trial) {
+    std::array<int, memory.size()> uses{};
+    std::array<Region, 2> regions;
+    for (Region& region : regions) {
+      const Bytes pitch = trial % 2 == 0 ? 7 : 1 + draw(8);
+      region = {&memory.at(draw(48)), draw(pitch + 1), draw(9), pitch, 1, {}};
+      for (Index k = 0; k < region.bytes(); ++k)
+        ++uses.at(region.at(k % region.rows, k / region.rows) - memory.data());
+    }
+    ASSERT_EQ(overlap(regions[0], regions[1]), std::ranges::max(uses) == 2) << trial;
+  }
+}
+
 TEST(Checker, NoticesAKernelOnAnotherDevicesMemory) {
   Machine machine(Platform::checked, {.devices = 2});
   const auto& devices = machine.state().devices();
   const Buffer memory = devices[0]->allocate(64);
   const auto a = col_major(reinterpret_cast<Complex64*>(memory.get()), 2, 2);
-  const auto conjugate_on = [&](int device) {
+  const auto transpose_on = [&](int device) {
     Queue& queue = devices[device]->queue(Lane::bulk, 0);
-    queue.submit([&](Engine& engine) { engine.kernels<Complex64>().conjugate(a); });
+    queue.submit([&](Engine& engine) {
+      dense::Worker w(*devices[device], engine);
+      w.kernels<Complex64>().transpose(MatrixBatch<Complex64>::of(a));
+    });
     queue.drain();
     return std::exchange(machine.checker().violations, {});
   };
-  EXPECT_EQ(conjugate_on(0), std::vector<std::string>{});
-  EXPECT_EQ(conjugate_on(1),
-            std::vector<std::string>{"conjugate touches memory of another device"});
+  EXPECT_EQ(transpose_on(0), std::vector<std::string>{});
+  EXPECT_EQ(transpose_on(1), std::vector<std::string>{"a kernel touches memory of another device"});
 }
 
 class Scheduling : public OnPlatform {
@@ -72,16 +122,17 @@ class Scheduling : public OnPlatform {
   /// Conjugates each entry of `a` on each device in turn. Task number `doomed` throws.
   static void pass_round(Machine& machine, Matrix<Complex64>& a, int doomed) {
     const Call call(machine.context(), Dtype::complex64, {}, 0);
-    Scheduler s(call, 1);
-    const std::vector<Index> slots(s.device_count(), 2);
-    const auto tiles = s.attach(a.view(), {}, {a.rows, 1}, {1, 1}, Part::all, slots);
-    s.run([&] {
-      for (int task = 0; task < a.rows * s.device_count(); ++task) {
-        const auto kernel = [=](Engine& engine, DeviceStatus&, MatrixView<Complex64> tile) {
+    Scheduler scheduler(call, StopAt::nothing);
+    dense::TaskFlow flow(scheduler);
+    const std::vector<Index> slots(flow.device_count(), 2);
+    const auto tiles = scheduler.attach(a.view(), {}, {a.rows, 1}, {1, 1}, Part::all, slots);
+    scheduler.run(1, [&] {
+      for (int task = 0; task < a.rows * flow.device_count(); ++task) {
+        const auto kernel = [=](dense::Worker& w, MatrixBatch<Complex64> tile) {
           if (task == doomed) throw DeviceError("on purpose");
-          engine.kernels<Complex64>().conjugate(tile);
+          dense::Blas<Complex64>::copy(w, tile, tile, {.conjugate = true});
         };
-        s.submit(s.bulk(task / static_cast<int>(a.rows)), 0, kernel, tiles(task % a.rows, 0));
+        flow.bulk(task / static_cast<int>(a.rows)).submit(0, {}, kernel, tiles(task % a.rows, 0));
       }
     });
   }

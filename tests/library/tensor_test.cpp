@@ -22,8 +22,8 @@ std::vector<T> entries_of(const Tensor<T>& a) {
   if (place.on_host()) {
     std::copy_n(a.data, entries.size(), entries.begin());
   } else {
-    gpu::copy_blocking(region_of(col_major(entries.data(), std::ssize(entries), 1), {}),
-                       region_of(col_major(a.data, std::ssize(entries), 1), place));
+    gpu::back_end().copy_blocking(region_of(col_major(entries.data(), std::ssize(entries), 1), {}),
+                                  region_of(col_major(a.data, std::ssize(entries), 1), place));
   }
   return entries;
 }

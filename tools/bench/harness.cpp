@@ -18,8 +18,9 @@
 namespace lapilli::bench {
 
 Harness::Harness(Place place, Index gemm_order)
-    : device_(place.on_host() ? make_plain_cpu_device({}) : gpu::make_device(place.ordinal, {}, 1)),
-      peer_(place.on_host() ? make_lapack_peer() : make_cusolver_peer(place.ordinal)),
+    : device_(place.on_host() ? make_plain_cpu_device({})
+                              : gpu::back_end().make_device(place.ordinal, {}, 1)),
+      peer_(place.on_host() ? make_lapack_peer() : gpu::back_end().bench->make_peer(place.ordinal)),
       gemm_order_(gemm_order) {}
 
 Buffer Harness::allocate(Bytes bytes) {
@@ -34,7 +35,7 @@ void Harness::copy(void* to, const void* from, Bytes bytes) {
   if (region(to).place.on_host() && region(from).place.on_host()) {
     std::memcpy(to, from, bytes);
   } else {
-    gpu::copy_blocking(region(to), region(from));
+    gpu::back_end().copy_blocking(region(to), region(from));
   }
 }
 
@@ -69,12 +70,6 @@ Buffer allocate_on_host(Bytes bytes, bool in_huge_pages) {
       in_huge_pages ? allocate_aligned(bytes) : std::malloc(std::max<Bytes>(bytes, 1));
   if (memory == nullptr) throw std::bad_alloc();
   return {static_cast<std::byte*>(memory), [](std::byte* data) { std::free(data); }};
-}
-
-double seconds_for(const std::function<void()>& work) {
-  const auto start = std::chrono::steady_clock::now();
-  work();
-  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 }
 
 double median(std::vector<double> values) {

@@ -42,7 +42,6 @@ Buffer allocate_on_host(Bytes bytes, bool in_huge_pages = false);
 /// Reads `memory` on all cores and does nothing else, to measure the host's bandwidth.
 void read_all(std::span<const std::byte> memory);
 
-double seconds_for(const std::function<void()>& work);
 double median(std::vector<double> values);
 
 /// The most memory that the process has had resident since the last reset.

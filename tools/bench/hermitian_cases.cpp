@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "dense/blas/multi_device.hpp"
 #include "dense/eigh/ops/band.hpp"
 #include "dense/eigh/two_stage.hpp"
 #include "lapilli/linalg.hpp"
@@ -159,7 +158,8 @@ std::vector<Row> stages(const Case& c, Context& context, Harness& harness, const
   const double gemm_rate = harness.gemm_rate(c.dtype);
   const Problem<T> problem(n, harness);
   const Call call(context, c.dtype, {harness.place()}, 1);
-  dense::MultiDevice device_group(call, c.dtype);
+  Scheduler scheduler(call, StopAt::nothing);
+  dense::TaskFlow flow(scheduler);
   std::vector<Row> rows;
   const auto stage = [&](const char* name, double flops, const std::function<void()>& steps) {
     Row& row = rows.emplace_back(common);
@@ -167,7 +167,7 @@ std::vector<Row> stages(const Case& c, Context& context, Harness& harness, const
     row.peer = "GEMM";
     set_rates(row, flops, seconds_for([&] {
                 steps();
-                device_group.finish();
+                flow.finish();
               }),
               gemm_rate);
   };
@@ -176,11 +176,11 @@ std::vector<Row> stages(const Case& c, Context& context, Harness& harness, const
   dense::Columns<T> z;
   const auto eigensolver = [&] {
     rows.clear();
-    const dense::DeviceGroup::Frame frame(device_group);
+    const dense::TaskFlow::Frame frame(flow);
     const Distribution distribution = dense::distribution_for(n, 1);
-    dense::TwoStage<T> reduction(device_group,
-                                 {n, distribution, {MatrixBatch<T>::of(problem.fresh())}}, true);
-    z = dense::Columns<T>::take(device_group, n, distribution);
+    dense::TwoStage<T> reduction(flow, {n, distribution, {MatrixBatch<T>::of(problem.fresh())}},
+                                 true);
+    z = dense::Columns<T>::take(flow, n, distribution);
     const double cube = flops_of<T>(n, n, n);
     stage("dense to band", cube * 2 / 3, [&] {
       reduction.scale();
@@ -195,9 +195,9 @@ std::vector<Row> stages(const Case& c, Context& context, Harness& harness, const
     stage("back to the band", cube, [&] { reduction.back_transform_stage2(z); });
     stage("back to the dense matrix", cube, [&] { reduction.back_transform_stage1(z); });
   };
-  device_group.prepare(eigensolver, 2);
+  const double total = flow.prepare(c.dtype, eigensolver);
   // The first run loads the kernels.
-  device_group.perform([&] {
+  scheduler.run(2 * total, [&] {
     eigensolver();
     eigensolver();
   });

@@ -1,11 +1,19 @@
 #pragma once
 
+#include <chrono>
+#include <functional>
 #include <memory>
 #include <string>
 
 #include "core/scalar.hpp"
 
 namespace lapilli::bench {
+
+inline double seconds_for(const std::function<void()>& work) {
+  const auto start = std::chrono::steady_clock::now();
+  work();
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+}
 
 enum class Reduction : std::uint8_t { eigvalsh, eigh, hetrd };
 
@@ -30,6 +38,12 @@ class Peer {
 };
 
 std::unique_ptr<Peer> make_lapack_peer();
-std::unique_ptr<Peer> make_cusolver_peer(int ordinal);
+
+/// The benchmarks' part of gpu::BackEnd.
+struct GpuFunctions {
+  std::unique_ptr<Peer> (*make_peer)(int ordinal);
+};
+
+extern const GpuFunctions kCudaFunctions;
 
 }  // namespace lapilli::bench

@@ -1,11 +1,7 @@
-add_executable(lapilli_cli
-  bench.cpp charge_table.cpp charge_view.cpp checks.cpp cholesky.cpp
-  conductors.cpp console.cpp dense.cpp eig.cpp electrostatics.cpp generate.cpp info.cpp inv.cpp
-  job.cpp json.cpp lstsq.cpp main.cpp memory_check.cpp mesh.cpp mesh_options.cpp options.cpp
-  pass_log.cpp points.cpp preview.cpp progress.cpp qr.cpp ranks.cpp right_hand_side.cpp signals.cpp solve.cpp summary.cpp
-  svd.cpp table_flags.cpp tridiagonalize.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(lapilli_cli ${sources})
 set_target_properties(lapilli_cli PROPERTIES OUTPUT_NAME lapilli)
-target_link_libraries(lapilli_cli PRIVATE lapilli_api lapilli_bem lapilli_bench lapilli_plot
+target_link_libraries(lapilli_cli PRIVATE lapilli lapilli_api lapilli_bench lapilli_plot
                       lapilli_verify CLI11::CLI11 nlohmann_json::nlohmann_json
                       lapilli_warnings ${CMAKE_DL_LIBS})
 target_compile_options(lapilli_cli PRIVATE $<$<CONFIG:Release>:-O1>)

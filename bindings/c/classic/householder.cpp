@@ -49,7 +49,7 @@ void Householder<T>::gels(Context& context, bool adjoint, MatrixView<T> a, Matri
     const MatrixBatch<T> taus = chunk.take<T>(n);
     Qr<T>::factor(w, tall, taus);
     const Triangular<T> r{tall.take_rows(0, n), Triangle::upper};
-    w.each_entry<T>(ops::CheckDiagonal<T>{tall.diagonal(), &w.status().pivot, nullptr});
+    w.run<T>(ops::CheckDiagonal<T>{tall.diagonal(), &w.status().pivot, nullptr});
     if (shortest) {
       S::apply(w, head, Part::all, -of_a.transposed(), of_b);
       Blas<T>::trsm(w, r.adjoint(), head);

@@ -22,7 +22,7 @@ void copy_pivots(Context& context, std::span<Index> to, std::span<const Index> f
   if (std::ranges::all_of(places, &Place::on_host)) {
     std::ranges::copy(from, to.begin());
   } else {
-    gpu::copy_blocking(regions[0], regions[1]);
+    gpu::back_end().copy_blocking(regions[0], regions[1]);
   }
 }
 
@@ -96,7 +96,7 @@ void Systems<T>::getri(Context& context, MatrixView<T> lu, std::span<const Index
     Worker& w = chunk.w;
     const MatrixBatch<T> a = inverse.space(chunk);
     factors.load(chunk, a);
-    w.each_entry<T>(ops::CheckDiagonal<T>{a.diagonal(), &w.status().pivot, nullptr});
+    w.run<T>(ops::CheckDiagonal<T>{a.diagonal(), &w.status().pivot, nullptr});
     const Exponents scale = S::remove(w, chunk.inspect_inputs(), a, Part::upper, S::Each::member,
                                       S::Rule::for_elimination);
     Lu<T>::invert(w, a, rows.borrow(chunk), a);

@@ -13,12 +13,14 @@ struct Functor {
   }
 };
 
-}  // namespace
-
 void fill_on_gpu(const Influence& influence, const EntryRequests& requests) {
   with_quantity(influence.quantity, [&]<Quantity kQuantity>() {
     device_entries<double>(Functor<kQuantity>{influence}).fill(requests);
   });
 }
+
+}  // namespace
+
+const GpuFunctions kCudaFunctions{fill_on_gpu};
 
 }  // namespace lapilli::bem

@@ -284,6 +284,8 @@ Runner best_runner([[maybe_unused]] int register_bytes) {
 
 }  // namespace
 
+int widest_cpu_register = 64;
+
 void walk_on_cpu(Dtype dtype, const Walk& walk) {
   const Index runs = walk.runs();
   if (runs == 0) return;

@@ -204,8 +204,6 @@ void launch(cudaStream_t stream, const Op& op) {
   launch_early(stream, entries_kernel<N, Op>, std::min(blocks, most_blocks), kThreads, op);
 }
 
-}  // namespace
-
 void run_on_gpu(Engine& engine, Dtype dtype, const Kernel& kernel) {
   with_scalar(dtype, [&]<Scalar T>(T) {
     std::visit([&](const auto& op) { launch<ops::Number<T>>(gpu::stream_of(engine), op); }, kernel);
@@ -222,5 +220,9 @@ void pack_on_gpu(Engine& engine, Dtype dtype, Precision precision, std::span<con
   });
   check(cudaGetLastError(), "pack blocks");
 }
+
+}  // namespace
+
+const GpuFunctions kCudaFunctions{run_on_gpu, pack_on_gpu};
 
 }  // namespace lapilli::blocks

@@ -41,23 +41,6 @@ void require_square(Index rows, Index cols, std::string_view name) {
   }
 }
 
-bool overlap(const Region& a, const Region& b) {
-  const auto address = [](const std::byte* p) { return reinterpret_cast<std::intptr_t>(p); };
-  const Bytes a_span = (a.cols - 1) * a.pitch + a.column_bytes();
-  const Bytes offset = address(b.data) - address(a.data);
-  if (offset >= a_span || offset + (b.cols - 1) * b.pitch + b.column_bytes() <= 0) return false;
-
-  for (Index col = 0; col < b.cols; ++col) {
-    const Bytes begin = std::max<Bytes>(offset + col * b.pitch, 0);
-    const Bytes end = std::min(offset + col * b.pitch + b.column_bytes(), a_span);
-    // This column of `b` overlaps `a` if it starts inside a column of `a` or reaches the next.
-    if (begin < end && (begin % a.pitch < a.column_bytes() || round_up(begin, a.pitch) < end)) {
-      return true;
-    }
-  }
-  return false;
-}
-
 std::string non_finite_message(std::string_view name, Index row, Index col) {
   return fmt::format("{} has a NaN or Inf in row {}, column {} (counting from 1)", name, row + 1,
                      col + 1);

@@ -36,9 +36,6 @@ Array<T> checked(MatrixView<T> a, std::string_view name) {
 
 void require_square(Index rows, Index cols, std::string_view name);
 
-/// Whether two arrays have an entry in common. Interleaved blocks of one array may have none.
-bool overlap(const Region& a, const Region& b);
-
 /// In these error messages, pass `row` and `col` counting from 0, and `info` from 1.
 std::string non_finite_message(std::string_view name, Index row, Index col);
 std::string indefinite_message(Index info);

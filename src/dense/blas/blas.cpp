@@ -1,37 +1,16 @@
 #include "dense/blas/blas.hpp"
 #include "dense/blas/methods.hpp"
-#include "runtime/blas.hpp"
 
 namespace lapilli::dense {
-namespace {
-
-template <Scalar T>
-Op op_of(const Operand<T>& a) {
-  return blas::Operand<T>{a.matrices[0], a.conjugated}.op();
-}
-
-template <Scalar T>
-void solve_by_vendor(Worker& w, const Triangular<T>& a, MatrixBatch<T> b) {
-  const bool left = b.layout == Layout::col_major;
-  w.kernels<T>().trsm(left ? Side::left : Side::right,
-                      blas::stored_triangle(a.matrix.matrices[0], a.triangle),
-                      op_of(left ? a.matrix : a.matrix.transposed()), a.unit_diagonal,
-                      a.matrix.matrices.storage(), b.storage());
-}
-
-}  // namespace
 
 template <Scalar T>
 void Blas<T>::copy(Worker& w, MatrixBatch<T> to, MatrixBatch<const T> from, ops::Reading reading) {
-  if (w.is_query()) return;
-  w.declare(from);
-  w.declare(to);
-  w.kernels<T>().transfer({to, ops::Source<T>::of(from), reading});
+  if (!w.is_query()) w.kernels<T>().run(ops::Transfer<T>{to, ops::Source<T>::of(from), reading});
 }
 
 template <Scalar T>
 void Blas<T>::set_identity(Worker& w, MatrixBatch<T> a, int multiple) {
-  w.each_entry<T>(ops::Fill<T>{a, Part::all, multiple});
+  w.run<T>(ops::Fill<T>{a, Part::all, multiple});
 }
 
 template <Scalar T>
@@ -47,11 +26,11 @@ void Blas<T>::gemm(Worker& w, Real<T> alpha, Operand<T> a, Operand<T> b, Real<T>
   constexpr Index kSmall = 8;
   const Index inner = a.matrices.cols;
   if (inner == 0 || std::max({c.rows, c.cols, inner}) <= kSmall) {
-    return w.each_entry<T>(
+    return w.run<T>(
         ops::SmallProduct<T>{c, a.matrices, b.matrices, a.conjugated, b.conjugated, alpha, beta});
   }
   if (c.layout == Layout::row_major) a = std::exchange(b, a.transposed()).transposed();
-  w.kernels<T>().gemm(op_of(a), op_of(b), alpha, a.matrices.storage(), b.matrices.storage(), beta,
+  w.kernels<T>().gemm(a.op(), b.op(), alpha, a.matrices.storage(), b.matrices.storage(), beta,
                       c.storage());
 }
 
@@ -66,9 +45,9 @@ void Blas<T>::trsm(Worker& w, const Triangular<T>& a, MatrixBatch<T> b) {
       w.kernels<T>().try_run(few)) {
     return;
   }
-  if (!a.may_be_subnormal && !suits_teams) return solve_by_vendor(w, a, b);
+  if (!a.may_be_subnormal && !suits_teams) return vendor_trsm(w, a, b);
   if (n <= kLargestUnblocked) {
-    return w.in_teams<T>(
+    return w.run<T>(
         ops::Substitute<T>{a.matrix.matrices, b, a.triangle, a.unit_diagonal, a.matrix.conjugated});
   }
 
@@ -82,6 +61,16 @@ void Blas<T>::trsm(Worker& w, const Triangular<T>& a, MatrixBatch<T> b) {
   gemm(w, -1, a.matrix.block(second.begin, first.begin, second.size(), first.size()), solved, 1,
        rest);
   trsm(w, a.diagonal_block(second.begin, second.size()), rest);
+}
+
+template <Scalar T>
+void Blas<T>::vendor_trsm(Worker& w, const Triangular<T>& a, MatrixBatch<T> b) {
+  if (b.empty() || w.is_query()) return;
+  const bool left = b.layout == Layout::col_major;
+  w.kernels<T>().trsm(left ? Side::left : Side::right,
+                      stored_triangle(a.matrix.matrices.layout, a.triangle),
+                      (left ? a.matrix : a.matrix.transposed()).op(), a.unit_diagonal,
+                      a.matrix.matrices.storage(), b.storage());
 }
 
 template <Scalar T>
@@ -101,7 +90,7 @@ template <Scalar T>
 MatrixBatch<double> Blas<T>::sum_squares(Worker& w, MatrixBatch<const T> a, Part part,
                                          MatrixBatch<const Index> skipped) {
   const auto sums = w.workspace.take<double>(a.cols, 1, a.count);
-  w.in_teams<T>(ops::SumSquares<T>{a, sums, part, skipped});
+  w.run<T>(ops::SumSquares<T>{a, sums, part, skipped});
   return sums;
 }
 

@@ -22,11 +22,23 @@ struct Operand {
   [[nodiscard]] Operand block(Index row, Index col, Index height, Index width) const {
     return {matrices.block(row, col, height, width), conjugated};
   }
+
+  /// The BLAS op that turns the storage of `matrices` into this operand.
+  [[nodiscard]] Op op() const {
+    if (matrices.layout == Layout::row_major) return conjugated ? Op::adjoint : Op::transpose;
+    if (conjugated) throw std::logic_error("BLAS cannot conjugate without transposing");
+    return Op::none;
+  }
 };
 
 template <class T>
 Operand<std::remove_const_t<T>> adjoint(MatrixBatch<T> a) {
   return {a.transposed(), true};
+}
+
+/// The triangle of the column-major storage that holds `triangle` of a matrix.
+constexpr Triangle stored_triangle(Layout layout, Triangle triangle) {
+  return layout == Layout::col_major ? triangle : transposed(triangle);
 }
 
 template <Scalar T>
@@ -60,6 +72,8 @@ struct Blas {
                    MatrixBatch<T> c);
   /// B = A⁻¹ B
   static void trsm(Worker& w, const Triangular<T>& a, MatrixBatch<T> b);
+  /// Like trsm(), but always by the vendor's BLAS, whatever the sizes.
+  static void vendor_trsm(Worker& w, const Triangular<T>& a, MatrixBatch<T> b);
   /// Y = L⁻¹, including its upper zeros, in a third of the flops of solving L Y = I.
   static void invert_lower(Worker& w, const Triangular<T>& l, MatrixBatch<T> y);
   /// Returns each column's sum of squares, allocated in the workspace. See ops::SumSquares.

@@ -2,18 +2,18 @@
 
 #include <vector>
 
-#include "dense/blas/device_group.hpp"
 #include "dense/blas/distribution.hpp"
+#include "dense/blas/task_flow.hpp"
 
 namespace lapilli::dense {
 
-/// A column-major array of the same shape on each device of a group.
+/// A column-major array of the same shape on each device.
 template <class X>
 class Replicas {
  public:
-  Replicas(DeviceGroup& device_group, Index rows, Index cols) : device_group_(device_group) {
-    for (int d = 0; d < device_group.size(); ++d)
-      copies_.push_back(device_group.workspace(d).take<X>(rows, cols, 1));
+  Replicas(TaskFlow& flow, Index rows, Index cols) : flow_(flow) {
+    for (int d = 0; d < flow.device_count(); ++d)
+      copies_.push_back(flow.workspace(d).take<X>(rows, cols, 1));
   }
 
   MatrixBatch<X> operator[](int device) const { return copies_.at(device); }
@@ -23,17 +23,17 @@ class Replicas {
     const auto on = [&](int d) {
       return copies_.at(d).block(rows.begin, cols.begin, rows.size(), cols.size());
     };
-    for (int d = 0; d < device_group_.size(); ++d) {
-      if (d != sender) device_group_.send(d, on(d), sender, on(sender));
+    for (int d = 0; d < flow_.device_count(); ++d) {
+      if (d != sender) flow_.send(d, on(d), sender, on(sender));
     }
   }
 
  private:
-  DeviceGroup& device_group_;
+  TaskFlow& flow_;
   std::vector<MatrixBatch<X>> copies_;
 };
 
-/// A matrix whose columns are distributed over the devices of a group.
+/// A matrix whose columns are distributed over the devices.
 template <class T>
 struct Columns {
   Index rows = 0;
@@ -41,10 +41,10 @@ struct Columns {
   std::vector<MatrixBatch<T>> held{};
 
   /// Allocates it in the devices' workspaces, with an even leading dimension to align the columns.
-  static Columns take(DeviceGroup& device_group, Index rows, const Distribution& distribution) {
+  static Columns take(TaskFlow& flow, Index rows, const Distribution& distribution) {
     Columns a{rows, distribution};
-    for (int d = 0; d < device_group.size(); ++d) {
-      a.held.push_back(device_group.workspace(d)
+    for (int d = 0; d < flow.device_count(); ++d) {
+      a.held.push_back(flow.workspace(d)
                            .take<T>(round_up(rows, 2), distribution.held_by(d), 1)
                            .take_rows(0, rows));
     }
@@ -67,24 +67,43 @@ struct Columns {
 
   /// Makes a block available on `device`: in place if it owns the columns, and otherwise as a copy
   /// in its workspace. The columns must all have the same owner.
-  [[nodiscard]] MatrixBatch<T> fetch(DeviceGroup& device_group, int device, Range of_rows,
-                                     Range cols) const {
+  [[nodiscard]] MatrixBatch<T> fetch(TaskFlow& flow, int device, Range of_rows, Range cols) const {
     const MatrixBatch<T> original = (*this)[cols].take_rows(of_rows.begin, of_rows.size());
     if (device == owner(cols)) return original;
-    const auto copy = device_group.workspace(device).take<T>(original.rows, original.cols, 1);
-    device_group.send(device, copy, owner(cols), original);
+    const auto copy = flow.workspace(device).take<T>(original.rows, original.cols, 1);
+    flow.send(device, copy, owner(cols), original);
     return copy;
   }
+};
 
-  /// Calls fetch() for every device. The copies all start before any device's next step.
-  [[nodiscard]] std::vector<MatrixBatch<T>> share(DeviceGroup& device_group, Range of_rows,
-                                                  Range cols) const {
-    std::vector<MatrixBatch<T>> views;
-    views.reserve(device_group.size());
-    for (int d = 0; d < device_group.size(); ++d)
-      views.push_back(fetch(device_group, d, of_rows, cols));
+/// Brings one block column after another to every device. Each device has two buffers, so that the
+/// next block arrives while this one is in use.
+template <class T>
+class ColumnBroadcast {
+ public:
+  ColumnBroadcast(TaskFlow& flow, const Columns<T>& a)
+      : flow_(flow),
+        a_(a),
+        buffers_(flow, a.rows, flow.device_count() > 1 ? 2 * a.distribution.width : 0) {}
+
+  /// Returns the block on each device. The columns must all have the same owner.
+  [[nodiscard]] std::vector<MatrixBatch<T>> next(Range rows, Range cols) {
+    const MatrixBatch<T> original = a_[cols].take_rows(rows.begin, rows.size());
+    const Index start = turn_++ % 2 * a_.distribution.width;
+    std::vector<MatrixBatch<T>> views(flow_.device_count(), original);
+    for (int d = 0; d < flow_.device_count(); ++d) {
+      if (d == a_.owner(cols)) continue;
+      views[d] = buffers_[d].block(0, start, original.rows, original.cols);
+      flow_.send(d, views[d], a_.owner(cols), original);
+    }
     return views;
   }
+
+ private:
+  TaskFlow& flow_;
+  const Columns<T>& a_;
+  Replicas<T> buffers_;
+  Index turn_ = 0;
 };
 
 }  // namespace lapilli::dense

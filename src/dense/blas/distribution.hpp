@@ -7,8 +7,9 @@
 
 namespace lapilli {
 
-/// A reflected block-cyclic distribution of columns: the order of the devices reverses in each
-/// round, which balances work that grows or shrinks with the column. Local columns are contiguous.
+/// A reflected block-cyclic distribution of columns, or of rows of tiles: the order of the devices
+/// reverses in each round, which balances work that grows or shrinks with the column. Local columns
+/// are contiguous.
 struct Distribution {
   Index cols = 0;
   Index width = 1;
@@ -22,6 +23,10 @@ struct Distribution {
   [[nodiscard]] constexpr int owner(Index col) const {
     return position_in_round(static_cast<int>(col / width % devices), col);
   }
+
+  /// The owner when the rounds start from the end. Where work grows with the index, that leaves the
+  /// incomplete round with the least work.
+  [[nodiscard]] constexpr int owner_from_end(Index col) const { return owner(cols - 1 - col); }
 
   /// How many of a device's columns come before `col`.
   [[nodiscard]] constexpr Index before(int device, Index col) const {

@@ -1,6 +1,7 @@
 #pragma once
 
-// The kernels that a back end supplies for batches of matrices. cpu/ and cuda/ implement them.
+// The one interface to a back end's dense kernels. The back end implements it in a chain of
+// classes: BLAS and our own operations, then LAPACK, then the Hermitian kernels, then Cholesky's.
 
 #include <memory>
 #include <stdexcept>
@@ -9,6 +10,13 @@
 #include "dense/blas/ops/ops.hpp"
 #include "dense/blas/ops/small_ops.hpp"
 #include "dense/blas/workspace.hpp"
+#include "dense/cholesky/split/ops.hpp"
+#include "dense/eigh/ops/arrange.hpp"
+#include "dense/eigh/ops/bisection.hpp"
+#include "dense/eigh/ops/jacobi.hpp"
+#include "dense/eigh/ops/merge.hpp"
+#include "dense/eigh/ops/one_stage.hpp"
+#include "dense/eigh/ops/small_reduction.hpp"
 #include "dense/lu/ops/few_columns.hpp"
 #include "dense/lu/ops/ops.hpp"
 #include "lapilli/tensor.hpp"
@@ -16,48 +24,72 @@
 
 namespace lapilli::dense {
 
+/// Whether the device has other work while a kernel runs. Alone, a kernel should finish as soon as
+/// it can; beside other work, it should use as little of the device as it can.
+enum class Concurrency : std::uint8_t { alone, beside_bulk_work };
+
 /// Kernels with BLAS or LAPACK names have the usual meanings, and take column-major batches that
-/// are not empty. In a workspace query, the LAPACK routines and the LU panel only record their
-/// workspace, and the other kernels must not be called.
+/// are not empty. dense/blas/blas.hpp maps other layouts onto them.
 template <Scalar T>
-class BatchKernels {
+class Kernels {
  public:
+  using R = Real<T>;
   using In = MatrixBatch<const T>;
   using InOut = MatrixBatch<T>;
-  using Reals = MatrixBatch<Real<T>>;
+  using Reals = MatrixBatch<R>;
 
-  virtual ~BatchKernels() = default;
+  virtual ~Kernels() = default;
+
+  /// The most fast memory (shared memory, on a GPU) that a team may use.
+  [[nodiscard]] virtual Bytes fast_memory() const = 0;
+  /// Whether run() accepts a SmallReduction of `a`, and that is the fastest method.
+  [[nodiscard]] virtual bool reduces_in_registers(In /*a*/) const { return false; }
+  /// Whether the two-stage reduction can beat the one-stage one on a large matrix.
+  [[nodiscard]] virtual bool suit_two_stages(bool /*with_vectors*/) const { return false; }
+
+  // These kernels take no workspace, and must not be called in a workspace query.
 
   virtual void run(const ops::EntryOp<T>& op) = 0;
   virtual void run(const ops::TeamOp<T>& op) = 0;
   virtual void run(const ops::SmallOp<T>& op) = 0;
   virtual void run(const ops::SystemOp<T>& op) = 0;
-  /// The most fast memory (shared memory, on a GPU) that a team may use.
-  [[nodiscard]] virtual Bytes fast_memory() const = 0;
-  virtual void transfer(const ops::Transfer<T>& transfer) = 0;
+  virtual void run(const ops::ArrangeOp<T>& op) = 0;
+  virtual void run(const ops::OneStageOp<T>& op) = 0;
+  virtual void run(const ops::MergeOp<R>& op) = 0;
+  virtual void run(const ops::SmallReduction<T>& /*op*/) { lacks("kernel for small reductions"); }
+  virtual void run(const ops::Transfer<T>& transfer) = 0;
+  /// The operations of fast math, for which T must be of single precision.
+  virtual void run_split(const ops::SplitOp<T>& op) = 0;
+  /// try_run() returns false, and does nothing, if the device has no such kernel or a faster one.
+  virtual bool try_run(const ops::SolveFewColumns<T>& /*op*/) { return false; }
+
   /// Transposes square matrices in place.
   virtual void transpose(InOut a) = 0;
-
   virtual void gemm(Op op_a, Op op_b, T alpha, In a, In b, T beta, InOut c) = 0;
   virtual void trsm(Side side, Triangle triangle, Op op, bool unit_diagonal, In a, InOut b) = 0;
-  /// try_run() returns false, and does nothing, if the device cannot run the operation.
+  virtual void herk(Triangle triangle, Op op, R alpha, ConstView<T> a, R beta, MatrixView<T> c) = 0;
+  virtual void find_non_finite(Part part, ConstView<T> a, Numbering numbering,
+                               StatusFlag& flag) = 0;
+
+  /// Factors `a` and adds to DeviceStatus::log_diagonal. A pivot that is not positive and finite
+  /// goes to DeviceStatus::pivot, counted from `first_pivot`. See Device::scratch_needed.
+  virtual void potrf(Triangle triangle, MatrixView<T> a, Index first_pivot,
+                     Concurrency concurrency) = 0;
+  /// B L⁻ᴴ (lower) or U⁻ᴴ B (upper) for a factor from potrf: the trsm that Cholesky spends time in.
+  virtual void potrf_panel(Triangle triangle, ConstView<T> factor, MatrixView<T> b) = 0;
+
+  // The kernels from here on may take workspace. In a query they do only that.
+
   virtual bool try_run(const ops::FactorLuPanel<T>& op) = 0;
-  virtual bool try_run(const ops::SolveFewColumns<T>& op) = 0;
   virtual void geqrf(InOut a, InOut taus) = 0;
 
   // Only the CPU has getrf, hetrd and heevd. The last two read the lower triangle.
 
-  virtual void getrf(InOut /*a*/, MatrixBatch<Index> /*pivots*/) {
-    throw std::logic_error("this device has no getrf");
-  }
+  virtual void getrf(InOut /*a*/, MatrixBatch<Index> /*pivots*/) { lacks("getrf"); }
   /// The diagonal and the subdiagonal go to the two columns of `diagonals`.
-  virtual void hetrd(InOut /*a*/, Reals /*diagonals*/, InOut /*taus*/) {
-    throw std::logic_error("this device has no hetrd");
-  }
+  virtual void hetrd(InOut /*a*/, Reals /*diagonals*/, InOut /*taus*/) { lacks("hetrd"); }
   /// Reports a failure to DeviceStatus::unconverged.
-  virtual void heevd(InOut /*a*/, Reals /*values*/, bool /*vectors*/) {
-    throw std::logic_error("this device has no heevd");
-  }
+  virtual void heevd(InOut /*a*/, Reals /*values*/, bool /*vectors*/) { lacks("heevd"); }
 
   // geev and gesvd report a failure to DeviceStatus::unconverged. All three routines destroy `a`.
 
@@ -68,44 +100,79 @@ class BatchKernels {
   /// Like gesvd(), but by a faster method (gesdd or gesvdp), and returns false if that does not
   /// suit the matrix. On a GPU, U and V must not be empty.
   virtual bool try_fast_svd(InOut a, Reals values, InOut u, InOut v) = 0;
+
+  virtual void bisect(const ops::Bisect<R>& op) = 0;
+  virtual bool try_run(const ops::JacobiEigh<T>& /*op*/) { return false; }
+  /// Runs ops::FactorPanel. Returns false, and does nothing, if the device cannot hold the panel.
+  virtual bool try_factor_panel(InOut panel, InOut taus, InOut v, InOut t) = 0;
+  /// Runs `sweeps` on a matrix in band storage, to which all earlier sweeps have been applied.
+  virtual void chase_bulges(InOut band, const ops::Sweeps<T>& sweeps) = 0;
+  /// Multiplies Z by the reflectors of `sweeps`, the last sweep first. Z's columns must be aligned
+  /// to two entries.
+  virtual void apply_sweeps(const ops::Sweeps<const T>& sweeps, InOut z) = 0;
+
+ protected:
+  [[noreturn]] static void lacks(const std::string& kernel) {
+    throw std::logic_error("this device has no " + kernel);
+  }
+
+  /// Replaces a square matrix with its adjoint.
+  void take_adjoint(InOut a) {
+    transpose(a);
+    if (is_complex<T>) run(ops::Transfer<T>{a, ops::Source<T>::of(a), {.conjugate = true}});
+  }
 };
 
-/// The engine, workspace and device status that a back end's kernels use.
-struct BackEndResources {
+/// What a back end's kernels work with.
+struct KernelResources {
+  const Device& device;
   Engine& engine;
   Workspace& workspace;
   DeviceStatus& status;
 };
 
-class BackEnd {
+/// A back end's kernels in all four scalar types.
+class KernelSet {
  public:
-  using Table = std::tuple<BatchKernels<float>*, BatchKernels<double>*, BatchKernels<Complex64>*,
-                           BatchKernels<Complex128>*>;
+  virtual ~KernelSet() = default;
 
-  virtual ~BackEnd() = default;
-  virtual Table table() = 0;
+  std::tuple<Kernels<float>*, Kernels<double>*, Kernels<Complex64>*, Kernels<Complex128>*> table;
 };
 
 template <template <class> class Implementation>
-class BackEndOf final : public BackEnd {
- public:
-  explicit BackEndOf(const BackEndResources& setting) : kernels_(setting) {}
-  Table table() override { return kernels_.table(); }
+std::unique_ptr<KernelSet> make_kernel_set(const KernelResources& resources) {
+  struct Set final : KernelSet {
+    explicit Set(const KernelResources& shared) : s(shared), d(shared), c(shared), z(shared) {
+      table = {&s, &d, &c, &z};
+    }
 
- private:
-  KernelSet<Implementation> kernels_;
-};
+    Implementation<float> s;
+    Implementation<double> d;
+    Implementation<Complex64> c;
+    Implementation<Complex128> z;
+  };
+  return std::make_unique<Set>(resources);
+}
 
-std::unique_ptr<BackEnd> make_cpu_back_end(const BackEndResources& setting);
-std::unique_ptr<BackEnd> make_gpu_back_end(const BackEndResources& setting);
+std::unique_ptr<KernelSet> make_cpu_kernels(const KernelResources& resources);
 
 /// How many teams the CPU runs at once.
 Index cpu_threads();
 
-/// Synchronous transfers that need no context, within host memory or within one GPU's memory.
+/// A synchronous transfer within host memory, which needs no context.
 template <Scalar T>
 void transfer_on_host(const ops::Transfer<T>& transfer);
-template <Scalar T>
-void transfer_on_gpu(int ordinal, const ops::Transfer<T>& transfer);
+
+using AnyTransfer = std::variant<ops::Transfer<float>, ops::Transfer<double>,
+                                 ops::Transfer<Complex64>, ops::Transfer<Complex128>>;
+
+/// This layer's part of gpu::BackEnd.
+struct GpuFunctions {
+  std::unique_ptr<KernelSet> (*make_kernels)(const KernelResources& resources);
+  /// Like transfer_on_host(), within one GPU's memory.
+  void (*transfer)(int ordinal, const AnyTransfer& transfer);
+};
+
+extern const GpuFunctions kCudaFunctions;
 
 }  // namespace lapilli::dense

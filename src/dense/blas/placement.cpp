@@ -6,10 +6,7 @@ namespace lapilli {
 namespace {
 
 constexpr Index kSmallestTile = 16;
-/// Smaller tiles cost more in task overhead than in arithmetic, so they are a last resort.
-constexpr Index kSmallTile = 64;
-/// With fewer slots, too many of them go to copies in flight and too few to tiles that are reused.
-constexpr Index kPreferredSlots = 48;
+constexpr Index kSmallTile = kSchedulerTuning.small_tile;
 
 /// A tile size small enough to give each device work, and to overlap copies with arithmetic.
 Index tile_for_concurrency(const Device& device, Index n, Index devices) {
@@ -59,7 +56,8 @@ Index prepare_staged(const ContextState& context, std::span<Device* const> devic
       const std::optional<Bytes> cap = device->cap();
       const Bytes budget =
           (cap ? *cap - device->held() : device->available()) + device->scratch_held();
-      while (edge > kSmallTile && needed(*device, edge, kPreferredSlots) > budget) edge /= 2;
+      while (edge > kSmallTile && needed(*device, edge, kSchedulerTuning.preferred_slots) > budget)
+        edge /= 2;
       while (edge > kSmallestTile && needed(*device, edge, kMinSlots) > budget) edge /= 2;
     }
   }

@@ -1,6 +1,6 @@
 #pragma once
 
-// The choices that tiled algorithms share: the tile size, the memory for tiles, and their owners.
+// The choices that tiled algorithms share: the tile size, and the memory for tiles.
 
 #include <functional>
 #include <span>
@@ -9,15 +9,8 @@
 
 namespace lapilli {
 
-/// A task has up to this many operands, so a tile cache needs at least this many slots.
+/// Cholesky's tasks have up to this many tiles, so a tile cache needs at least this many slots.
 inline constexpr Index kMinSlots = 3;
-
-/// Distributes tile rows block-cyclically from the bottom, reversing the devices in each round.
-/// Work grows with the row, so a fixed order would give one device the longest row of every round.
-inline int owner_of_row(Index row, Index rows, int devices) {
-  const auto turn = static_cast<int>((rows - 1 - row) % (2 * Index{devices}));
-  return turn < devices ? turn : 2 * devices - 1 - turn;
-}
 
 inline constexpr int kNoDevice = -1;
 

@@ -44,8 +44,8 @@ void Scaling<T>::choose_into(Worker& w, MatrixBatch<int> chosen, MatrixBatch<con
                              Rule rule, Exponents offsets) {
   const Workspace::Frame frame(w.workspace);
   const auto ranges = w.workspace.take<ops::ExponentRange>(a.cols, 1, a.count);
-  w.in_teams<T>(ops::MeasureColumns<T>{a, part, ranges, offsets});
-  w.in_teams<T>(ops::ChooseExponents{chosen, ranges, limits_of<T>(rule)});
+  w.run<T>(ops::MeasureColumns<T>{a, part, ranges, offsets});
+  w.run<T>(ops::ChooseExponents{chosen, ranges, limits_of<T>(rule)});
 }
 
 template <Scalar T>
@@ -60,7 +60,7 @@ Exponents Scaling<T>::remove(Worker& w, bool needed, MatrixBatch<T> a, Part part
 template <Scalar T>
 void Scaling<T>::apply(Worker& w, MatrixBatch<T> a, Part part, Exponents first, Exponents second) {
   if (first.data == nullptr && second.data == nullptr) return;
-  w.each_entry<T>(ops::Rescale<T>{a, part, first, second});
+  w.run<T>(ops::Rescale<T>{a, part, first, second});
 }
 
 template <Scalar T>

@@ -52,11 +52,11 @@ template <Scalar T>
 void Small<T>::eigh(Worker& w, MatrixBatch<T> a, MatrixBatch<Real<T>> values, bool vectors) {
   if (a.empty()) return;
   StatusFlag* const failure = &w.status().unconverged;
-  w.run_fused<T>(ops::by_order<T>({ops::InputView<T>::of(a, Part::lower),
-                                   values,
-                                   vectors ? a : MatrixBatch<T>{},
-                                   0,
-                                   {failure, failure}}));
+  w.run<T>(ops::by_order<T>({ops::InputView<T>::of(a, Part::lower),
+                             values,
+                             vectors ? a : MatrixBatch<T>{},
+                             0,
+                             {failure, failure}}));
 }
 
 template struct Small<float>;

@@ -4,10 +4,16 @@
 
 #include <cstddef>
 
-#include "runtime/blas.hpp"
-#include "runtime/scheduler.hpp"
+#include "dense/blas/blas.hpp"
+#include "dense/blas/task_flow.hpp"
 
 namespace lapilli::tasks {
+
+using dense::Blas;
+using dense::Concurrency;
+using dense::stored_triangle;
+using dense::TaskTarget;
+using dense::Worker;
 
 /// Whether a stored tile enters a product transposed, conjugated or both.
 struct Form {
@@ -17,8 +23,8 @@ struct Form {
   [[nodiscard]] constexpr Form adjoint() const { return {!transposed, !conjugated}; }
 
   template <Scalar T>
-  [[nodiscard]] blas::Operand<T> of(MatrixView<const T> view) const {
-    return {transposed ? view.transposed() : view, conjugated};
+  [[nodiscard]] dense::Operand<T> of(MatrixBatch<const T> a) const {
+    return {transposed ? a.transposed() : a, conjugated};
   }
 };
 
@@ -39,40 +45,48 @@ Factor<std::remove_const_t<T>> as(Form form, Tile<T> tile) {
 /// C -= A B
 template <Scalar T>
 void gemm(TaskTarget at, Factor<T> a, Factor<T> b, Tile<T> c) {
-  at.scheduler.submit(
-      at, flops_of<T>(c.rows, c.cols, a.form.transposed ? a.tile.rows : a.tile.cols),
-      [a_form = a.form, b_form = b.form](Engine& engine, DeviceStatus&, auto av, auto bv, auto cv) {
-        blas::subtract_product(engine, a_form.of(av), b_form.of(bv), cv);
+  at.submit(
+      flops_of<T>(c.rows, c.cols, a.form.transposed ? a.tile.rows : a.tile.cols), {},
+      [a_form = a.form, b_form = b.form](Worker& w, auto av, auto bv, auto cv) {
+        Blas<T>::gemm(w, -1, a_form.of(av), b_form.of(bv), 1, cv);
       },
       a.tile, b.tile, c);
 }
 
-/// C -= A Aᴴ, on the lower triangle.
+/// C -= A Aᴴ, on the lower triangle. A and C have one layout.
 template <Scalar T>
 void herk(TaskTarget at, Tile<T> a, Tile<T> c) {
-  at.scheduler.submit(
-      at, flops_of<T>(c.rows, c.cols, a.cols) / 2,
-      [](Engine& engine, DeviceStatus&, auto av, auto cv) { blas::subtract_gram(engine, av, cv); },
+  at.submit(
+      flops_of<T>(c.rows, c.cols, a.cols) / 2, {},
+      [](Worker& w, auto av, auto cv) {
+        w.kernels<T>().herk(stored_triangle(cv.layout, Triangle::lower),
+                            cv.layout == Layout::col_major ? Op::none : Op::adjoint, -1,
+                            av.storage()[0], 1, cv.storage()[0]);
+      },
       a.read_only(), c);
 }
 
 /// A = L Lᴴ, for a tile on the diagonal.
 template <Scalar T>
 void potrf(TaskTarget at, Tile<T> a, Concurrency concurrency) {
-  at.scheduler.submit(
-      at, flops_of<T>(a.rows, a.rows, a.rows) / 6,
-      [first = a.first_row, concurrency](Engine& engine, DeviceStatus& status, auto av) {
-        blas::factor_lower(engine, av, first, concurrency, status);
+  at.submit(
+      flops_of<T>(a.rows, a.rows, a.rows) / 6, {},
+      [first = a.first_row, concurrency](Worker& w, auto av) {
+        w.kernels<T>().potrf(stored_triangle(av.layout, Triangle::lower), av.storage()[0], first,
+                             concurrency);
       },
       a);
 }
 
-/// B = B L⁻ᴴ, for an L from potrf().
+/// B = B L⁻ᴴ, for an L from potrf(). L and B have one layout.
 template <Scalar T>
 void solve_panel(TaskTarget at, Tile<T> l, Tile<T> b) {
-  at.scheduler.submit(
-      at, flops_of<T>(b.rows, b.cols, b.cols) / 2,
-      [](Engine& engine, DeviceStatus&, auto lv, auto bv) { blas::solve_panel(engine, lv, bv); },
+  at.submit(
+      flops_of<T>(b.rows, b.cols, b.cols) / 2, {},
+      [](Worker& w, auto lv, auto bv) {
+        w.kernels<T>().potrf_panel(stored_triangle(lv.layout, Triangle::lower), lv.storage()[0],
+                                   bv.storage()[0]);
+      },
       l.read_only(), b);
 }
 
@@ -80,33 +94,34 @@ void solve_panel(TaskTarget at, Tile<T> l, Tile<T> b) {
 /// reported to DeviceStatus::pivot.
 template <Scalar T>
 void trsm(TaskTarget at, Factor<T> a, Tile<T> b) {
-  at.scheduler.submit(
-      at, flops_of<T>(b.rows, b.rows, b.cols) / 2,
-      [form = a.form, first = a.tile.first_row](Engine& engine, DeviceStatus& status, auto av,
-                                                auto bv) {
-        engine.kernels<T>().find_zero_on_diagonal(storage_of(av), first, status.pivot);
-        blas::solve_triangular(engine, form.of(av),
-                               form.transposed ? Triangle::upper : Triangle::lower, bv);
+  at.submit(
+      flops_of<T>(b.rows, b.rows, b.cols) / 2, {},
+      [form = a.form, first = a.tile.first_row](Worker& w, auto av, auto bv) {
+        w.run<T>(ops::CheckDiagonal<T>{av.diagonal(), &w.status().pivot, nullptr, first});
+        Blas<T>::vendor_trsm(w, {form.of(av), form.transposed ? Triangle::upper : Triangle::lower},
+                             bv);
       },
       a.tile, b);
 }
 
 template <Scalar T>
 void conjugate(TaskTarget at, Tile<T> a) {
-  at.scheduler.submit(
-      at, 0,
-      [](Engine& engine, DeviceStatus&, auto av) { engine.kernels<T>().conjugate(storage_of(av)); },
-      a);
+  at.submit(0, {}, [](Worker& w, auto av) { Blas<T>::copy(w, av, av, {.conjugate = true}); }, a);
 }
 
 /// Reports a NaN or Inf to `DeviceStatus::non_finite[array]`, as its row + `height` × its column.
 template <class T>
 void check_finite(TaskTarget at, Tile<T> a, Part part, Index height, std::size_t array) {
-  const Numbering numbering{a.first_row + a.first_col * height, 1, height};
-  at.scheduler.submit(
-      at, 0,
-      [=](Engine& engine, DeviceStatus& status, auto av) {
-        blas::find_non_finite(engine, av, part, numbering, status.non_finite.at(array));
+  Numbering numbering{a.first_row + a.first_col * height, 1, height};
+  if (a.layout == Layout::row_major) {
+    part = transposed(part);
+    std::swap(numbering.per_row, numbering.per_col);
+  }
+  at.submit(
+      0, {},
+      [=](Worker& w, auto av) {
+        w.kernels<std::remove_const_t<T>>().find_non_finite(part, av.storage()[0], numbering,
+                                                            w.status().non_finite.at(array));
       },
       a.read_only());
 }

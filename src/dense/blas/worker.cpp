@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/temporarily.hpp"
+#include "runtime/gpu.hpp"
 
 namespace lapilli::dense {
 
@@ -19,21 +20,14 @@ Worker::Worker(Device& device, Engine& engine)
       engine_(engine),
       status_(device.status()),
       has_teams_(!device.is_plain_cpu()),
-      back_end_((device.place().on_host() ? make_cpu_back_end
-                                          : make_gpu_back_end)({engine, workspace, status_})),
-      table_(back_end_->table()) {}
+      kernels_((device.place().on_host() ? make_cpu_kernels : gpu::back_end().dense->make_kernels)(
+          {device, engine, workspace, status_})) {}
 
 std::optional<Index> Worker::take_flag(StatusFlag& flag) const {
   if (is_query()) return {};
   engine_.finish();
   return std::exchange(flag, {}).get();
 }
-
-void Worker::expect_potrf(Dtype dtype, Index order) {
-  expected_.cover({.scratch = device_.scratch_needed(dtype, order)});
-}
-
-void Worker::expect_host_block(Bytes bytes) { expected_.cover({.staged_block = bytes}); }
 
 MemoryNeeds Worker::query_memory(const Routine& routine) {
   const Temporarily no_memory(workspace, {});

@@ -38,35 +38,14 @@ class Worker {
   [[nodiscard]] bool has_teams() const { return has_teams_; }
 
   template <Scalar T>
-  [[nodiscard]] BatchKernels<T>& kernels() const {
-    return *std::get<BatchKernels<T>*>(table_);
+  [[nodiscard]] Kernels<T>& kernels() const {
+    return *std::get<Kernels<T>*>(kernels_->table);
   }
 
-  template <Scalar T>
-  void each_entry(const std::type_identity_t<ops::EntryOp<T>>& op) const {
+  /// Runs one of our own operations, unless this is a workspace query.
+  template <Scalar T, class Operation>
+  void run(const Operation& op) const {
     if (!is_query()) kernels<T>().run(op);
-  }
-
-  template <Scalar T>
-  void in_teams(const std::type_identity_t<ops::TeamOp<T>>& op) const {
-    if (!is_query()) kernels<T>().run(op);
-  }
-
-  template <Scalar T>
-  void run_fused(const std::type_identity_t<ops::SmallOp<T>>& op) const {
-    if (!is_query()) kernels<T>().run(op);
-  }
-
-  template <Scalar T>
-  void run_system_kernel(const std::type_identity_t<ops::SystemOp<T>>& op) const {
-    if (!is_query()) kernels<T>().run(op);
-  }
-
-  /// Calls Engine::declare for a single matrix, which counts as written unless X is const.
-  template <class X>
-  void declare(MatrixBatch<X> a) const {
-    if (a.count == 1 && !a.empty())
-      engine_.declare(region_of(a[0], device_.place()), !std::is_const_v<X>);
   }
 
   /// Waits for the device, and then returns and clears the flag. A workspace query returns nothing.
@@ -74,10 +53,8 @@ class Worker {
   /// Like take_flag(), for choosing a branch. It is true in a workspace query, as the worst case.
   [[nodiscard]] bool found(StatusFlag& flag) const { return is_query() || take_flag(flag); }
 
-  /// In a workspace query, these record the scratch for Kernels::potrf and the largest block that
-  /// is copied to or from the host.
-  void expect_potrf(Dtype dtype, Index order);
-  void expect_host_block(Bytes bytes);
+  /// In a workspace query, records needs other than those that `workspace` sees.
+  void expect(const MemoryNeeds& needs) { expected_.cover(needs); }
 
   MemoryNeeds query_memory(const Routine& routine);
   void perform(std::byte* memory, Bytes size, const Routine& routine);
@@ -85,14 +62,15 @@ class Worker {
   void with_lazy_workspace(const Routine& branch);
 
   Workspace workspace;
+  /// Set in a task of a scheduler, while the device's other queues may be busy.
+  bool is_in_task = false;
 
  private:
   Device& device_;
   Engine& engine_;
   DeviceStatus& status_;
   bool has_teams_;
-  std::unique_ptr<BackEnd> back_end_;
-  BackEnd::Table table_;
+  std::unique_ptr<KernelSet> kernels_;
   MemoryNeeds expected_;
 };
 

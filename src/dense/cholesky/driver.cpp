@@ -13,7 +13,7 @@ template <Scalar T>
 void factor_recursively(Worker& w, MatrixBatch<T> a, Index order, Index first_pivot) {
   const Index n = a.rows;
   if (n <= kLargestUnblocked) {
-    return w.in_teams<T>(ops::FactorCholesky<T>{a, order, first_pivot, &w.status().pivot});
+    return w.run<T>(ops::FactorCholesky<T>{a, order, first_pivot, &w.status().pivot});
   }
   const Index head = split(n, kLargestUnblocked);
   const MatrixBatch<T> corner = a.block(0, 0, head, head);
@@ -37,13 +37,12 @@ void Cholesky<T>::factor(Worker& w, MatrixBatch<T> a) {
   if (a.empty()) return;
   if (uses_teams(w, &Tuning::team_cholesky, a.rows, a.count)) {
     factor_recursively(w, a, a.rows, 0);
-    if (a.rows > kLargestUnblocked) w.each_entry<T>(ops::Fill<T>{a, Part::strictly_upper, 0});
+    if (a.rows > kLargestUnblocked) w.run<T>(ops::Fill<T>{a, Part::strictly_upper, 0});
   } else if (w.is_query()) {
-    w.expect_potrf(dtype_of<T>, a.rows);
+    w.expect({.scratch = w.device().scratch_needed(dtype_of<T>, a.rows)});
   } else {
     for (Index member = 0; member < a.count; ++member) {
-      w.engine().kernels<T>().potrf(Triangle::lower, a[member], member * a.rows, Concurrency::alone,
-                                    w.status());
+      w.kernels<T>().potrf(Triangle::lower, a[member], member * a.rows, Concurrency::alone);
     }
   }
 }

@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "dense/blas/arguments.hpp"
+#include "dense/blas/distribution.hpp"
 #include "dense/blas/placement.hpp"
 #include "dense/blas/tile_tasks.hpp"
 #include "dense/cholesky/blocking.hpp"
@@ -19,22 +20,24 @@ namespace lapilli {
 namespace {
 
 using namespace tasks;
+using dense::TaskFlow;
 
 /// Finishes one block of L, given the blocks to its left and above it. Over the whole triangle this
 /// is the right-looking algorithm. Over smaller blocks it is left-looking between them, so that
 /// each tile is written back once.
 template <Scalar T>
-void factor_block(Scheduler& s, const TiledMatrix<T>& a, Block block, const Update& update,
+void factor_block(TaskFlow& flow, const TiledMatrix<T>& a, Block block, const Update& update,
                   bool zero_other_triangle) {
   const auto [rows, cols] = block;
-  const auto owner = [&](Index i) { return owner_of_row(i, a.rows().count(), s.device_count()); };
+  const Distribution distribution{a.rows().count(), 1, flow.device_count()};
+  const auto owner = [&](Index i) { return distribution.owner_from_end(i); };
   const auto check_on_arrival = [&](TaskTarget at, Index i, Index j) {
     check_finite(at, a(i, j), i == j ? Part::lower : Part::all, a.rows().extent, 0);
   };
 
   for (Index k = 0; k < cols.end; ++k) {
     for (Index i = std::max(rows.begin, k); k >= cols.begin && i < rows.end; ++i) {
-      const TaskTarget at = s.urgent(owner(i));
+      const TaskTarget at = flow.urgent(owner(i));
       if (k == 0) check_on_arrival(at, i, k);
       if (i == k) {
         // With three or more columns to go, the last step's updates outlast this potrf. The test
@@ -45,11 +48,11 @@ void factor_block(Scheduler& s, const TiledMatrix<T>& a, Block block, const Upda
       } else {
         solve_panel(at, a(k, k), a(i, k));
       }
-      if (zero_other_triangle) s.clear_outside(owner(i), a(k, i));
+      if (zero_other_triangle) flow.scheduler().clear_outside(owner(i), a(k, i));
     }
     for (Index j = std::max(cols.begin, k + 1); j < cols.end; ++j) {
       for (Index i = std::max(rows.begin, j); i < rows.end; ++i) {
-        const TaskTarget at = j == k + 1 ? s.urgent(owner(i)) : s.bulk(owner(i));
+        const TaskTarget at = j == k + 1 ? flow.urgent(owner(i)) : flow.bulk(owner(i));
         if (k == 0) check_on_arrival(at, i, j);
         update(at, i, j, k);
       }
@@ -59,10 +62,10 @@ void factor_block(Scheduler& s, const TiledMatrix<T>& a, Block block, const Upda
 
 /// Returns the split-precision update if there are `split_budgets`, and otherwise herk and gemm.
 template <Scalar T>
-Update choose_update(Scheduler& s, const TiledMatrix<T>& a,
+Update choose_update(TaskFlow& flow, const TiledMatrix<T>& a,
                      std::span<const split::Budget> split_budgets) {
   if constexpr (std::is_same_v<Real<T>, float>) {
-    if (!split_budgets.empty()) return split::make_update(s, a, split_budgets);
+    if (!split_budgets.empty()) return split::make_update(flow.scheduler(), a, split_budgets);
   }
   return [a](TaskTarget at, Index i, Index j, Index k) {
     if (i == j) {
@@ -145,7 +148,7 @@ Plan make_plan(const ContextState& context, std::span<Device* const> devices, co
 
 template <Scalar T>
 CholeskyResult factor(Context& context, MatrixView<T> a, const CholeskyOptions& options,
-                      AtBadPivot at_bad_pivot) {
+                      StopAt stop_at) {
   const Array<T> input = checked(a, "the matrix");
   require_square(a.rows, a.cols, "the matrix");
   const Index n = a.rows;
@@ -157,13 +160,14 @@ CholeskyResult factor(Context& context, MatrixView<T> a, const CholeskyOptions& 
 
   const Call call(context, dtype_of<T>, {lower.place}, gpus_for_tiled_factor(n));
   const Plan plan = make_plan(call.state(), call.devices(), lower.region(), dtype_of<T>);
-  Scheduler scheduler(call, flops_of<T>(n, n, n) / 6, at_bad_pivot);
+  Scheduler scheduler(call, stop_at);
+  TaskFlow flow(scheduler);
   const TiledMatrix<T> tiles =
       scheduler.attach(lower.view, lower.place, plan.tiling, plan.tiling, Part::lower, plan.slots);
-  const Update update = choose_update(scheduler, tiles, plan.split_budgets);
-  const DeviceStatus status = scheduler.run([&] {
+  const Update update = choose_update(flow, tiles, plan.split_budgets);
+  const DeviceStatus status = scheduler.run(flops_of<T>(n, n, n) / 6, [&] {
     for (const Block& block : plan.blocks) {
-      factor_block(scheduler, tiles, block, update, options.zero_other_triangle);
+      factor_block(flow, tiles, block, update, options.zero_other_triangle);
     }
   });
 
@@ -181,12 +185,12 @@ CholeskyResult factor(Context& context, MatrixView<T> a, const CholeskyOptions& 
 
 template <Scalar T>
 CholeskyResult cholesky(Context& context, MatrixView<T> a, const CholeskyOptions& options) {
-  return factor(context, a, options, AtBadPivot::stop);
+  return factor(context, a, options, StopAt::non_finite_or_pivot);
 }
 
 template <Scalar T>
 void cholesky_past_bad_pivot(Context& context, MatrixView<T> a, Triangle triangle) {
-  factor(context, a, {triangle}, AtBadPivot::go_on);
+  factor(context, a, {triangle}, StopAt::non_finite);
 }
 
 #define LAPILLI_CHOLESKY(T)                                                          \

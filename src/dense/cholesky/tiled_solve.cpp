@@ -7,6 +7,7 @@
 #include <limits>
 
 #include "dense/blas/arguments.hpp"
+#include "dense/blas/distribution.hpp"
 #include "dense/blas/placement.hpp"
 #include "dense/blas/tile_tasks.hpp"
 #include "lapilli/cholesky.hpp"
@@ -25,7 +26,7 @@ enum Checked : std::uint8_t { kFactor, kRightHandSide, kSolution };
 /// reads every tile of L once, on one device.
 template <Scalar T>
 struct Substitution {
-  Scheduler& s;
+  dense::TaskFlow& flow;
   TiledMatrix<const T> l;
   TiledMatrix<T> b;
   Form form;
@@ -42,8 +43,8 @@ struct Substitution {
   [[nodiscard]] Index order() const { return l.rows().extent; }
 
   [[nodiscard]] TaskTarget target(Index row, bool urgent) const {
-    const int device = owner_of_row(row, tiles(), s.device_count());
-    return urgent ? s.urgent(device) : s.bulk(device);
+    const int device = Distribution{tiles(), 1, flow.device_count()}.owner_from_end(row);
+    return urgent ? flow.urgent(device) : flow.bulk(device);
   }
 
   void forward(Range group) const {
@@ -178,14 +179,15 @@ void cholesky_solve(Context& context, ConstView<T> factor, MatrixView<T> b, Tria
   const Call call(context, dtype_of<T>, {lower.place, rhs.place}, gpus_for_tiled_solve(n, b.cols));
   const SolvePlan plan =
       make_plan(call.state(), call.devices(), lower.region(), rhs.region(), b.cols, dtype_of<T>);
-  Scheduler scheduler(call, flops_of<T>(n, n, b.cols));
+  Scheduler scheduler(call, StopAt::non_finite_or_pivot);
+  dense::TaskFlow flow(scheduler);
   const Substitution<T> substitution{
-      scheduler,
+      flow,
       scheduler.attach(lower.view, lower.place, plan.rows, plan.rows, Part::lower,
                        plan.factor_slots),
       scheduler.attach(rhs.view, rhs.place, plan.rows, plan.rhs_cols, Part::all, plan.rhs_slots),
       form, conjugate_b};
-  const DeviceStatus status = scheduler.run([&] {
+  const DeviceStatus status = scheduler.run(flops_of<T>(n, n, b.cols), [&] {
     const Index cols = plan.rhs_cols.count();
     for (Index j = 0; j < cols; j += plan.group) {
       substitution.solve({j, std::min(cols, j + plan.group)});

@@ -24,24 +24,23 @@ void Eig<T>::solve(Worker& w, MatrixBatch<const T> a, MatrixBatch<ComplexOf<T>> 
     const Workspace::Frame inner(w.workspace);
     std::swap(packed, spare);
     const auto coordinates = w.workspace.take<T>(order, order, a.count, Layout::row_major);
-    w.in_teams<T>(
-        ops::DiagonalizeGeneral<T>{work, values, spare, coordinates, &w.status().unconverged});
+    w.run<T>(ops::DiagonalizeGeneral<T>{work, values, spare, coordinates, &w.status().unconverged});
     B::gemm(w, 1, spare, coordinates, 0, packed);
   } else {
     w.kernels<T>().geev(work, values, packed);
   }
   if (order == 0) return;
-  w.in_teams<T>(ops::UnpackEigenvectors<T>{packed, values, vectors});
+  w.run<T>(ops::UnpackEigenvectors<T>{packed, values, vectors});
 
   const ops::EigenpairCheck<T> check{values, B::sum_squares(w, a),
                                      ops::eigenpair_tolerance<Real<T>>(order),
                                      &w.status().inaccurate};
   B::gemm(w, 1, a, packed, 0, spare);
-  w.each_entry<T>(ops::CheckEigenResiduals<T>{rejected, check, packed, spare});
+  w.run<T>(ops::CheckEigenResiduals<T>{rejected, check, packed, spare});
   // Our own back substitution already keeps the vectors of a repeated eigenvalue independent.
   if (in_teams) return;
   Qr<T>::factor(w, packed, w.workspace.take<T>(order, 1, a.count));
-  w.each_entry<T>(ops::CheckEigenvectorRank<T>{rejected, check, packed.diagonal()});
+  w.run<T>(ops::CheckEigenvectorRank<T>{rejected, check, packed.diagonal()});
 }
 
 template struct Eig<float>;

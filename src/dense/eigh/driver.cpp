@@ -7,7 +7,6 @@
 #include "dense/blas/methods.hpp"
 #include "dense/blas/scaling.hpp"
 #include "dense/blas/small_matrices.hpp"
-#include "dense/eigh/kernels.hpp"
 #include "dense/eigh/tridiagonal_solver.hpp"
 #include "dense/eigh/two_stage.hpp"
 #include "dense/qr/driver.hpp"
@@ -20,27 +19,25 @@ using Goal = HermitianTask::Goal;
 template <Scalar T>
 void reduce_by_columns(Worker& w, MatrixBatch<T> a, MatrixBatch<Real<T>> diagonals,
                        MatrixBatch<T> taus) {
-  const auto kernels = HermitianKernels<T>::of(w);
   const Workspace::Frame frame(w.workspace);
   ops::ColumnStep<T> step{a, diagonals, taus, w.workspace.take<T>(a.rows, 2, a.count), 0};
   Blas<T>::mirror(w, a);
   for (; !w.is_query() && step.k < a.rows; ++step.k) {
-    kernels->run(ops::StartColumnStep<T>{step});
-    kernels->run(ops::FinishColumnStep<T>{step});
+    w.run<T>(ops::StartColumnStep<T>{step});
+    w.run<T>(ops::FinishColumnStep<T>{step});
   }
 }
 
 /// The one-stage reduction of the lower triangle. It may overwrite the upper one.
 template <Scalar T>
 void hetrd(Worker& w, MatrixBatch<T> a, MatrixBatch<Real<T>> diagonals, MatrixBatch<T> taus) {
-  const auto kernels = HermitianKernels<T>::of(w);
-  if (kernels->is_small(a)) {
-    return kernels->run(ops::SmallReduction<T>{a, diagonals.take_cols(0, 1),
-                                               diagonals.take_cols(1, 1), taus, nullptr});
+  if (w.kernels<T>().reduces_in_registers(a)) {
+    return w.run<T>(ops::SmallReduction<T>{a, diagonals.take_cols(0, 1), diagonals.take_cols(1, 1),
+                                           taus, nullptr});
   }
   Blas<Real<T>>::set_identity(w, diagonals, 0);
   if (a.rows == 1 || uses_teams(w, &Tuning::team_hetrd, a.rows, a.count)) {
-    kernels->run(ops::ReduceHermitian<T>{a, diagonals, taus});
+    w.run<T>(ops::ReduceHermitian<T>{a, diagonals, taus});
   } else if (leaves_to_lapack(w, a.rows)) {
     w.kernels<T>().hetrd(a, diagonals, taus);
   } else {
@@ -65,10 +62,9 @@ void diagonalize(Worker& w, MatrixBatch<T> a, MatrixBatch<Real<T>> values, bool 
   using R = Real<T>;
   const Workspace::Frame frame(w.workspace);
   const Index n = a.rows;
-  const auto kernels = HermitianKernels<T>::of(w);
   StatusFlag* const failure = &w.status().unconverged;
   if (vectors && a.count == 1 && n >= w.tuning().jacobi_from &&
-      kernels->try_run(ops::JacobiEigh<T>{a, values, failure})) {
+      w.kernels<T>().try_run(ops::JacobiEigh<T>{a, values, failure})) {
     return;
   }
   if ((a.count > 1 || n <= kLargestIterated) && Small<T>::takes_eigh(w, n, a.count)) {
@@ -78,7 +74,7 @@ void diagonalize(Worker& w, MatrixBatch<T> a, MatrixBatch<Real<T>> values, bool 
   const auto diagonals = w.workspace.take<R>(n, 2, a.count);
   const auto taus = w.workspace.take<T>(n - 1, 1, a.count);
   hetrd(w, a, diagonals, taus);
-  if (!vectors) return kernels->run(ops::Bisect<R>{diagonals, values, 0});
+  if (!vectors) return w.kernels<T>().bisect(ops::Bisect<R>{diagonals, values, 0});
 
   const auto z = w.workspace.take<T>(n, n, a.count);
   {
@@ -95,10 +91,9 @@ void diagonalize(Worker& w, MatrixBatch<T> a, MatrixBatch<Real<T>> values, bool 
 }  // namespace
 
 template <Scalar T>
-typename Hermitian<T>::Answer Hermitian<T>::in_two_stages(DeviceGroup& device_group,
-                                                          const HermitianTask& task,
+typename Hermitian<T>::Answer Hermitian<T>::in_two_stages(TaskFlow& flow, const HermitianTask& task,
                                                           const Columns<T>& a) {
-  TwoStage<T> reduction(device_group, a, task.gives_matrix());
+  TwoStage<T> reduction(flow, a, task.gives_matrix());
   reduction.scale();
   reduction.reduce_to_band();
   reduction.chase_bulges();
@@ -114,8 +109,8 @@ typename Hermitian<T>::Answer Hermitian<T>::in_two_stages(DeviceGroup& device_gr
       return {diagonals, taus, matrix};
     }
     default: {
-      const auto z = Columns<T>::take(device_group, a.rows,
-                                      distribution_for(task.wanted.size(), device_group.size()));
+      const auto z =
+          Columns<T>::take(flow, a.rows, distribution_for(task.wanted.size(), flow.device_count()));
       const MatrixBatch<R> values = reduction.eigenpairs(task.wanted, z);
       reduction.back_transform_stage2(z);
       reduction.back_transform_stage1(z);
@@ -128,18 +123,20 @@ template <Scalar T>
 void Hermitian<T>::in_two_stages(Worker& w, const HermitianTask& task, MatrixBatch<T> a,
                                  MatrixBatch<R> reals, MatrixBatch<T> taus) {
   const Range wanted = task.wanted;
-  SingleDevice device_group(w);
   for (Index i = 0; i < w.workspace.members_to_visit(a.count); ++i) {
-    const Workspace::Frame frame(w.workspace);
     const MatrixBatch<T> own = a.members(i, 1);
     Blas<T>::mirror(w, own);
-    const Answer answer =
-        in_two_stages(device_group, task, {a.rows, distribution_for(a.rows, 1), {own}});
-    Blas<R>::copy(w, reals.members(i, 1).take_rows(wanted.begin, wanted.size()), answer.reals);
-    if (task.goal == Goal::packed) Blas<T>::copy(w, taus.members(i, 1), answer.taus);
-    if (task.gives_matrix()) {
-      Blas<T>::copy(w, own.take_cols(wanted.begin, wanted.size()), answer.matrix.held.front());
-    }
+    TaskFlow::within(w, a.rows >= w.tuning().look_ahead_from, [&](TaskFlow& flow) {
+      const auto keep = [&]<class X>(MatrixBatch<X> to, MatrixBatch<X> from) {
+        flow.urgent(0).submit(0, {.in = {from}, .inout = {to}},
+                              [=](Worker& worker) { Blas<X>::copy(worker, to, from); });
+      };
+      const Answer answer = in_two_stages(flow, task, {a.rows, distribution_for(a.rows, 1), {own}});
+      keep(reals.members(i, 1).take_rows(wanted.begin, wanted.size()), answer.reals);
+      if (task.goal == Goal::packed) keep(taus.members(i, 1), answer.taus);
+      if (task.gives_matrix())
+        keep(own.take_cols(wanted.begin, wanted.size()), answer.matrix.held.front());
+    });
   }
 }
 
@@ -159,7 +156,7 @@ void Hermitian<T>::in_one_stage(Worker& w, const HermitianTask& task, bool needs
   Scaling<R>::apply(w, reals, Part::all, scale);
   if (task.goal == Goal::diagonals_and_q) form_q_unblocked<T>(w, a, taus);
   if (task.goal == Goal::packed) {
-    HermitianKernels<T>::of(w)->run(ops::InsertDiagonals<T>{a, reals, 0});
+    w.run<T>(ops::InsertDiagonals<T>{a, reals, 0});
   }
 }
 
@@ -171,7 +168,7 @@ bool Hermitian<T>::two_stages_are_faster(Worker& w, const HermitianTask& task, I
   if (task.gives_matrix())
     least = (task.spectral() ? tuning.two_stage_vectors : tuning.two_stage_reflectors)[dtype_of<T>];
   if (count > 1) least = std::max(least, tuning.two_stage_batches);
-  return order >= least && HermitianKernels<T>::of(w)->suit_two_stages(task.gives_matrix());
+  return order >= least && w.kernels<T>().suit_two_stages(task.gives_matrix());
 }
 
 template <Scalar T>
@@ -189,14 +186,13 @@ void solve_tridiagonal(Worker& w, MatrixBatch<R> diagonals, Range wanted, Matrix
   const Index n = diagonals.rows;
   const Exponents scale =
       S::remove(w, true, diagonals, Part::all, S::Each::member, S::Rule::to_ordinary);
-  const auto kernels = HermitianKernels<R>::of(w);
   if (vectors.empty()) {
-    kernels->run(ops::Bisect<R>{diagonals, values, wanted.begin});
+    w.kernels<R>().bisect(ops::Bisect<R>{diagonals, values, wanted.begin});
   } else if (n <= w.tuning().team_eigh.alone || Small<R>::takes_eigh(w, n, diagonals.count)) {
     const auto dense = w.workspace.take<R>(n, n, diagonals.count);
     const auto all = w.workspace.take<R>(n, 1, diagonals.count);
     Blas<R>::set_identity(w, dense, 0);
-    kernels->run(ops::InsertDiagonals<R>{dense, diagonals, 0});
+    w.run<R>(ops::InsertDiagonals<R>{dense, diagonals, 0});
     Small<R>::eigh(w, dense, all, true);
     Blas<R>::copy(w, values, all.take_rows(wanted.begin, wanted.size()));
     Blas<R>::copy(w, vectors, dense.take_cols(wanted.begin, wanted.size()));

@@ -32,9 +32,8 @@ struct Hermitian {
   };
 
   /// `a` holds both triangles, is distributed by distribution_for(), and is destroyed. The answer
-  /// is in the device group's workspace, with `reals` and `taus` on the first device.
-  static Answer in_two_stages(DeviceGroup& device_group, const HermitianTask& task,
-                              const Columns<T>& a);
+  /// is in the task flow's workspace, with `reals` and `taus` on the first device.
+  static Answer in_two_stages(TaskFlow& flow, const HermitianTask& task, const Columns<T>& a);
 
   // The next two read the lower triangles of a column-major batch, and overwrite its wanted columns
   // with Answer::matrix. `reals` has as many rows as `a`. Only Goal::packed needs `taus`.

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "dense/blas/blas.hpp"
-#include "dense/eigh/kernels.hpp"
 #include "dense/qr/driver.hpp"
 
 namespace lapilli::dense {
@@ -26,7 +25,7 @@ MatrixBatch<T> inner_products(Worker& w, MatrixBatch<T> a, MatrixBatch<T> b) {
     return x.take_rows(kPieces * length, a.rows % kPieces);
   };
   Blas<T>::gemm(w, 1, adjoint(pieces(a)), pieces(b), 0, terms);
-  HermitianKernels<T>::of(w)->run(ops::SumProducts<T>{sum, terms, rest(a), rest(b)});
+  w.run<T>(ops::SumProducts<T>{sum, terms, rest(a), rest(b)});
   return sum;
 }
 
@@ -36,18 +35,17 @@ void factor_panel(Worker& w, MatrixBatch<T> panel, MatrixBatch<T> taus, MatrixBa
                   MatrixBatch<T> t) {
   using B = Blas<T>;
   const Workspace::Frame frame(w.workspace);
-  if (HermitianKernels<T>::of(w)->try_factor_panel(panel, taus, v, t)) return;
+  if (w.kernels<T>().try_factor_panel(panel, taus, v, t)) return;
   const Index reflectors = std::min(panel.rows, panel.cols);
   B::set_identity(w, taus, 0);
   Qr<T>::factor(w, panel, taus.take_rows(0, reflectors));
   B::copy(w, v, panel, {.part = Part::strictly_lower});
-  w.each_entry<T>(ops::Fill<T>{v.take_rows(0, reflectors), Part::upper, 1});
+  w.run<T>(ops::Fill<T>{v.take_rows(0, reflectors), Part::upper, 1});
   // The compact WY factor solves (I + diag(τ) N) T = diag(τ), where N is Vᴴ V above the diagonal.
   const auto gram = w.workspace.take<T>(t.rows, t.cols, 1);
   B::gemm(w, 1, adjoint(v), v, 0, gram);
   B::set_identity(w, t);
-  for (const MatrixBatch<T>& side : {gram, t})
-    w.each_entry<T>(ops::ScaleRows<T>{side, taus, false});
+  for (const MatrixBatch<T>& side : {gram, t}) w.run<T>(ops::ScaleRows<T>{side, taus, false});
   B::trsm(w, {gram, Triangle::upper, true}, t);
 }
 

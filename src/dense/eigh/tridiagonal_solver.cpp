@@ -9,7 +9,6 @@
 #include "dense/blas/blas.hpp"
 #include "dense/blas/methods.hpp"
 #include "dense/blas/small_matrices.hpp"
-#include "dense/eigh/kernels.hpp"
 
 namespace lapilli::dense {
 namespace {
@@ -77,6 +76,7 @@ DivideAndConquer<R>::DivideAndConquer(Workspace& workspace, MatrixBatch<const R>
        m.roots, m.inverse_norms);
   m.couplings = diagonals.take_cols(1, 1);
   m.values = values_.data;
+  end_ = reinterpret_cast<R*>(workspace.take(0));
 }
 
 template <class R>
@@ -99,7 +99,7 @@ template <class R>
 void DivideAndConquer<R>::solve_leaves(Worker& w) const {
   const TreeLevel leaves = root_.with_span(1);
   const MatrixBatch<R> matrices = vectors_of(leaves);
-  HermitianKernels<R>::of(w)->run(ops::TearLeaves<R>{matrices, leaves, diagonals_});
+  w.run<R>(ops::TearLeaves<R>{matrices, leaves, diagonals_});
   for (const NodeGroup group : groups_of(leaves)) {
     const Range rows = leaves.rows(group.first);
     const Index apart = leaves.rows(group.first + group.step).begin - rows.begin;
@@ -112,15 +112,14 @@ void DivideAndConquer<R>::solve_leaves(Worker& w) const {
 
 template <class R>
 void DivideAndConquer<R>::solve(Worker& w) const {
-  const auto kernels = HermitianKernels<R>::of(w);
   solve_leaves(w);
   for (TreeLevel level = root_.with_span(2);; level = level.above()) {
     const ops::Merges<R> m = merges_of(level);
-    kernels->run(ops::SortPoles<R>{m.each_row(), m});
-    kernels->run(ops::Deflate<R>{m.each_row().take_rows(0, 1), m});
-    kernels->run(ops::FindRoots<R>{m.each_row(), m});
-    kernels->run(ops::RecomputeWeights<R>{m.each_row(), m});
-    kernels->run(ops::OrderRoots<R>{m.each_row(), m});
+    w.run<R>(ops::SortPoles<R>{m.each_row(), m});
+    w.run<R>(ops::Deflate<R>{m.each_row().take_rows(0, 1), m});
+    w.run<R>(ops::FindRoots<R>{m.each_row(), m});
+    w.run<R>(ops::RecomputeWeights<R>{m.each_row(), m});
+    w.run<R>(ops::OrderRoots<R>{m.each_row(), m});
     if (level.nodes_per_member() == 1) return;
     multiply(w, level, 0, vectors_of(level));
   }
@@ -136,7 +135,6 @@ void DivideAndConquer<R>::form_vectors(Worker& w, Index first, MatrixBatch<R> ve
 template <class R>
 void DivideAndConquer<R>::multiply(Worker& w, TreeLevel level, Index first,
                                    MatrixBatch<R> vectors) const {
-  const auto kernels = HermitianKernels<R>::of(w);
   const ops::Merges<R> m = merges_of(level);
   const Index width = std::clamp<Index>(round_up(root_.order / 4 + 1, 128), 256, 4096);
   for (Index col = 0; col < vectors.cols; col += width) {
@@ -145,8 +143,8 @@ void DivideAndConquer<R>::multiply(Worker& w, TreeLevel level, Index first,
     const auto u =
         w.workspace.take<R>(level.largest(), round_up(cols, 2), level.nodes(), Layout::row_major)
             .take_cols(0, cols);
-    kernels->run(ops::FormVectors<R>{u, m, first + col});
-    kernels->run(ops::UndoRotations<R>{u.take_rows(0, 1), m, first + col, u});
+    w.run<R>(ops::FormVectors<R>{u, m, first + col});
+    w.run<R>(ops::UndoRotations<R>{u.take_rows(0, 1), m, first + col, u});
     for (const NodeGroup group : groups_of(level)) {
       const Index own = std::clamp<Index>(level.rows(group.first).size() - first - col, 0, cols);
       Index row = 0;

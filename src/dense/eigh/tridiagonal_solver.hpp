@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "dense/eigh/kernels.hpp"
+#include "dense/blas/worker.hpp"
 
 namespace lapilli::dense {
 
@@ -13,6 +13,11 @@ class DivideAndConquer {
  public:
   /// `diagonals` holds the diagonal and the subdiagonal, whose entries must be far from overflow.
   DivideAndConquer(Workspace& workspace, MatrixBatch<const R> diagonals);
+
+  /// All the workspace that it holds, for a task to depend on.
+  [[nodiscard]] MatrixBatch<R> memory() const {
+    return MatrixBatch<R>::of(col_major(values_.data, end_ - values_.data, 1));
+  }
 
   void solve(Worker& w) const;
   /// The eigenvalues in ascending order, after solve().
@@ -26,7 +31,7 @@ class DivideAndConquer {
       const Workspace::Frame frame(w.workspace);
       const auto reals = w.workspace.take<R>(vectors.rows, vectors.cols, vectors.count);
       form_vectors(w, first, reals);
-      HermitianKernels<T>::of(w)->run(ops::FromReals<T>{vectors, reals});
+      w.run<T>(ops::FromReals<T>{vectors, reals});
     } else {
       form_vectors(w, first, vectors);
     }
@@ -44,6 +49,7 @@ class DivideAndConquer {
   /// The levels below the root alternate between these two buffers for their eigenvectors.
   std::array<R*, 2> buffers_{};
   ops::Merges<R> lists_{};
+  R* end_ = nullptr;
 };
 
 }  // namespace lapilli::dense

@@ -2,7 +2,6 @@
 
 #include "dense/blas/blas.hpp"
 #include "dense/blas/scaling.hpp"
-#include "dense/eigh/kernels.hpp"
 #include "dense/eigh/tridiagonal_solver.hpp"
 #include "dense/qr/driver.hpp"
 
@@ -13,13 +12,12 @@ using ops::kBand;
 
 /// Calls `produce(to)` to fill a block on device `maker`, which then goes to its home on `owner`.
 template <class X, class Produce>
-void make_for(DeviceGroup& device_group, int owner, MatrixBatch<X> home, int maker,
-              const Produce& produce) {
+void make_for(TaskFlow& flow, int owner, MatrixBatch<X> home, int maker, const Produce& produce) {
   if (maker == owner) return produce(home);
-  const Workspace::Frame frame(device_group.workspace(maker));
-  const auto made = device_group.workspace(maker).take<X>(home.rows, home.cols, 1);
+  const Workspace::Frame frame(flow.workspace(maker));
+  const auto made = flow.workspace(maker).take<X>(home.rows, home.cols, 1);
   produce(made);
-  device_group.send(owner, home, maker, made);
+  flow.send(owner, home, maker, made);
 }
 
 /// Splits the columns into ascending ranges that each have one owner. On a single device they are
@@ -44,87 +42,92 @@ Distribution distribution_for(Index cols, int devices) {
 }
 
 template <Scalar T>
-TwoStage<T>::TwoStage(DeviceGroup& device_group, Columns<T> a, bool keep_q)
-    : device_group_(device_group),
+TwoStage<T>::TwoStage(TaskFlow& flow, Columns<T> a, bool keep_q)
+    : flow_(flow),
       a_(std::move(a)),
       n_(a_.rows),
       keep_q_(keep_q),
-      exponent_(device_group, 1, 1),
-      taus_(device_group, n_, 1),
-      diagonals_(device_group.workspace(0).take<R>(n_, 2, 1)) {}
+      exponent_(flow, 1, 1),
+      taus_(flow, n_, 1),
+      diagonals_(flow.workspace(0).take<R>(n_, 2, 1)) {}
 
 template <Scalar T>
 void TwoStage<T>::scale() {
-  const DeviceGroup::Frame frame(device_group_);
-  const auto ranges = device_group_.workspace(0).take<ops::ExponentRange>(n_, 1, 1);
-  for (int d = 0, done = 0; d < device_group_.size(); done += static_cast<int>(a_.held[d++].cols)) {
+  const TaskFlow::Frame frame(flow_);
+  const auto ranges = flow_.workspace(0).take<ops::ExponentRange>(n_, 1, 1);
+  for (int d = 0, done = 0; d < flow_.device_count(); done += static_cast<int>(a_.held[d++].cols)) {
     const MatrixBatch<T> held = a_.held[d];
     if (held.empty()) continue;
-    make_for(device_group_, 0, ranges.take_rows(done, held.cols), d,
+    make_for(flow_, 0, ranges.take_rows(done, held.cols), d,
              [&](MatrixBatch<ops::ExponentRange> to) {
-               device_group_.run(d, 0, [=](Worker& w) {
-                 w.in_teams<T>(ops::MeasureColumns<T>{held, Part::all, to});
+               flow_.urgent(d).submit(0, {.in = {held}, .inout = {to}}, [=](Worker& w) {
+                 w.run<T>(ops::MeasureColumns<T>{held, Part::all, to});
                });
              });
   }
-  device_group_.run(0, 0, [ranges, chosen = exponent_[0]](Worker& w) {
-    w.in_teams<T>(ops::ChooseExponents{chosen, ranges, {ops::kScale, ops::kScale}});
+  const MatrixBatch<int> chosen = exponent_[0];
+  flow_.urgent(0).submit(0, {.in = {ranges}, .inout = {chosen}}, [=](Worker& w) {
+    w.run<T>(ops::ChooseExponents{chosen, ranges, {ops::kScale, ops::kScale}});
   });
   exponent_.broadcast(0, {0, 1}, {0, 1});
-  for (int d = 0; d < device_group_.size(); ++d) {
-    device_group_.run(d, 0, [held = a_.held[d], scale = Exponents{exponent_[d].data}](Worker& w) {
-      Scaling<T>::apply(w, held, Part::all, -scale);
-    });
+  for (int d = 0; d < flow_.device_count(); ++d) {
+    if (a_.held[d].empty()) continue;
+    flow_.urgent(d).submit(0, {.in = {exponent_[d]}, .inout = {a_.held[d]}},
+                           [held = a_.held[d], scale = Exponents{exponent_[d].data}](Worker& w) {
+                             Scaling<T>::apply(w, held, Part::all, -scale);
+                           });
   }
 }
 
 template <Scalar T>
 void TwoStage<T>::reduce_to_band() {
-  dense::reduce_to_band(device_group_, a_, taus_);
+  dense::reduce_to_band(flow_, a_, taus_);
 }
 
 template <Scalar T>
 void TwoStage<T>::chase_bulges() {
-  const DeviceGroup::Frame frame(device_group_);
-  const auto band = device_group_.workspace(0).take<T>(ops::kBandRows, n_ + ops::kBandPadding, 1);
-  device_group_.run(0, 0, [padding = band.take_cols(n_, ops::kBandPadding)](Worker& w) {
-    Blas<T>::set_identity(w, padding, 0);
-  });
+  const TaskFlow::Frame frame(flow_);
+  const auto band = flow_.workspace(0).take<T>(ops::kBandRows, n_ + ops::kBandPadding, 1);
+  const MatrixBatch<T> padding = band.take_cols(n_, ops::kBandPadding);
+  flow_.urgent(0).submit(0, {.inout = {padding}},
+                         [=](Worker& w) { Blas<T>::set_identity(w, padding, 0); });
   std::vector<Range> spans = spans_of(a_.distribution, n_ + 1);
   for (const Range cols : spans) {
     const MatrixBatch<T> columns = a_[cols].take_rows(cols.begin, n_ - cols.begin);
-    make_for(device_group_, 0, band.take_cols(cols.begin, cols.size()), a_.owner(cols),
-             [&](MatrixBatch<T> to) {
-               device_group_.run(a_.owner(cols), 0, [=](Worker& w) {
-                 HermitianKernels<T>::of(w)->run(ops::ExtractBand<T>{to, columns});
-               });
-             });
+    make_for(
+        flow_, 0, band.take_cols(cols.begin, cols.size()), a_.owner(cols), [&](MatrixBatch<T> to) {
+          flow_.urgent(a_.owner(cols)).submit(0, {.in = {columns}, .inout = {to}}, [=](Worker& w) {
+            w.run<T>(ops::ExtractBand<T>{to, columns});
+          });
+        });
   }
 
   if (!keep_q_) spans = {{0, n_}};
   for (auto cols = spans.rbegin(); cols != spans.rend(); ++cols) {
-    const DeviceGroup::Frame for_copy(device_group_);
+    const TaskFlow::Frame for_copy(flow_);
     const Range rows{0, cols->end};
-    const ops::Sweeps<T> sweeps{
-        n_, *cols, keep_q_ ? a_.fetch(device_group_, 0, rows, *cols) : MatrixBatch<T>{}};
-    device_group_.run(0, flops_of<T>(cols->size(), cols->begin + cols->end, Index{3} * kBand),
-                      [=](Worker& w) { HermitianKernels<T>::of(w)->chase_bulges(band, sweeps); });
+    const ops::Sweeps<T> sweeps{n_, *cols,
+                                keep_q_ ? a_.fetch(flow_, 0, rows, *cols) : MatrixBatch<T>{}};
+    flow_.urgent(0).submit(flops_of<T>(cols->size(), cols->begin + cols->end, Index{3} * kBand),
+                           {.inout = {band, sweeps.stored}},
+                           [=](Worker& w) { w.kernels<T>().chase_bulges(band, sweeps); });
     if (keep_q_ && a_.owner(*cols) != 0) {
-      device_group_.send(a_.owner(*cols), a_[*cols].take_rows(0, rows.end), 0, sweeps.stored);
+      flow_.send(a_.owner(*cols), a_[*cols].take_rows(0, rows.end), 0, sweeps.stored);
     }
   }
-  device_group_.run(0, 0, [band, to = diagonals_](Worker& w) {
-    HermitianKernels<T>::of(w)->run(ops::ExtractDiagonals<T>{to, band});
-  });
+  flow_.urgent(0).submit(
+      0, {.in = {band}, .inout = {diagonals_}},
+      [band, to = diagonals_](Worker& w) { w.run<T>(ops::ExtractDiagonals<T>{to, band}); });
 }
 
 template <Scalar T>
 MatrixBatch<Real<T>> TwoStage<T>::unscaled(MatrixBatch<const R> a) const {
-  const auto copy = device_group_.workspace(0).take<R>(a.rows, a.cols, 1);
-  device_group_.run(0, 0, [a, copy, scale = Exponents{exponent_[0].data}](Worker& w) {
-    Blas<R>::copy(w, copy, a);
-    Scaling<R>::apply(w, copy, Part::all, scale);
-  });
+  const auto copy = flow_.workspace(0).take<R>(a.rows, a.cols, 1);
+  flow_.urgent(0).submit(0, {.in = {a, exponent_[0]}, .inout = {copy}},
+                         [a, copy, scale = Exponents{exponent_[0].data}](Worker& w) {
+                           Blas<R>::copy(w, copy, a);
+                           Scaling<R>::apply(w, copy, Part::all, scale);
+                         });
   return copy;
 }
 
@@ -135,10 +138,11 @@ MatrixBatch<Real<T>> TwoStage<T>::diagonals() const {
 
 template <Scalar T>
 MatrixBatch<Real<T>> TwoStage<T>::eigenvalues(Range wanted) const {
-  const auto values = device_group_.workspace(0).take<R>(wanted.size(), 1, 1);
-  device_group_.run(0, 0, [op = ops::Bisect<R>{diagonals_, values, wanted.begin}](Worker& w) {
-    HermitianKernels<R>::of(w)->run(op);
-  });
+  const auto values = flow_.workspace(0).take<R>(wanted.size(), 1, 1);
+  flow_.urgent(0).submit(0, {.in = {diagonals_}, .inout = {values}},
+                         [op = ops::Bisect<R>{diagonals_, values, wanted.begin}](Worker& w) {
+                           w.kernels<R>().bisect(op);
+                         });
   return unscaled(values);
 }
 
@@ -146,21 +150,23 @@ MatrixBatch<Real<T>> TwoStage<T>::eigenvalues(Range wanted) const {
 /// disagree on the basis for a cluster of eigenvalues.
 template <Scalar T>
 MatrixBatch<Real<T>> TwoStage<T>::eigenpairs(Range wanted, const Columns<T>& z) const {
-  const auto values = device_group_.workspace(0).take<R>(wanted.size(), 1, 1);
+  const auto values = flow_.workspace(0).take<R>(wanted.size(), 1, 1);
   {
-    const DeviceGroup::Frame frame(device_group_);
-    const DivideAndConquer<R> solver(device_group_.workspace(0), diagonals_);
-    device_group_.run(0, flops_of<R>(n_, n_, n_) / 6, [=](Worker& w) {
-      solver.solve(w);
-      Blas<R>::copy(w, values, solver.values().take_rows(wanted.begin, wanted.size()));
-    });
-    const Index width = device_group_.size() == 1 ? 4 * z.distribution.width : z.distribution.width;
+    const TaskFlow::Frame frame(flow_);
+    const DivideAndConquer<R> solver(flow_.workspace(0), diagonals_);
+    flow_.urgent(0).submit(
+        flops_of<R>(n_, n_, n_) / 6, {.in = {diagonals_}, .inout = {solver.memory(), values}},
+        [=](Worker& w) {
+          solver.solve(w);
+          Blas<R>::copy(w, values, solver.values().take_rows(wanted.begin, wanted.size()));
+        });
+    const Index width = flow_.device_count() == 1 ? 4 * z.distribution.width : z.distribution.width;
     for (Index col = 0; col < wanted.size(); col += width) {
       const Range cols{col, std::min(wanted.size(), col + width)};
-      make_for(device_group_, z.owner(cols), z[cols], 0, [&](MatrixBatch<T> to) {
-        device_group_.run(0, flops_of<R>(n_, n_, to.cols) / 2, [=](Worker& w) {
-          solver.template form_vectors_in<T>(w, wanted.begin + col, to);
-        });
+      make_for(flow_, z.owner(cols), z[cols], 0, [&](MatrixBatch<T> to) {
+        flow_.urgent(0).submit(
+            flops_of<R>(n_, n_, to.cols) / 2, {.in = {diagonals_}, .inout = {solver.memory(), to}},
+            [=](Worker& w) { solver.template form_vectors_in<T>(w, wanted.begin + col, to); });
       });
     }
   }
@@ -170,47 +176,53 @@ MatrixBatch<Real<T>> TwoStage<T>::eigenpairs(Range wanted, const Columns<T>& z) 
 template <Scalar T>
 void TwoStage<T>::back_transform_stage2(const Columns<T>& z, std::optional<Index> shift) const {
   constexpr Index kSweepsAtOnce = 512;
+  const TaskFlow::Frame frame(flow_);
+  ColumnBroadcast<T> broadcast(flow_, a_);
   for (const Range cols : spans_of(a_.distribution, kSweepsAtOnce)) {
-    const DeviceGroup::Frame frame(device_group_);
-    const std::vector<MatrixBatch<T>> stored = a_.share(device_group_, {0, cols.end}, cols);
-    for (int d = 0; d < device_group_.size(); ++d) {
+    const std::vector<MatrixBatch<T>> stored = broadcast.next({0, cols.end}, cols);
+    for (int d = 0; d < flow_.device_count(); ++d) {
       const ops::Sweeps<const T> sweeps{n_, cols, stored[d]};
       const MatrixBatch<T> own = z.from(d, shift ? sweeps.numbers().begin - *shift : 0);
-      device_group_.run(d, flops_of<T>(cols.size(), cols.begin + cols.end, own.cols),
-                        [=](Worker& w) { HermitianKernels<T>::of(w)->apply_sweeps(sweeps, own); });
+      if (own.empty()) continue;
+      flow_.bulk(d).submit(flops_of<T>(cols.size(), cols.begin + cols.end, own.cols),
+                           {.in = {stored[d]}, .inout = {own}},
+                           [=](Worker& w) { w.kernels<T>().apply_sweeps(sweeps, own); });
     }
   }
 }
 
 template <Scalar T>
 void TwoStage<T>::back_transform_stage1(const Columns<T>& z) const {
+  const TaskFlow::Frame frame(flow_);
+  ColumnBroadcast<T> broadcast(flow_, a_);
   for (Index index = a_.distribution.blocks() - 1; index >= 0; --index) {
-    const DeviceGroup::Frame frame(device_group_);
     const Range block = a_.distribution.block(index);
     const Range cols{block.begin, std::min(block.end, n_ - kBand)};
     const Range rows{block.begin + kBand, n_};
     if (cols.size() <= 0) continue;
     taus_.broadcast(a_.owner(cols), cols, {0, 1});
-    const std::vector<MatrixBatch<T>> reflectors = a_.share(device_group_, rows, cols);
-    for (int d = 0; d < device_group_.size(); ++d) {
+    const std::vector<MatrixBatch<T>> reflectors = broadcast.next(rows, cols);
+    for (int d = 0; d < flow_.device_count(); ++d) {
       const MatrixBatch<T> own = z.held[d].take_rows(rows.begin, rows.size());
-      device_group_.run(
-          d, 2 * flops_of<T>(own.rows, own.cols, cols.size()),
-          [own, v = reflectors[d], taus = taus_[d].take_rows(cols.begin, cols.size())](Worker& w) {
-            Qr<T>::apply(w, v, taus, false, own);
-          });
+      if (own.empty()) continue;
+      const MatrixBatch<T> v = reflectors[d];
+      const MatrixBatch<T> taus = taus_[d].take_rows(cols.begin, cols.size());
+      flow_.bulk(d).submit(2 * flops_of<T>(own.rows, own.cols, cols.size()),
+                           {.in = {v, taus}, .inout = {own}},
+                           [=](Worker& w) { Qr<T>::apply(w, v, taus, false, own); });
     }
   }
 }
 
 template <Scalar T>
 Columns<T> TwoStage<T>::form_q(Index shift) const {
-  const auto q = Columns<T>::take(device_group_, n_, a_.distribution);
+  const auto q = Columns<T>::take(flow_, n_, a_.distribution);
   for (const Range cols : spans_of(q.distribution, n_ + 1)) {
-    device_group_.run(q.owner(cols), 0, [own = q[cols], top = cols.begin + shift](Worker& w) {
-      Blas<T>::set_identity(w, own.take_rows(0, top), 0);
-      Blas<T>::set_identity(w, own.take_rows(top, own.rows - top));
-    });
+    flow_.bulk(q.owner(cols))
+        .submit(0, {.inout = {q[cols]}}, [own = q[cols], top = cols.begin + shift](Worker& w) {
+          Blas<T>::set_identity(w, own.take_rows(0, top), 0);
+          Blas<T>::set_identity(w, own.take_rows(top, own.rows - top));
+        });
   }
   back_transform_stage2(q, shift);
   back_transform_stage1(q);
@@ -222,18 +234,20 @@ Columns<T> TwoStage<T>::form_q(Index shift) const {
 template <Scalar T>
 typename TwoStage<T>::Packed TwoStage<T>::pack() {
   const Packed packed{form_q(1), diagonals(), taus_[0].take_rows(0, n_ - 1)};
-  reconstruct_reflectors(device_group_, packed.matrix, taus_, packed.diagonals);
+  reconstruct_reflectors(flow_, packed.matrix, taus_, packed.diagonals);
   for (const Range cols : spans_of(a_.distribution, n_ + 1)) {
-    const DeviceGroup::Frame frame(device_group_);
+    const TaskFlow::Frame frame(flow_);
     const int owner = a_.owner(cols);
     MatrixBatch<R> diagonals = packed.diagonals;
     if (owner != 0) {
-      diagonals = device_group_.workspace(owner).take<R>(n_, 2, 1);
-      device_group_.send(owner, diagonals, 0, packed.diagonals);
+      diagonals = flow_.workspace(owner).take<R>(n_, 2, 1);
+      flow_.send(owner, diagonals, 0, packed.diagonals);
     }
-    device_group_.run(owner, 0,
-                      [op = ops::InsertDiagonals<T>{packed.matrix[cols], diagonals, cols.begin}](
-                          Worker& w) { HermitianKernels<T>::of(w)->run(op); });
+    flow_.urgent(owner).submit(
+        0, {.in = {diagonals}, .inout = {packed.matrix[cols]}},
+        [op = ops::InsertDiagonals<T>{packed.matrix[cols], diagonals, cols.begin}](Worker& w) {
+          w.run<T>(op);
+        });
   }
   return packed;
 }

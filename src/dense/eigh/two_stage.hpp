@@ -1,8 +1,8 @@
 #pragma once
 
-// The two-stage tridiagonal reduction A = Q T Qᴴ (LAPACK's hetrd_2stage) on a device group of any
-// size: dense to band by GEMM, then band to tridiagonal by bulge chasing on the first device.
-// Results are allocated from the group's workspace.
+// The two-stage tridiagonal reduction A = Q T Qᴴ (LAPACK's hetrd_2stage) on any number of
+// devices: dense to band by GEMM, then band to tridiagonal by bulge chasing on the first device.
+// Results are allocated from the task flow's workspace.
 
 #include "dense/blas/columns.hpp"
 
@@ -17,7 +17,7 @@ class TwoStage {
   using R = Real<T>;
 
   /// `a` holds both triangles, is distributed by distribution_for(), and receives the reflectors.
-  TwoStage(DeviceGroup& device_group, Columns<T> a, bool keep_q);
+  TwoStage(TaskFlow& flow, Columns<T> a, bool keep_q);
 
   // The steps of the reduction, in their order.
 
@@ -54,7 +54,7 @@ class TwoStage {
  private:
   [[nodiscard]] MatrixBatch<R> unscaled(MatrixBatch<const R> a) const;
 
-  DeviceGroup& device_group_;
+  TaskFlow& flow_;
   Columns<T> a_;
   Index n_;
   bool keep_q_;
@@ -67,13 +67,13 @@ class TwoStage {
 
 /// The first stage. It leaves the reflectors below the band, and overwrites the upper triangle.
 template <Scalar T>
-void reduce_to_band(DeviceGroup& device_group, const Columns<T>& a, const Replicas<T>& taus);
+void reduce_to_band(TaskFlow& flow, const Columns<T>& a, const Replicas<T>& taus);
 
 /// Finds the reflectors whose product is `q` up to column signs, and overwrites `q` with their
 /// tails. The columns of `q` start one row down, and its last is ignored. The signs are absorbed
 /// into `diagonals`, which is on the first device.
 template <Scalar T>
-void reconstruct_reflectors(DeviceGroup& device_group, const Columns<T>& q, const Replicas<T>& taus,
+void reconstruct_reflectors(TaskFlow& flow, const Columns<T>& q, const Replicas<T>& taus,
                             MatrixBatch<Real<T>> diagonals);
 
 }  // namespace lapilli::dense

@@ -29,14 +29,13 @@ typename Condition<T>::Verdict estimate_with(Worker& w, const ops::Weights<Real<
   using Probes = ops::Probes<Real<T>>;
   if (probes.empty()) return {};
   StatusFlag& ill_conditioned = w.status().ill_conditioned;
-  w.run_system_kernel<T>(ops::FillWeightedProbes<T>{probes, weights.rows});
+  w.run<T>(ops::FillWeightedProbes<T>{probes, weights.rows});
   solve(Op::none, probes);
-  w.run_system_kernel<T>(
+  w.run<T>(
       ops::MeasureProbes<T>{probes, weights.cols, Probes::kRecheckThreshold, &ill_conditioned});
   if (!w.found(ill_conditioned)) return {};
   solve(Op::adjoint, probes);
-  w.run_system_kernel<T>(
-      ops::MeasureProbes<T>{probes, weights.rows, Probes::kSingular, &ill_conditioned});
+  w.run<T>(ops::MeasureProbes<T>{probes, weights.rows, Probes::kSingular, &ill_conditioned});
   return take_condition_report(w);
 }
 
@@ -77,21 +76,21 @@ auto Condition<T>::weigh(Worker& w, MatrixBatch<const T> a, StatusFlag* imbalanc
   if (a.empty()) return weights;
   const ops::SumColumns<T> columns{a, weights, imbalanced};
   if (w.has_teams() && a.rows <= kLargestUnblocked) {
-    w.run_system_kernel<T>(ops::SumRowsAndColumns<T>{columns});
+    w.run<T>(ops::SumRowsAndColumns<T>{columns});
     return weights;
   }
   const Workspace::Frame frame(w.workspace);
   // Rows are summed in parts, as a thread for each row of one matrix leaves a GPU mostly idle.
   constexpr Index kWidth = 32;
   if (a.cols <= 4 * kWidth) {
-    w.run_system_kernel<T>(ops::SumRows<T>{weights.rows, a, a.cols});
+    w.run<T>(ops::SumRows<T>{weights.rows, a, a.cols});
   } else {
     const Index width = std::max(kWidth, ceil_div(a.cols, 2 * kWidth));
     const MatrixBatch<R> parts = take(ceil_div(a.cols, width));
-    w.run_system_kernel<T>(ops::SumRows<T>{parts, a, width});
-    w.run_system_kernel<R>(ops::SumRows<R>{weights.rows, parts, parts.cols});
+    w.run<T>(ops::SumRows<T>{parts, a, width});
+    w.run<R>(ops::SumRows<R>{weights.rows, parts, parts.cols});
   }
-  w.run_system_kernel<T>(columns);
+  w.run<T>(columns);
   return weights;
 }
 
@@ -99,8 +98,7 @@ template <Scalar T>
 auto Condition<T>::weights_from_diagonal(Worker& w, MatrixBatch<const T> diagonal,
                                          MatrixBatch<const T> first_column) -> Weights {
   const auto weights = w.workspace.take<Real<T>>(diagonal.rows, 1, diagonal.count);
-  if (!weights.empty())
-    w.run_system_kernel<T>(ops::WeightsFromDiagonal<T>{diagonal, first_column, weights});
+  if (!weights.empty()) w.run<T>(ops::WeightsFromDiagonal<T>{diagonal, first_column, weights});
   return {weights, weights};
 }
 
@@ -122,7 +120,7 @@ Equilibration Condition<T>::equilibrate(Worker& w, MatrixBatch<T> a, bool thorou
     Scaling<T>::choose_into(w, to, lines, Part::all, Scaling<T>::Rule::always_to_one, -given);
   };
   scale(cols_of(1), a, {});
-  w.run_system_kernel<T>(ops::HalveExponents<T>{cols_of(2), a.diagonal()});
+  w.run<T>(ops::HalveExponents<T>{cols_of(2), a.diagonal()});
   if (thorough) {
     constexpr int kSweeps = 16;
     const auto means = w.workspace.take<float>(n, 2, a.count);
@@ -130,16 +128,15 @@ Equilibration Condition<T>::equilibrate(Worker& w, MatrixBatch<T> a, bool thorou
     const MatrixBatch<float> of_cols = means.take_cols(1, 1);
     Blas<float>::set_identity(w, of_cols, 0);
     for (int sweep = 0; sweep < kSweeps; ++sweep) {
-      w.run_system_kernel<T>(
-          ops::AverageExponents<T>{a.transposed(), of_cols, of_rows, rows_of(3)});
-      w.run_system_kernel<T>(ops::AverageExponents<T>{a, of_rows, of_cols, cols_of(3)});
+      w.run<T>(ops::AverageExponents<T>{a.transposed(), of_cols, of_rows, rows_of(3)});
+      w.run<T>(ops::AverageExponents<T>{a, of_rows, of_cols, cols_of(3)});
     }
   }
   for (Index start = 0; start < all.cols; ++start) {
     scale(rows_of(start), a.transposed(), start == 0 ? Exponents{} : by_row(cols_of(start)));
     if (start != 1) scale(cols_of(start), a, by_row(rows_of(start)));
   }
-  w.run_system_kernel<T>(ops::ChooseScaling{all});
+  w.run<T>(ops::ChooseScaling{all});
   const Equilibration chosen{by_row(rows_of(0)), by_row(cols_of(0)).transposed()};
   Scaling<T>::apply(w, a, Part::all, -chosen.rows, -chosen.cols);
   return chosen;
@@ -164,9 +161,8 @@ auto Condition<T>::solve(Worker& w, const Weights& weights, const Factors<T>& fa
                          MatrixBatch<T> b) -> Verdict {
   if (factors.a.empty()) return {};
   if (solves_in_one_kernel(w, factors, b)) {
-    w.run_system_kernel<T>(
-        ops::SolveWithProbes<T>{factors.a.repeated(b.count), factors.pivots.repeated(b.count), b,
-                                weights.repeated(b.count), &w.status().ill_conditioned});
+    w.run<T>(ops::SolveWithProbes<T>{factors.a.repeated(b.count), factors.pivots.repeated(b.count),
+                                     b, weights.repeated(b.count), &w.status().ill_conditioned});
     return take_condition_report(w);
   }
   // A few columns of B are appended to the probes, since that makes the solve no slower.

@@ -18,7 +18,7 @@ Index lu_block_width(const Tuning& tuning, Index left) {
 template <Scalar T>
 MatrixBatch<int> order_of(Worker& w, MatrixBatch<const Index> pivots, Index rows, bool inverse) {
   const auto order = w.workspace.take<int>(rows, 1, pivots.count);
-  w.each_entry<T>(ops::OrderOfPivots{order, pivots, inverse});
+  w.run<T>(ops::OrderOfPivots{order, pivots, inverse});
   return order;
 }
 
@@ -33,7 +33,7 @@ void swap_rows(Worker& w, MatrixBatch<T> a, MatrixBatch<const Index> pivots, boo
   for (Index col = 0; col < a.cols; col += width) {
     const MatrixBatch<T> slab = a.take_cols(col, std::min(width, a.cols - col));
     const MatrixBatch<T> gathered = spare.take_cols(0, slab.cols);
-    w.each_entry<T>(ops::GatherRows<T>{gathered, slab, order});
+    w.run<T>(ops::GatherRows<T>{gathered, slab, order});
     Blas<T>::copy(w, slab, gathered);
   }
 }
@@ -65,8 +65,8 @@ void factor_blocked(Worker& w, MatrixBatch<T> a, MatrixBatch<Index> pivots, bool
       const MatrixBatch<T> panel = rows.take_cols(k, width);
       const MatrixBatch<Index> own = pivots.take_rows(k, width);
       const Panel op{panel, own, k, reinterpret_cast<typename Panel::Offer*>(offers.data)};
-      if (by_teams || !w.kernels<T>().try_run(op)) w.in_teams<T>(ops::FactorLu<T>{panel, own, k});
-      w.run_system_kernel<T>(ops::SwapAndSolve<T>{rows, own, k, last});
+      if (by_teams || !w.kernels<T>().try_run(op)) w.run<T>(ops::FactorLu<T>{panel, own, k});
+      w.run<T>(ops::SwapAndSolve<T>{rows, own, k, last});
       update(k, k + width, last);
     }
     if (last == a.cols) continue;
@@ -90,7 +90,7 @@ void Lu<T>::factor(Worker& w, MatrixBatch<T> a, MatrixBatch<Index> pivots) {
   const Index order = std::max(a.rows, a.cols);
   if (uses_teams(w, &Tuning::team_lu, order, a.count)) {
     if (order > kLargestUnblocked) return factor_blocked(w, a, pivots, true);
-    return w.in_teams<T>(ops::FactorLu<T>{a, pivots, 0});
+    return w.run<T>(ops::FactorLu<T>{a, pivots, 0});
   }
   for (Index i = 0; i < w.workspace.members_to_visit(a.count); ++i) {
     const MatrixBatch<T> own = a.members(i, 1);
@@ -127,8 +127,8 @@ void Lu<T>::invert(Worker& w, MatrixBatch<const T> lu, MatrixBatch<const Index> 
   const auto product = w.workspace.take<T>(lu.rows, lu.cols, lu.count, inverse.layout);
   Blas<T>::invert_lower(w, {lu, Triangle::lower, true}, product);
   Blas<T>::trsm(w, {lu, Triangle::upper}, product);
-  w.each_entry<T>(ops::GatherRows<T>{inverse.transposed(), product.transposed(),
-                                     order_of<T>(w, pivots, lu.rows, true)});
+  w.run<T>(ops::GatherRows<T>{inverse.transposed(), product.transposed(),
+                              order_of<T>(w, pivots, lu.rows, true)});
 }
 
 template struct Lu<float>;

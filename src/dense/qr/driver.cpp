@@ -56,10 +56,10 @@ void apply_block(Worker& w, MatrixBatch<const T> factored, MatrixBatch<const T> 
   const MatrixBatch<T> gram = both.take_cols(0, k);
   const MatrixBatch<T> weights = both.take_cols(k, c.cols);
   B::copy(w, v, factored, {.part = Part::strictly_lower});
-  w.each_entry<T>(ops::Fill<T>{v.take_rows(0, k), Part::upper, 1});
+  w.run<T>(ops::Fill<T>{v.take_rows(0, k), Part::upper, 1});
   multiply_by_adjoint<T>(w, v, v, gram);
   multiply_by_adjoint<T>(w, v, c, weights);
-  w.each_entry<T>(ops::ScaleRows<T>{both, taus, adjoint_of_q});
+  w.run<T>(ops::ScaleRows<T>{both, taus, adjoint_of_q});
   B::trsm(w, {gram, adjoint_of_q ? Triangle::lower : Triangle::upper, true}, weights);
   B::gemm(w, -1, v, weights, 1, c);
 }
@@ -78,7 +78,7 @@ void apply_q(Worker& w, MatrixBatch<const T> factored, MatrixBatch<const T> taus
   const Index k = taus.rows;
   if (c.empty() || k == 0) return;
   if (c.rows <= most_unblocked(w, c.rows, c.count)) {
-    return w.in_teams<T>(ops::ApplyQ<T>{factored.take_cols(0, k), taus, c, adjoint_of_q});
+    return w.run<T>(ops::ApplyQ<T>{factored.take_cols(0, k), taus, c, adjoint_of_q});
   }
   const Index step = c.count > 1 || !w.has_teams() ? kLargestUnblocked : k > 4096 ? 512 : 256;
   const Index blocks = ceil_div(k, step);
@@ -111,7 +111,7 @@ void factor_in_teams(Worker& w, MatrixBatch<T> a, MatrixBatch<T> taus) {
   const Index order = std::max(a.rows, a.cols);
   const Index width = order > most_unblocked(w, order, a.count) ? kPanelWidth : a.cols;
   factor_by_panels(w, a, taus, width, [&](MatrixBatch<T> panel, MatrixBatch<T> own) {
-    w.in_teams<T>(ops::FactorQr<T>{panel, own});
+    w.run<T>(ops::FactorQr<T>{panel, own});
   });
 }
 
@@ -124,7 +124,7 @@ void factor_by_checked_geqrf(Worker& w, MatrixBatch<T> panel, MatrixBatch<T> tau
   const auto copy = w.workspace.take<T>(panel.rows, panel.cols, panel.count);
   Blas<T>::copy(w, copy, panel);
   w.kernels<T>().geqrf(copy, taus);
-  w.each_entry<T>(ops::CheckReflectorRange<T>{copy.diagonal(), taus, &w.status().unstable});
+  w.run<T>(ops::CheckReflectorRange<T>{copy.diagonal(), taus, &w.status().unstable});
   if (w.found(w.status().unstable)) return factor_in_teams(w, panel, taus);
   Blas<T>::copy(w, panel, copy);
 }

@@ -27,8 +27,8 @@ bool condition_is_below(Worker& w, MatrixBatch<const T> r, double limit) {
   B::trsm(w, {r, Triangle::upper}, inverse);
   const MatrixBatch<double> large = B::sum_squares(w, r, Part::upper);
   const MatrixBatch<double> small = B::sum_squares(w, inverse, Part::upper);
-  w.each_entry<T>(ops::CheckNorms{large.take_rows(0, 1), large, 0.5, small, 0.5, limit,
-                                  &w.status().rank_deficient});
+  w.run<T>(ops::CheckNorms{large.take_rows(0, 1), large, 0.5, small, 0.5, limit,
+                           &w.status().rank_deficient});
   return !w.found(w.status().rank_deficient);
 }
 
@@ -46,7 +46,7 @@ bool condition_is_probably_below(Worker& w, MatrixBatch<const T> r, double limit
   const auto probes = w.workspace.take<T>(r.rows, kProbes, r.count);
   const auto image = w.workspace.take<T>(r.rows, kProbes, r.count);
   const auto power = w.workspace.take<T>(r.rows, kProbes, r.count);
-  w.each_entry<T>(ops::FillWithProbes<T>{probes});
+  w.run<T>(ops::FillWithProbes<T>{probes});
   for (const MatrixBatch<T>& start : {probes, power}) {
     B::gemm(w, 1, r, start, 0, image);
     B::gemm(w, 1, adjoint(r), image, 0, power);
@@ -54,9 +54,9 @@ bool condition_is_probably_below(Worker& w, MatrixBatch<const T> r, double limit
   const MatrixBatch<double> large = B::sum_squares(w, power);
   const auto bounded_after = [&](const Triangular<T>& factor, double solves) {
     B::trsm(w, factor, probes);
-    w.each_entry<T>(ops::CheckNorms{large.take_rows(0, 1), large, 0.125, B::sum_squares(w, probes),
-                                    0.5 / solves, limit / std::pow(4, 0.25 + 1 / solves),
-                                    &w.status().rank_deficient});
+    w.run<T>(ops::CheckNorms{large.take_rows(0, 1), large, 0.125, B::sum_squares(w, probes),
+                             0.5 / solves, limit / std::pow(4, 0.25 + 1 / solves),
+                             &w.status().rank_deficient});
     return !w.found(w.status().rank_deficient);
   };
   const Triangular<T> upper{r, Triangle::upper};
@@ -96,7 +96,7 @@ struct Reduced {
   [[nodiscard]] bool surely_has_full_rank() const {
     if (r.empty()) return true;
     if (problem.rcond == 0) {
-      w.each_entry<T>(ops::CheckDiagonal<T>{r.diagonal(), &w.status().rank_deficient, nullptr});
+      w.run<T>(ops::CheckDiagonal<T>{r.diagonal(), &w.status().rank_deficient, nullptr});
       return !w.found(w.status().rank_deficient);
     }
     const Workspace::Frame frame(w.workspace);
@@ -114,13 +114,13 @@ struct Reduced {
 
   void store_residuals(MatrixBatch<const double> outside_range,
                        MatrixBatch<const double> truncated) const {
-    w.each_entry<T>(ops::AddSquares<T>{problem.residuals, outside_range, truncated,
-                                       rhs_scale.transposed().times(2)});
+    w.run<T>(ops::AddSquares<T>{problem.residuals, outside_range, truncated,
+                                rhs_scale.transposed().times(2)});
   }
 
   void solve_with_full_rank(MatrixBatch<const double> outside_range) const {
     const MatrixBatch<Index> ranks = problem.ranks;
-    w.each_entry<T>(ops::Fill<Index>{ranks, Part::all, static_cast<int>(r.rows)});
+    w.run<T>(ops::Fill<Index>{ranks, Part::all, static_cast<int>(r.rows)});
     store_residuals(outside_range, {});
     substitute();
     if (problem.singular_values.empty()) return;
@@ -139,18 +139,18 @@ struct Reduced {
     const auto u = w.workspace.take<T>(k, k, r.count);
     const auto v = w.workspace.take<T>(k, k, r.count);
     Svd<T>::solve(w, uniform_r, values, u, v);
-    w.each_entry<T>(ops::CountRank<T>{problem.ranks, values, problem.rcond, {}, r.diagonal()});
+    w.run<T>(ops::CountRank<T>{problem.ranks, values, problem.rcond, {}, r.diagonal()});
 
     const auto components = w.workspace.take<T>(k, c.cols, r.count);
     const auto shortest = w.workspace.take<T>(k, c.cols, r.count);
     B::gemm(w, 1, adjoint(problem.wide ? v : u), c, 0, components);
     store_residuals(outside_range, B::sum_squares(w, components, Part::all, problem.ranks));
-    w.each_entry<T>(ops::DivideRows<T>{components, values, problem.ranks});
+    w.run<T>(ops::DivideRows<T>{components, values, problem.ranks});
     B::gemm(w, 1, problem.wide ? u : v, components, 0, shortest);
     S::apply(w, shortest, Part::all, -scale, rhs_scale);
     Scaling<Real<T>>::apply(w, problem.singular_values, Part::all, scale);
     substitute();
-    w.each_entry<T>(ops::ReplaceIfDeficient<T>{c, shortest, problem.ranks});
+    w.run<T>(ops::ReplaceIfDeficient<T>{c, shortest, problem.ranks});
   }
 };
 
@@ -194,8 +194,8 @@ void LeastSquares<T>::pseudo_invert(Worker& w, MatrixBatch<T> a, double rcond,
   const auto u = w.workspace.take<T>(a.rows, k, a.count);
   const auto v = w.workspace.take<T>(k, k, a.count);
   Svd<T>::solve(w, a, values, u, v);
-  w.each_entry<T>(ops::CountRank<T>{ranks, values, rcond, rconds, {}});
-  w.each_entry<T>(ops::DivideRows<T>{v.transposed(), values, ranks});
+  w.run<T>(ops::CountRank<T>{ranks, values, rcond, rconds, {}});
+  w.run<T>(ops::DivideRows<T>{v.transposed(), values, ranks});
   if (is_complex<T>) Blas<T>::copy(w, v, v, {.conjugate = true});
   Blas<T>::gemm(w, 1, u, v.transposed(), 0, result);
 }

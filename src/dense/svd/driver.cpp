@@ -32,14 +32,14 @@ bool is_svd_of(Worker& w, MatrixBatch<const T> a, MatrixBatch<const Real<T>> val
     const MatrixBatch<double> size = B::sum_squares(w, exact);
     B::gemm(w, -1, left, right, 1, exact);
     const MatrixBatch<double> error = B::sum_squares(w, exact);
-    w.each_entry<T>(ops::CheckNorms{error.take_rows(0, 1), error, 0.5, size, -0.5, tolerance,
-                                    &w.status().inaccurate});
+    w.run<T>(ops::CheckNorms{error.take_rows(0, 1), error, 0.5, size, -0.5, tolerance,
+                             &w.status().inaccurate});
   };
 
-  w.each_entry<T>(ops::FillWithProbes<T>{probes});
+  w.run<T>(ops::FillWithProbes<T>{probes});
   B::gemm(w, 1, a, probes, 0, image);
   B::gemm(w, 1, adjoint(v), probes, 0, inner);
-  w.each_entry<T>(ops::ScaleRowsByReals<T>{inner, values});
+  w.run<T>(ops::ScaleRowsByReals<T>{inner, values});
   check_residual(image, u, inner);
   B::gemm(w, 1, u, probes, 0, inner);
   check_residual(probes, adjoint(u), inner);
@@ -90,7 +90,7 @@ template <Scalar T>
 void square_svd(Worker& w, MatrixBatch<T> a, MatrixBatch<Real<T>> values, MatrixBatch<T> u,
                 MatrixBatch<T> v) {
   if (uses_teams(w, &Tuning::team_svd, a.rows, a.count)) {
-    w.in_teams<T>(ops::DiagonalizeSquare<T>{a, values, v, &w.status().unconverged});
+    w.run<T>(ops::DiagonalizeSquare<T>{a, values, v, &w.status().unconverged});
     return Blas<T>::copy(w, u, a);
   }
   if (a.count > 1 && w.has_teams() && try_polar_svd(w, a, values, u, v)) return;

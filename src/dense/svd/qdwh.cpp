@@ -45,7 +45,7 @@ void step_by_qr(Worker& w, Weights weights, MatrixBatch<T> x) {
   const auto taus = w.workspace.take<T>(n, 1, x.count);
   const auto q = w.workspace.take<T>(2 * n, n, x.count);
   B::copy(w, tall.take_rows(0, n), x);
-  w.each_entry<T>(ops::MultiplyBy<T>{tall.take_rows(0, n), static_cast<R>(std::sqrt(c))});
+  w.run<T>(ops::MultiplyBy<T>{tall.take_rows(0, n), static_cast<R>(std::sqrt(c))});
   B::set_identity(w, tall.take_rows(n, n));
   Qr<T>::factor(w, tall, taus);
   Qr<T>::form(w, tall, taus, q);
@@ -75,7 +75,7 @@ template <Scalar T>
 void polar_factor(Worker& w, MatrixBatch<T> x) {
   const Workspace::Frame frame(w.workspace);
   const auto exponents = w.workspace.take<int>(1, 1, x.count);
-  w.each_entry<T>(ops::ExponentOfNorm{exponents, Blas<T>::sum_squares(w, x)});
+  w.run<T>(ops::ExponentOfNorm{exponents, Blas<T>::sum_squares(w, x)});
   Scaling<T>::apply(w, x, Part::all, -Exponents{exponents.data, exponents.stride});
 
   // The condition number of I + c Xᴴ X is up to c.
@@ -109,7 +109,7 @@ void Qdwh<T>::svd(Worker& w, MatrixBatch<const T> a, MatrixBatch<Real<T>> values
   B::gemm(w, 1, x, v, 0, product);
   Qr<T>::factor(w, product, taus);
   Qr<T>::form(w, product, taus, u);
-  w.each_entry<T>(ops::FinishQdwh<T>{u, product.diagonal(), values});
+  w.run<T>(ops::FinishQdwh<T>{u, product.diagonal(), values});
 }
 
 template <Scalar T>
@@ -121,7 +121,7 @@ void Qdwh<T>::mixed_svd(Worker& w, MatrixBatch<const T> a, MatrixBatch<Real<T>> 
   const auto reflectors = w.workspace.take<T>(n, n, 1);
   const auto taus = w.workspace.take<T>(n, 1, 1);
   const auto mixer = w.workspace.take<T>(n, n, 1);
-  w.each_entry<T>(ops::FillWithProbes<T>{reflectors});
+  w.run<T>(ops::FillWithProbes<T>{reflectors});
   Qr<T>::factor(w, reflectors, taus);
   Qr<T>::form(w, reflectors, taus, mixer);
 

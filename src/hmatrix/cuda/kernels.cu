@@ -41,12 +41,6 @@ struct RadialFunctor {
   }
 };
 
-}  // namespace
-
-void set_stream(EntryRequests& requests, Engine& engine) {
-  requests.cuda_stream = gpu::stream_of(engine);
-}
-
 void run_on_gpu(Engine& engine, bool complex, Phase phase, const Batch& batch, Index length) {
   const int threads = phase == Phase::recompress ? ops::kWarpSize : threads_for(length);
   with_phase(complex, phase, [&]<class N, class Constant>(N, Constant) {
@@ -66,5 +60,9 @@ void fill_on_gpu(bool complex, const RadialEntries& entries, const EntryRequests
     }
   });
 }
+
+}  // namespace
+
+const GpuFunctions kCudaFunctions{run_on_gpu, fill_on_gpu};
 
 }  // namespace lapilli::hmatrix

@@ -109,8 +109,6 @@ void launch(cudaStream_t stream, const Memory& memory, const Round& round) {
   });
 }
 
-}  // namespace
-
 void run_on_gpu(Engine& engine, Dtype dtype, const Memory& memory, const Kernel& kernel) {
   cudaStream_t stream = gpu::stream_of(engine);
   with_scalar(dtype, [&]<Scalar T>(T) {
@@ -119,5 +117,9 @@ void run_on_gpu(Engine& engine, Dtype dtype, const Memory& memory, const Kernel&
     launch_on_entries<T>(stream, memory, std::get<Randomize>(kernel));
   });
 }
+
+}  // namespace
+
+const GpuFunctions kCudaFunctions{run_on_gpu};
 
 }  // namespace lapilli::krylov

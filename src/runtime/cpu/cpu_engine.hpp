@@ -6,7 +6,7 @@
 
 namespace lapilli {
 
-/// An engine on CBLAS, LAPACKE and OpenMP. Each call is done when it returns.
+/// An engine whose every call is done when it returns.
 std::unique_ptr<Engine> make_cpu_engine();
 
 namespace cpu {

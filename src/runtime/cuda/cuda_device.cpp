@@ -1,3 +1,5 @@
+#include "runtime/cuda/cuda_device.hpp"
+
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -9,8 +11,8 @@
 
 #include "lapilli/error.hpp"
 #include "runtime/cuda/cuda_queue.hpp"
-#include "runtime/cuda/launches.hpp"
 #include "runtime/cuda/libraries.hpp"
+#include "runtime/cuda/zero.hpp"
 #include "runtime/gpu.hpp"
 
 namespace lapilli::gpu {
@@ -176,7 +178,7 @@ class CudaDevice final : public Device {
 
 }  // namespace
 
-std::unique_ptr<Device> make_device(int ordinal, std::optional<Bytes> cap, int sharers) {
+std::unique_ptr<Device> make_cuda_device(int ordinal, std::optional<Bytes> cap, int sharers) {
   return std::make_unique<CudaDevice>(ordinal, cap, sharers);
 }
 

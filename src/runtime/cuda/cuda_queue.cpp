@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "runtime/cuda/copies.hpp"
-#include "runtime/cuda/launches.hpp"
+#include "runtime/cuda/zero.hpp"
 #include "runtime/gpu.hpp"
 #include "runtime/host_copy.hpp"
 
@@ -54,7 +54,7 @@ void CudaEngine::zero(const Region& region, Part part) {
   if (region.place.on_host()) {
     zero_on_host(region, part);
   } else {
-    zero_blocking(region, part);
+    back_end().zero_blocking(region, part);
   }
 }
 

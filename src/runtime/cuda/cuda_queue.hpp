@@ -1,6 +1,5 @@
 #pragma once
 
-#include "runtime/cuda/cuda_kernels.hpp"
 #include "runtime/cuda/staging_ring.hpp"
 #include "runtime/cuda/stream_handles.hpp"
 #include "runtime/host_queue.hpp"
@@ -21,12 +20,9 @@ class CudaEngine final : public Engine {
   StagingRing& ring() { return ring_; }
 
  private:
-  KernelTable kernel_table() override { return kernels_.table(); }
-
   int ordinal_;
   StreamHandles handles_;
   StagingRing ring_{handles_.stream()};
-  KernelSet<CudaKernels> kernels_{handles_};
 };
 
 /// `engine` must be a CudaEngine.

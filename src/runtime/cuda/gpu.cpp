@@ -1,18 +1,27 @@
 #include "runtime/gpu.hpp"
 
+#include <cuda.h>
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 
 #include "lapilli/error.hpp"
 #include "runtime/cuda/copies.hpp"
-#include "runtime/cuda/launches.hpp"
+#include "runtime/cuda/cuda_device.hpp"
+#include "runtime/cuda/cuda_queue.hpp"
 #include "runtime/cuda/nvml.hpp"
 #include "runtime/cuda/runtime.hpp"
+#include "runtime/cuda/zero.hpp"
 
 namespace lapilli::gpu {
 namespace {
+
+static_assert(Driver::kNotInitialized == CUDA_ERROR_NOT_INITIALIZED &&
+              Driver::kInvalidContext == CUDA_ERROR_INVALID_CONTEXT &&
+              Driver::kMemoryTypeAttribute == CU_POINTER_ATTRIBUTE_MEMORY_TYPE &&
+              Driver::kOrdinalAttribute == CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL &&
+              Driver::kHostMemory == CU_MEMORYTYPE_HOST &&
+              Driver::kDeviceMemory == CU_MEMORYTYPE_DEVICE);
 
 GpuInventory query_gpus() {
   int count = 0;
@@ -34,13 +43,6 @@ GpuInventory query_gpus() {
         status == cudaErrorSystemDriverMismatch || status == cudaErrorCompatNotSupportedOnDevice};
   }
   return {count, count == 0 ? "the driver shows no GPU" : ""};
-}
-
-}  // namespace
-
-const GpuInventory& census() {
-  static const GpuInventory result = query_gpus();
-  return result;
 }
 
 DeviceInfo describe(int ordinal) {
@@ -68,38 +70,9 @@ std::shared_ptr<void> allocate_result(int ordinal, Bytes bytes) {
                     bytes, free);
 }
 
-Place locate(const void* pointer) {
-  const Driver* const driver = loaded_driver();
-  if (driver == nullptr) return {};
-  unsigned type = 0;
-  int ordinal = 0;
-  std::array attributes{CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL};
-  std::array<void*, 2> values{&type, &ordinal};
-  // The query fails until the driver is initialised, and until then all memory is the host's.
-  if (driver->pointer_attributes(attributes.size(), attributes.data(), values.data(),
-                                 reinterpret_cast<CUdeviceptr>(pointer)) != CUDA_SUCCESS) {
-    return {};
-  }
-  if (type == CU_MEMORYTYPE_HOST) return {Place::Kind::pinned, ordinal};
-  if (type == CU_MEMORYTYPE_DEVICE) return {Place::Kind::gpu, ordinal};
-  return {};
-}
-
-void synchronize_stream(void* stream, Place place) {
-  constexpr std::string_view kAction = "finish the caller's stream";
-  if (place.kind != Place::Kind::pageable) {
-    const CurrentDevice current(place.ordinal);
-    return check(cudaStreamSynchronize(static_cast<cudaStream_t>(stream)), kAction);
-  }
-  // Pageable memory names no GPU to make current, but the driver API needs only the stream.
-  const Driver* const driver = loaded_driver();
-  if (driver == nullptr) return;
-  const CUresult status = driver->synchronize_stream(static_cast<CUstream>(stream));
-  const bool nothing_pending =
-      status == CUDA_ERROR_NOT_INITIALIZED || status == CUDA_ERROR_INVALID_CONTEXT;
-  if (status != CUDA_SUCCESS && !nothing_pending) {
-    fail(kAction, fmt::format("driver status {}", static_cast<int>(status)), false);
-  }
+void synchronize_callers_stream(void* stream, int ordinal) {
+  const CurrentDevice current(ordinal);
+  check(cudaStreamSynchronize(static_cast<cudaStream_t>(stream)), "finish the caller's stream");
 }
 
 void copy_blocking(const Region& to, const Region& from) {
@@ -112,6 +85,20 @@ void zero_blocking(const Region& region, Part part) {
   const CurrentDevice current(region.place.ordinal);
   zero_part(cudaStreamPerThread, region, part);
   check(cudaStreamSynchronize(cudaStreamPerThread), "zero a block");
+}
+
+}  // namespace
+
+BackEnd cuda_runtime_functions() {
+  return {query_gpus,
+          describe,
+          current_gpu,
+          make_cuda_device,
+          allocate_result,
+          synchronize_callers_stream,
+          [](Engine& engine) -> void* { return stream_of(engine); },
+          copy_blocking,
+          zero_blocking};
 }
 
 }  // namespace lapilli::gpu

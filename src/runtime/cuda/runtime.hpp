@@ -11,8 +11,8 @@
 #include <type_traits>
 
 #include "core/sizes.hpp"
-#include "runtime/cuda/driver.hpp"
 #include "runtime/device.hpp"
+#include "runtime/gpu_driver.hpp"
 
 namespace lapilli::gpu {
 
@@ -37,7 +37,7 @@ class CurrentDevice {
   ~CurrentDevice();
 
  private:
-  CUcontext previous_ = current_context();
+  void* previous_ = current_context();
 };
 
 template <auto kDestroy>

@@ -1,4 +1,4 @@
-// The checker's devices: the CPU's kernels, each reporting the memory that it is about to touch.
+// The checker's devices: engines to which the CPU's kernels declare the memory that they touch.
 
 #include <algorithm>
 #include <cstring>
@@ -20,84 +20,16 @@ struct AccessReporter {
     return checker.owner_of(region.data) == device &&
            checker.owner_of(region.at(region.rows - 1, region.cols - 1)) == device;
   }
-
-  /// An operand that is not const counts as written.
-  template <class T>
-  void operand(const char* kernel, MatrixView<T> a, Part part = Part::all) const {
-    const Region region = region_of(a, {});
-    if (a.layout != Layout::col_major)
-      checker.report_violation(std::string(kernel) + " got a row-major view");
-    if (!owns(region))
-      checker.report_violation(std::string(kernel) + " touches memory of another device");
-    checker.touch(region, part, !std::is_const_v<T>, kernel);
-  }
-};
-
-template <Scalar T>
-class CheckedKernels final : public Kernels<T> {
-  using In = MatrixView<const T>;
-  using InOut = MatrixView<T>;
-
- public:
-  explicit CheckedKernels(AccessReporter& witness)
-      : reporter_(witness), cpu_(witness.cpu->kernels<T>()) {}
-
-  void gemm(Op op_a, Op op_b, T alpha, In a, In b, T beta, InOut c) override {
-    reporter_.operand("gemm", a);
-    reporter_.operand("gemm", b);
-    reporter_.operand("gemm", c);
-    cpu_.gemm(op_a, op_b, alpha, a, b, beta, c);
-  }
-
-  void herk(Triangle triangle, Op op, Real<T> alpha, In a, Real<T> beta, InOut c) override {
-    reporter_.operand("herk", a);
-    reporter_.operand("herk", c, part_of(triangle));
-    cpu_.herk(triangle, op, alpha, a, beta, c);
-  }
-
-  void trsm(Side side, Triangle triangle, Op op, In a, InOut b) override {
-    reporter_.operand("trsm", a, part_of(triangle));
-    reporter_.operand("trsm", b);
-    cpu_.trsm(side, triangle, op, a, b);
-  }
-
-  void potrf(Triangle triangle, InOut a, Index first_pivot, Concurrency concurrency,
-             DeviceStatus& status) override {
-    reporter_.operand("potrf", a);  // all of it, as a GPU may swap the triangles meanwhile
-    reporter_.checker.touch(region_of(col_major(&status.log_diagonal, 1, 1), {}), Part::all, true,
-                            "potrf's sum");
-    cpu_.potrf(triangle, a, first_pivot, concurrency, status);
-  }
-
-  void potrf_panel(Triangle triangle, In factor, InOut b) override {
-    reporter_.operand("potrf_panel", factor, part_of(triangle));
-    reporter_.operand("potrf_panel", b);
-    cpu_.potrf_panel(triangle, factor, b);
-  }
-
-  void find_non_finite(Part part, In a, Numbering numbering, StatusFlag& flag) override {
-    reporter_.operand("find_non_finite", a, part);
-    cpu_.find_non_finite(part, a, numbering, flag);
-  }
-
-  void find_zero_on_diagonal(In a, Index first_pivot, StatusFlag& flag) override {
-    for (Index i = 0; i < a.rows; ++i) reporter_.operand("find_zero", a.block(i, i, 1, 1));
-    cpu_.find_zero_on_diagonal(a, first_pivot, flag);
-  }
-
-  void conjugate(InOut a) override {
-    reporter_.operand("conjugate", a);
-    cpu_.conjugate(a);
-  }
-
- private:
-  AccessReporter& reporter_;
-  Kernels<T>& cpu_;
 };
 
 class CheckedEngine final : public Engine {
  public:
-  CheckedEngine(Checker& checker, int device) : reporter_{checker, device} {}
+  /// `wait` is what finish() does.
+  CheckedEngine(Checker& checker, int device, const DeviceStatus& status,
+                std::function<void()> wait)
+      : reporter_{checker, device}, status_(status), wait_(std::move(wait)) {}
+
+  void finish() override { wait_(); }
 
   void copy(const Region& to, const Region& from, Part part) override {
     const bool upload = reporter_.owns(to);
@@ -132,19 +64,19 @@ class CheckedEngine final : public Engine {
     job(*this);
   }
 
+  [[nodiscard]] bool checks_accesses() const override { return true; }
   void declare(const Region& region, bool writes) override {
-    if (!reporter_.owns(region))
+    if (region.data != static_cast<const void*>(&status_.log_diagonal) && !reporter_.owns(region))
       reporter_.checker.report_violation("a kernel touches memory of another device");
     reporter_.checker.touch(region, Part::all, writes, "a kernel");
   }
 
  private:
-  KernelTable kernel_table() override { return kernels_.table(); }
-
   AccessReporter reporter_;
+  const DeviceStatus& status_;
+  std::function<void()> wait_;
   /// The staging bytes that the job has reserved. Empty outside run_alone().
   std::optional<Bytes> staging_;
-  KernelSet<CheckedKernels> kernels_{reporter_};
 };
 
 struct CheckedMarker final : Marker {
@@ -181,10 +113,13 @@ class CheckedDevice final : public Device {
  public:
   CheckedDevice(Checker& checker, int id, std::optional<Bytes> cap)
       : Device("checked", {}, cap,
-               {.efficient_tile = 64, .largest_single_call = {128, 128, 128, 128}}),
+               {.efficient_tile = 64,
+                .largest_single_call = {128, 128, 128, 128},
+                .look_ahead_from = 64}),
         checker_(checker),
         id_(id),
-        engine_(checker, id) {
+        engine_(checker, id, status_, [] {}),
+        callers_engine_(checker, id, status_, [this] { follow_all_jobs(); }) {
     for (std::size_t i = 0; i < kLanes.size() * kQueuesPerLane; ++i) {
       queues_.push_back(std::make_unique<CheckedQueue>(checker, engine_));
     }
@@ -208,15 +143,20 @@ class CheckedDevice final : public Device {
   DeviceStatus& status() override { return status_; }
   void run_now(const Job& job) override {
     const auto turn = checker_.lock();
-    // Run an empty job first, so that `job`'s accesses count as those of a job the host awaited.
-    queues_.front()->submit([](Engine&) {});
-    queues_.front()->drain();
-    engine_.run_alone(job);
+    follow_all_jobs();
+    callers_engine_.run_alone(job);
   }
   Bytes scratch_needed(Dtype /*dtype*/, Index /*n*/) override { return 256; }
 
  private:
   static constexpr int kQueuesPerLane = 2;
+
+  /// Runs an empty job, so that the caller's next accesses count as those of a job that comes after
+  /// all that the host has awaited.
+  void follow_all_jobs() {
+    queues_.front()->submit([](Engine&) {});
+    queues_.front()->drain();
+  }
 
   [[nodiscard]] Bytes free_memory() const override { return kGiB; }
 
@@ -232,8 +172,9 @@ class CheckedDevice final : public Device {
 
   Checker& checker_;
   int id_;
-  CheckedEngine engine_;
   DeviceStatus status_;
+  CheckedEngine engine_;
+  CheckedEngine callers_engine_;
   std::vector<std::unique_ptr<CheckedQueue>> queues_;
 };
 

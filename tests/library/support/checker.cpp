@@ -52,8 +52,7 @@ void Checker::submit(int queue, Job job) {
   Clock& clock = queues_[queue].clock;
   merge(clock, host_);
   ++clock[queue];
-  ++jobs_seen;
-  queues_[queue].jobs.push_back({std::move(job), clock});
+  queues_[queue].jobs.push_back({std::move(job), clock, jobs_seen++});
 }
 
 void Checker::wait(int queue, const Clock& event) {
@@ -78,6 +77,10 @@ void Checker::run_any_job() {
   const auto count = static_cast<int>(queues_.size());
   int queue = std::uniform_int_distribution(0, count - 1)(random_);
   while (!can_run(queue)) queue = (queue + 1) % count;
+  for (int other = 0; wait_to_drop >= 0 && other < count; ++other) {
+    if (can_run(other) && queues_[other].jobs.front().number < queues_[queue].jobs.front().number)
+      queue = other;
+  }
 
   Deferred next = std::move(queues_[queue].jobs.front());
   queues_[queue].jobs.pop_front();

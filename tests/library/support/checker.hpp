@@ -40,7 +40,8 @@ class Checker {
 
   std::vector<std::string> violations;
   int waits_seen = 0;
-  /// The index of a wait to leave out, to show that the checker notices.
+  /// The index of a wait to leave out, to show that the checker notices. Jobs then run in the order
+  /// of submission, since a kernel that met garbage could crash.
   int wait_to_drop = -1;
   int jobs_seen = 0;
 
@@ -65,6 +66,7 @@ class Checker {
   struct Deferred {
     Job job;
     Clock clock;
+    int number;
   };
 
   struct DeferredQueue {

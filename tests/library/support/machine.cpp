@@ -64,13 +64,13 @@ void Machine::with_bytes(std::span<std::byte> bytes, bool on_device,
     failure = failure_of([&] { use(bytes.data()); });
     checker_.disown(bytes.data());
   } else {
-    const std::unique_ptr<Device> card = gpu::make_device(0, {}, 1);
+    const std::unique_ptr<Device> card = gpu::back_end().make_device(0, {}, 1);
     const Buffer copy = card->allocate(size);
     const Region host = run_of(bytes.data(), size, {});
     const Region device = run_of(copy.get(), size, card->place());
-    gpu::copy_blocking(device, host);
+    gpu::back_end().copy_blocking(device, host);
     failure = failure_of([&] { use(copy.get()); });
-    gpu::copy_blocking(host, device);
+    gpu::back_end().copy_blocking(host, device);
   }
   if (failure) std::rethrow_exception(failure);
 }

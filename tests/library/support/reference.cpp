@@ -4,7 +4,7 @@
 #include <random>
 #include <stdexcept>
 
-#include "runtime/cpu/cpu_engine.hpp"
+#include "support/cpu_kernels.hpp"
 #include "verify/generate.hpp"
 
 namespace lapilli::testing {
@@ -55,9 +55,9 @@ Matrix<T> Reference<T>::random(Index rows, Index cols, std::uint64_t seed) {
 template <Scalar T>
 Matrix<T> Reference<T>::lapack_factor(const Matrix<T>& a, Triangle triangle) {
   Matrix<T> factor = a.copy(part_of(triangle), Layout::col_major);
-  DeviceStatus status;
-  if (a.rows > 0)
-    make_cpu_engine()->kernels<T>().potrf(triangle, factor.view(), 0, Concurrency::alone, status);
+  const DeviceStatus status = with_cpu_kernels<T>([&](auto& cpu) {
+    if (a.rows > 0) cpu.potrf(triangle, factor.view(), 0, dense::Concurrency::alone);
+  });
   if (status.pivot.get()) throw std::runtime_error("LAPACK cannot factor the test's matrix");
   return factor;
 }
@@ -75,9 +75,8 @@ double Reference<T>::factor_ratio(const Matrix<T>& a, const Matrix<T>& factor, T
   auto residual = widen(a);
   auto f = widen(factor, part_of(triangle));
   const bool lower = triangle == Triangle::lower;
-  make_cpu_engine()->kernels<Wide<T>>().gemm(lower ? Op::none : Op::adjoint,
-                                             lower ? Op::adjoint : Op::none, -1, f.view(), f.view(),
-                                             1, residual.view());
+  gemm<Wide<T>>(lower ? Op::none : Op::adjoint, lower ? Op::adjoint : Op::none, -1, f.view(),
+                f.view(), 1, residual.view());
   return one_norm(residual) / one_norm(a) / static_cast<double>(a.rows) / kEpsilon<T>;
 }
 
@@ -85,8 +84,7 @@ template <Scalar T>
 double Reference<T>::solve_ratio(const Matrix<T>& a, const Matrix<T>& x, const Matrix<T>& b) {
   if (b.rows == 0 || b.cols == 0) return 0;
   auto residual = widen(b);
-  make_cpu_engine()->kernels<Wide<T>>().gemm(Op::none, Op::none, -1, widen(a).view(),
-                                             widen(x).view(), 1, residual.view());
+  gemm<Wide<T>>(Op::none, Op::none, -1, widen(a).view(), widen(x).view(), 1, residual.view());
   double worst = 0;
   for (Index col = 0; col < b.cols; ++col) {
     worst = worse(worst, column_sum(residual, col) / column_sum(x, col));

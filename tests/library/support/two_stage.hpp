@@ -6,8 +6,7 @@
 
 #include <vector>
 
-#include "dense/eigh/kernels.hpp"
-#include "runtime/cpu/cpu_device.hpp"
+#include "support/cpu_kernels.hpp"
 #include "support/wide.hpp"
 
 namespace lapilli::testing {
@@ -38,15 +37,6 @@ struct Array {
   Index rows;
   std::vector<T> entries;
 };
-
-template <Scalar T, class Use>
-void with_cpu_kernels(const Use& use) {
-  const auto device = make_plain_cpu_device({});
-  device->run_now([&](Engine& engine) {
-    dense::Worker w(*device, engine);
-    w.perform(nullptr, 0, [&] { use(*dense::HermitianKernels<T>::of(w)); });
-  });
-}
 
 /// A bulge-chasing problem: a random Hermitian band matrix, and storage for the sweeps' reflectors.
 template <Scalar T>

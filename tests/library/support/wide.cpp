@@ -4,7 +4,7 @@
 #include <stdexcept>
 
 #include "core/random.hpp"
-#include "runtime/cpu/cpu_engine.hpp"
+#include "support/cpu_kernels.hpp"
 
 namespace lapilli::testing {
 
@@ -51,9 +51,9 @@ Dense operator*(const Dense& a, const Dense& b) {
   if (a.cols != b.rows) throw std::logic_error("the factors of a product do not match");
   Dense c(a.rows, b.cols);
   if (c.entries.empty() || a.cols == 0) return c;
-  make_cpu_engine()->kernels<Complex128>().gemm(
-      Op::none, Op::none, 1, col_major(b.entries.data(), b.cols, b.rows),
-      col_major(a.entries.data(), a.cols, a.rows), 0, col_major(c.entries.data(), c.cols, c.rows));
+  gemm<Complex128>(Op::none, Op::none, 1, col_major(b.entries.data(), b.cols, b.rows),
+                   col_major(a.entries.data(), a.cols, a.rows), 0,
+                   col_major(c.entries.data(), c.cols, c.rows));
   return c;
 }
 

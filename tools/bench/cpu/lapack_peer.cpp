@@ -1,8 +1,8 @@
 #include <vector>
 
 #include "bench/harness.hpp"
+#include "dense/blas/cpu/lapack.hpp"
 #include "lapilli/error.hpp"
-#include "runtime/cpu/lapack.hpp"
 
 namespace lapilli::bench {
 namespace {

@@ -1,6 +1,6 @@
 #include <vector>
 
-#include "bench/harness.hpp"
+#include "bench/peer.hpp"
 #include "lapilli/error.hpp"
 #include "runtime/cuda/vendor.hpp"
 
@@ -153,10 +153,12 @@ class CusolverPeer final : public Peer {
   std::vector<std::byte> host_workspace_;
 };
 
-}  // namespace
-
 std::unique_ptr<Peer> make_cusolver_peer(int ordinal) {
   return std::make_unique<CusolverPeer>(ordinal);
 }
+
+}  // namespace
+
+const GpuFunctions kCudaFunctions{make_cusolver_peer};
 
 }  // namespace lapilli::bench

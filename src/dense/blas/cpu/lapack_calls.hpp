@@ -10,8 +10,8 @@
 #include <limits>
 #include <vector>
 
+#include "dense/blas/cpu/lapack.hpp"
 #include "lapilli/error.hpp"
-#include "runtime/cpu/lapack.hpp"
 
 namespace lapilli::cpu {
 

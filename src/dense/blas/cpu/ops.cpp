@@ -16,6 +16,15 @@ void run_on_entries(const ops::OrderOfPivots& op) {
   for (Index member = 0; member < op.target.count; ++member) op.all_rows(member);
 }
 
+/// `x - x` is 0 for a finite x and NaN otherwise, and sums of it vectorise.
+template <class R>
+bool all_finite(const R* values, Index count) {
+  R sum = 0;
+#pragma omp simd reduction(+ : sum)
+  for (Index i = 0; i < count; ++i) sum += values[i] - values[i];  // NOLINT(misc-redundant-*)
+  return sum == 0;
+}
+
 }  // namespace
 
 template <Scalar T>
@@ -40,6 +49,22 @@ void Ops<T>::transpose(MatrixBatch<T> a) {
     const ops::SwapAcrossDiagonal<T> swap{a};
     for_each_entry(a.layout, rows, cols, [&](Index i, Index j) { swap(member, i, j); });
   });
+}
+
+template <Scalar T>
+void Ops<T>::find_non_finite(Part part, ConstView<T> a, Numbering numbering, StatusFlag& flag) {
+#pragma omp parallel for schedule(static, 16) if (use_threads(a.rows * a.cols))
+  for (Index col = 0; col < a.cols; ++col) {
+    const Range rows = rows_in(part, a.rows, col);
+    const T* column = a.data + col * a.ld;
+    if (all_finite(reinterpret_cast<const Real<T>*>(column + rows.begin),
+                   rows.size() * (is_complex<T> ? 2 : 1))) {
+      continue;
+    }
+    const Index row =
+        std::find_if_not(column + rows.begin, column + rows.end, is_finite<T>) - column;
+    flag.report(numbering.first + row * numbering.per_row + col * numbering.per_col);
+  }
 }
 
 template struct Ops<float>;

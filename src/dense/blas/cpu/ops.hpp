@@ -13,6 +13,7 @@ struct Ops {
   static void run(const ops::TeamOp<T>& op);
   static void run(const ops::SmallOp<T>& op);
   static void transpose(MatrixBatch<T> a);
+  static void find_non_finite(Part part, ConstView<T> a, Numbering numbering, StatusFlag& flag);
 };
 
 }  // namespace lapilli::cpu

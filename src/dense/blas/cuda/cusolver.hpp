@@ -5,7 +5,7 @@
 
 namespace lapilli::gpu {
 
-/// Wraps cuSOLVER's routines, with the semantics of BatchKernels. getrf is left out because it can
+/// Wraps cuSOLVER's routines, with the semantics of Kernels. getrf is left out because it can
 /// hang on a subnormal pivot, and sytrd and syevd because they give wrong results on a column whose
 /// squares underflow. Such values can arise midway, whatever the input.
 template <Scalar T>
@@ -19,7 +19,7 @@ class Cusolver {
 
   void geqrf(InOut a, InOut taus);
   void geev(InOut a, MatrixBatch<ComplexOf<T>> values, InOut vectors);
-  /// Unlike BatchKernels::gesvd, this returns Vᴴ and not V.
+  /// Unlike Kernels::gesvd, this returns Vᴴ and not V.
   void gesvd(InOut a, Reals values, InOut u, InOut vh, Index member);
   /// The SVD by the polar decomposition, which perturbs a nearly singular matrix. Returns the
   /// perturbation relative to the matrix's norm, or infinity if the method fails.

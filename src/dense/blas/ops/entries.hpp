@@ -15,6 +15,8 @@ struct Fill {
   Part part;
   int diagonal;
 
+  [[nodiscard]] auto operands() const { return std::tie(target); }
+
   LAPILLI_PORTABLE void operator()(Index member, Index row, Index col) const {
     if (!contains(part, row, col)) return;
     at(target, member, row, col) = Number<T>(static_cast<RealPart<T>>(row == col ? diagonal : 0));
@@ -25,6 +27,8 @@ struct Fill {
 template <Scalar T>
 struct FillWithProbes {
   MatrixBatch<T> target;
+
+  [[nodiscard]] auto operands() const { return std::tie(target); }
 
   LAPILLI_PORTABLE void operator()(Index member, Index row, Index col) const {
     at(target, member, row, col) = Number<T>(static_cast<Real<T>>(RandomTable(0, col)(row)));
@@ -38,6 +42,8 @@ struct ScaleRows {
   MatrixBatch<const T> factors;
   bool conjugated;
 
+  [[nodiscard]] auto operands() const { return std::tie(target, factors); }
+
   LAPILLI_PORTABLE void operator()(Index member, Index row, Index col) const {
     at(target, member, row, col) *= conj_if(conjugated, at(factors, member, row));
   }
@@ -48,6 +54,8 @@ struct ScaleRowsByReals {
   MatrixBatch<T> target;
   MatrixBatch<const Real<T>> factors;
 
+  [[nodiscard]] auto operands() const { return std::tie(target, factors); }
+
   LAPILLI_PORTABLE void operator()(Index member, Index row, Index col) const {
     at(target, member, row, col) *= factors(member, row);
   }
@@ -57,6 +65,8 @@ struct ScaleRowsByReals {
 template <Scalar T>
 struct SwapAcrossDiagonal {
   MatrixBatch<T> target;
+
+  [[nodiscard]] auto operands() const { return std::tie(target); }
 
   LAPILLI_PORTABLE void operator()(Index member, Index row, Index col) const {
     if (row > col) interchange(at(target, member, row, col), at(target, member, col, row));
@@ -69,6 +79,8 @@ struct Convert {
   MatrixBatch<T> target;
   MatrixBatch<Wide<T>> wide;
   bool widen;
+
+  [[nodiscard]] auto operands() const { return std::tie(target, wide); }
 
   LAPILLI_PORTABLE void operator()(Index member, Index row, Index col) const {
     auto& own = at(target, member, row, col);
@@ -90,6 +102,8 @@ struct ClampIntoOrder {
   Index count;
   bool ascending;
   StatusFlag* failed;
+
+  [[nodiscard]] auto operands() const { return std::tie(target); }
 
   LAPILLI_PORTABLE void operator()(Index member, Index /*row*/, Index /*col*/) const {
     R* const values = &target(member, 0);
@@ -116,6 +130,8 @@ struct SmallProduct {
   Real<T> alpha;
   Real<T> beta;
 
+  [[nodiscard]] auto operands() const { return std::tie(target, a, b); }
+
   LAPILLI_PORTABLE void operator()(Index member, Index row, Index col) const {
     Number<T> sum{};
     for (Index k = 0; k < a.cols; ++k) {
@@ -134,6 +150,8 @@ struct GatherRows {
   MatrixBatch<const T> source;
   MatrixBatch<const int> order;
 
+  [[nodiscard]] auto operands() const { return std::tie(target, source, order); }
+
   LAPILLI_PORTABLE void operator()(Index member, Index row, Index col) const {
     at(target, member, row, col) = at(source, member, order(member, row), col);
   }
@@ -145,6 +163,8 @@ struct OrderOfPivots {
   MatrixBatch<int> target;
   MatrixBatch<const Index> pivots;
   bool inverse;
+
+  [[nodiscard]] auto operands() const { return std::tie(target, pivots); }
 
   /// Follows one row through all the swaps, so that the rows need not wait for each other.
   LAPILLI_PORTABLE void operator()(Index member, Index row, Index /*col*/) const {
@@ -189,22 +209,28 @@ struct CheckPivots {
   MatrixBatch<const Index> target;
   StatusFlag* invalid;
 
+  [[nodiscard]] auto operands() const { return std::tie(target); }
+
   LAPILLI_PORTABLE void operator()(Index member, Index row, Index /*col*/) const {
     const Index pivot = target(member, row);
     if (pivot < 0 || pivot >= target.rows) report(invalid, member * target.rows + row);
   }
 };
 
-/// Reports a zero as member × rows + its row, and a NaN or Inf as its member. A flag may be null.
+/// Reports a zero as `first` + member × rows + its row, and a NaN or Inf as its member. A flag may
+/// be null.
 template <Scalar T>
 struct CheckDiagonal {
   MatrixBatch<const T> target;
   StatusFlag* zero;
   StatusFlag* overflow;
+  Index first = 0;
+
+  [[nodiscard]] auto operands() const { return std::tie(target); }
 
   LAPILLI_PORTABLE void operator()(Index member, Index row, Index /*col*/) const {
     const Number<T> entry = at(target, member, row);
-    if (zero != nullptr && is_zero(entry)) report(zero, member * target.rows + row);
+    if (zero != nullptr && is_zero(entry)) report(zero, first + member * target.rows + row);
     if (overflow != nullptr && !isfinite(entry)) report(overflow, member);
   }
 };
@@ -218,6 +244,8 @@ struct CheckReflectorRange {
   MatrixBatch<const T> taus;
   StatusFlag* tiny;
 
+  [[nodiscard]] auto operands() const { return std::tie(target, taus); }
+
   LAPILLI_PORTABLE void operator()(Index member, Index row, Index /*col*/) const {
     const bool safe = magnitude(at(target, member, row)) >= Limits<Real<T>>::kMinSquare;
     if (!safe && !is_zero(at(taus, member, row))) report(tiny, member);
@@ -229,6 +257,8 @@ struct CheckInfo {
   MatrixBatch<const int> target;
   Index first_member;
   StatusFlag* failed;
+
+  [[nodiscard]] auto operands() const { return std::tie(target); }
 
   LAPILLI_PORTABLE void operator()(Index member, Index /*row*/, Index /*col*/) const {
     if (target(member, 0) != 0) report(failed, first_member + member);

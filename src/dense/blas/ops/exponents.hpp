@@ -66,6 +66,8 @@ struct Rescale {
   Exponents first;
   Exponents second;
 
+  [[nodiscard]] auto operands() const { return std::tie(target, first, second); }
+
   LAPILLI_PORTABLE void operator()(Index member, Index row, Index col) const {
     const int exponent = first.at(member, row, col) + second.at(member, row, col);
     if (exponent == 0 || !contains(part, row, col)) return;

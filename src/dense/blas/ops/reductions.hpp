@@ -23,6 +23,8 @@ struct MeasureColumns {
   MatrixBatch<ExponentRange> ranges;
   Exponents offsets{};
 
+  [[nodiscard]] auto operands() const { return std::tie(a, ranges, offsets); }
+
   static constexpr Spread kSpread = Spread::vector;
 
   [[nodiscard]] TeamNeeds needs() const {
@@ -52,6 +54,8 @@ struct ChooseExponents {
   MatrixBatch<const ExponentRange> ranges;
   ScalingRule rule;
 
+  [[nodiscard]] auto operands() const { return std::tie(chosen, ranges); }
+
   static constexpr Spread kSpread = Spread::vector;
 
   [[nodiscard]] constexpr Index columns_each() const { return chosen.rows == 1 ? ranges.rows : 1; }
@@ -79,6 +83,8 @@ struct SumSquares {
   MatrixBatch<double> sums;
   Part part = Part::all;
   MatrixBatch<const Index> skipped{};
+
+  [[nodiscard]] auto operands() const { return std::tie(a, sums, skipped); }
 
   static constexpr Spread kSpread = Spread::vector;
 

@@ -92,6 +92,8 @@ struct Substitute {
   bool unit_diagonal;
   bool conjugated;
 
+  [[nodiscard]] auto operands() const { return std::tie(a, b); }
+
   [[nodiscard]] constexpr Index columns_per_team() const {
     const Index most = a.rows <= 4 ? 4 : a.rows <= 32 ? 32 : 64;
     return b.cols < most ? b.cols : most;

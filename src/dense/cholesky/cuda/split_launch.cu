@@ -1,5 +1,5 @@
-#include "dense/cholesky/split/kernels.hpp"
-#include "runtime/cuda/cuda_queue.hpp"
+#include "dense/cholesky/cuda/launches.hpp"
+#include "runtime/cuda/stream_handles.hpp"
 #include "simt/cuda/entry_launch.cuh"
 #include "simt/cuda/team_launch.cuh"
 
@@ -26,17 +26,13 @@ void perform(StreamHandles& handles, const EntryOp& op) {
 }
 
 }  // namespace
-}  // namespace lapilli::gpu
-
-namespace lapilli::split {
 
 template <Scalar T>
-void run_on_gpu(Engine& engine, const ops::SplitOp<T>& op) {
-  gpu::StreamHandles& handles = gpu::handles_of(engine);
-  std::visit([&handles](const auto& chosen) { gpu::perform(handles, chosen); }, op);
+void launch_split(StreamHandles& handles, const ops::SplitOp<T>& op) {
+  std::visit([&handles](const auto& chosen) { perform(handles, chosen); }, op);
 }
 
-template void run_on_gpu<float>(Engine&, const ops::SplitOp<float>&);
-template void run_on_gpu<Complex64>(Engine&, const ops::SplitOp<Complex64>&);
+template void launch_split<float>(StreamHandles&, const ops::SplitOp<float>&);
+template void launch_split<Complex64>(StreamHandles&, const ops::SplitOp<Complex64>&);
 
-}  // namespace lapilli::split
+}  // namespace lapilli::gpu

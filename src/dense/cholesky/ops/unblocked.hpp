@@ -16,6 +16,8 @@ struct FactorCholesky {
   Index first_pivot;
   StatusFlag* bad_pivot;
 
+  [[nodiscard]] auto operands() const { return std::tie(a); }
+
   static constexpr Spread kSpread = Spread::columns;
 
   [[nodiscard]] TeamNeeds needs() const {

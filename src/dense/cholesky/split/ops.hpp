@@ -5,7 +5,6 @@
 #include <variant>
 
 #include "dense/blas/ops/exponents.hpp"
-#include "dense/blas/scaling.hpp"
 #include "simt/half.hpp"
 #include "simt/team.hpp"
 
@@ -18,6 +17,8 @@ struct ExponentsFromDiagonal {
   MatrixBatch<int> target;
   MatrixBatch<const T> a;
   int goal;
+
+  [[nodiscard]] auto operands() const { return std::tie(target, a); }
 
   LAPILLI_PORTABLE void operator()(Index member, Index row, Index /*col*/) const {
     const Real<T> entry = re(at(a, member, row, row));
@@ -35,6 +36,8 @@ struct ScaleInto {
   Part part = Part::all;
   Exponents first{};
   Exponents second{};
+
+  [[nodiscard]] auto operands() const { return std::tie(target, source, first, second); }
 
   LAPILLI_PORTABLE void operator()(Index member, Index row, Index col) const {
     if (!contains(part, row, col)) return;
@@ -81,6 +84,8 @@ struct SplitRows {
   MatrixView<const T> l;
   const int* exponents;
   MatrixView<Half> planes;
+
+  [[nodiscard]] auto operands() const { return std::tie(l, exponents, planes); }
 
   static constexpr Spread kSpread = Spread::columns;
   /// A team takes as many rows as share a 32-byte memory sector.
@@ -141,6 +146,8 @@ struct MultiplyPlanes {
   MatrixView<const Half> right;
   float beta;
   MatrixView<float> c;
+
+  [[nodiscard]] auto operands() const { return std::tie(left, right, c); }
 };
 
 /// Reports by how many bits the worst column's residual norm is below √n ‖x‖ + ‖b‖. The batches
@@ -154,6 +161,8 @@ struct CountCorrectBits {
   MatrixBatch<const double> b;
   double root_of_order;
   StatusFlag* bits;
+
+  [[nodiscard]] auto operands() const { return std::tie(target, x, b); }
 
   LAPILLI_PORTABLE void operator()(Index member, Index column, Index /*unused*/) const {
     const double size = root_of_order * std::sqrt(x(member, column)) + std::sqrt(b(member, column));

@@ -9,7 +9,6 @@
 #include "dense/blas/blas.hpp"
 #include "dense/blas/scaling.hpp"
 #include "dense/cholesky/driver.hpp"
-#include "dense/cholesky/split/kernels.hpp"
 
 namespace lapilli::split {
 namespace {
@@ -18,7 +17,7 @@ using namespace dense;
 
 template <Scalar T>
 void run(Worker& w, const std::type_identity_t<ops::SplitOp<T>>& op) {
-  if (!w.is_query()) split::run<T>(w.engine(), w.device().place(), op);
+  if (!w.is_query()) w.kernels<T>().run_split(op);
 }
 
 /// R -= A X, for the Hermitian A in the lower triangle.

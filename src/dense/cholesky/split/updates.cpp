@@ -12,11 +12,11 @@
 #include <memory>
 
 #include "dense/blas/scaling.hpp"
-#include "dense/cholesky/split/kernels.hpp"
 
 namespace lapilli::split {
 namespace {
 
+using dense::TaskTarget;
 using ops::Exponents;
 using ops::Half;
 
@@ -31,12 +31,10 @@ Exponents by_col(MatrixView<const int> exponents) { return by_row(exponents).tra
 /// Submits the operation that `describe` builds from the views of `tiles`.
 template <Scalar T, class Describe, class... X>
 void submit(TaskTarget at, double flops, Describe describe, Tile<X>... tiles) {
-  const Place place = at.scheduler.place_of(at.device);
-  at.scheduler.submit(
-      at, flops,
-      [=](Engine& engine, DeviceStatus&, MatrixView<X>... views) {
-        (engine.declare(region_of(views, place), !std::is_const_v<X>), ...);
-        split::run<T>(engine, place, describe(views...));
+  at.submit(
+      flops, {},
+      [=](dense::Worker& w, MatrixBatch<X>... views) {
+        w.kernels<T>().run_split(describe(views[0]...));
       },
       tiles...);
 }
@@ -70,7 +68,7 @@ class Updates {
         measured_(a.rows().count()) {
     const Index edge = a.rows().largest();
     const auto [height, width] = ops::Planes<T>::extent_for(edge, edge);
-    for (int d = 0; d < s.device_count(); ++d) {
+    for (int d = 0; d < std::ssize(split_budgets); ++d) {
       const Index tiles = split_budgets[d].tiles;
       caches_.push_back({s.allocate<Half>(d, {height, height}, {tiles * width, width}),
                          s.allocate<T>(d, {edge, edge}, {kProducts * edge, edge}),

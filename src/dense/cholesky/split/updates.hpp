@@ -6,13 +6,13 @@
 #include <optional>
 #include <span>
 
-#include "runtime/scheduler.hpp"
+#include "dense/blas/task_flow.hpp"
 
 namespace lapilli {
 
 /// Submits A(i, j) -= L(i, k) L(j, k)ᴴ. Each tile must get its updates in the order of k, from 0 to
 /// j - 1, and on one device.
-using Update = std::function<void(TaskTarget at, Index i, Index j, Index k)>;
+using Update = std::function<void(dense::TaskTarget at, Index i, Index j, Index k)>;
 
 namespace split {
 

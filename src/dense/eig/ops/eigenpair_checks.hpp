@@ -26,6 +26,8 @@ struct EigenpairCheck {
   /// Set if any pair is rejected.
   StatusFlag* inaccurate;
 
+  [[nodiscard]] auto operands() const { return std::tie(values, column_squares); }
+
   /// (`tolerance` ‖A‖_F)²
   [[nodiscard]] LAPILLI_PORTABLE double squared_limit(Index member) const {
     double sum = 0;
@@ -44,6 +46,8 @@ struct CheckEigenResiduals {
   MatrixBatch<const T> packed;
   /// A times `packed`.
   MatrixBatch<const T> image;
+
+  [[nodiscard]] auto operands() const { return std::tie(target, check, packed, image); }
 
   LAPILLI_PORTABLE void operator()(Index member, Index pair, Index /*col*/) const {
     using Packed = PackedVector<const Number<T>>;
@@ -75,6 +79,8 @@ struct CheckEigenvectorRank {
   EigenpairCheck<T> check;
   /// The diagonal of R in the QR factorisation of the packed unit vectors.
   MatrixBatch<const T> diagonal;
+
+  [[nodiscard]] auto operands() const { return std::tie(target, check, diagonal); }
 
   LAPILLI_PORTABLE void operator()(Index member, Index pair, Index /*col*/) const {
     const Index n = target.rows;

@@ -156,6 +156,8 @@ struct DiagonalizeGeneral {
   MatrixBatch<T> coordinates;
   StatusFlag* unconverged;
 
+  [[nodiscard]] auto operands() const { return std::tie(a, values, basis, coordinates); }
+
   static constexpr Spread kSpread = Spread::rows_and_columns;
 
   [[nodiscard]] TeamNeeds needs() const {
@@ -249,6 +251,8 @@ struct UnpackEigenvectors {
   MatrixBatch<const T> packed;
   MatrixBatch<const std::complex<R>> values;
   MatrixBatch<std::complex<R>> vectors;
+
+  [[nodiscard]] auto operands() const { return std::tie(packed, values, vectors); }
 
   static constexpr Spread kSpread = Spread::vector;
 

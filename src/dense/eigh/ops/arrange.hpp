@@ -15,6 +15,8 @@ struct SwapPairs {
   MatrixBatch<T> target;
   MatrixBatch<const T> source;
 
+  [[nodiscard]] auto operands() const { return std::tie(target, source); }
+
   LAPILLI_PORTABLE void operator()(Index member, Index row, Index col) const {
     at(target, member, row, col) = at(source, member, row, col ^ kBand);
   }
@@ -29,6 +31,8 @@ struct SumProducts {
   MatrixBatch<const T> terms;
   MatrixBatch<const T> a;
   MatrixBatch<const T> b;
+
+  [[nodiscard]] auto operands() const { return std::tie(target, terms, a, b); }
 
   LAPILLI_PORTABLE void operator()(Index /*member*/, Index row, Index col) const {
     Number<T> sum{};
@@ -48,6 +52,8 @@ struct CollectRows {
   Distribution distribution;
   Index first;
 
+  [[nodiscard]] auto operands() const { return std::tie(target, parts); }
+
   LAPILLI_PORTABLE void operator()(Index /*member*/, Index row, Index col) const {
     const int owner = distribution.owner(first + row);
     at(target, 0, row, col) = at(parts, owner, distribution.before(owner, first + row), col);
@@ -59,6 +65,8 @@ template <Scalar T>
 struct ExtractBand {
   MatrixBatch<T> target;
   MatrixBatch<const T> columns;
+
+  [[nodiscard]] auto operands() const { return std::tie(target, columns); }
 
   LAPILLI_PORTABLE void operator()(Index /*member*/, Index row, Index col) const {
     const bool inside = row <= kBand && row + col < columns.rows;
@@ -73,6 +81,8 @@ struct ExtractDiagonals {
   MatrixBatch<Real<T>> target;
   MatrixBatch<const T> band;
 
+  [[nodiscard]] auto operands() const { return std::tie(target, band); }
+
   LAPILLI_PORTABLE void operator()(Index member, Index row, Index col) const {
     target(member, row, col) = row + col < target.rows ? re(at(band, member, col, row)) : 0;
   }
@@ -84,6 +94,8 @@ struct InsertDiagonals {
   MatrixBatch<T> target;
   MatrixBatch<const Real<T>> diagonals;
   Index first;
+
+  [[nodiscard]] auto operands() const { return std::tie(target, diagonals); }
 
   LAPILLI_PORTABLE void operator()(Index member, Index row, Index col) const {
     const Index depth = row - first - col;
@@ -97,6 +109,8 @@ struct FromReals {
   MatrixBatch<T> target;
   MatrixBatch<const Real<T>> source;
 
+  [[nodiscard]] auto operands() const { return std::tie(target, source); }
+
   LAPILLI_PORTABLE void operator()(Index member, Index row, Index col) const {
     at(target, member, row, col) = Number<T>(source(member, row, col));
   }
@@ -106,6 +120,8 @@ struct FromReals {
 template <Scalar T>
 struct Reverse {
   MatrixBatch<T> target;
+
+  [[nodiscard]] auto operands() const { return std::tie(target); }
 
   LAPILLI_PORTABLE void operator()(Index member, Index row, Index col) const {
     if (2 * (row + col * target.rows) + 1 >= target.rows * target.cols) return;
@@ -119,6 +135,8 @@ template <Scalar T>
 struct AdoptSigns {
   MatrixBatch<Real<T>> target;
   MatrixBatch<const T> signs;
+
+  [[nodiscard]] auto operands() const { return std::tie(target, signs); }
 
   LAPILLI_PORTABLE void operator()(Index member, Index row, Index /*col*/) const {
     const auto negative = [&](Index i) { return i >= 0 && re(at(signs, member, i)) < 0; };

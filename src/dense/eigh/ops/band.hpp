@@ -69,6 +69,8 @@ struct Sweeps {
   /// The entries of `cols`, or empty if the reflectors are not kept.
   MatrixBatch<T> stored;
 
+  [[nodiscard]] auto operands() const { return std::tie(stored); }
+
   [[nodiscard]] constexpr Range numbers() const {
     return {order - cols.end + 1, order - (cols.begin > 0 ? cols.begin - 1 : 0)};
   }

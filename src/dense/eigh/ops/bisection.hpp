@@ -20,6 +20,8 @@ struct Bisect {
   MatrixBatch<R> values;
   Index first;
 
+  [[nodiscard]] auto operands() const { return std::tie(diagonals, values); }
+
   /// Each lane tests one point per iteration. The result does not depend on the number of lanes.
   template <class Lanes>
   LAPILLI_PORTABLE void operator()(const Lanes& lanes, Index item) const {

@@ -25,6 +25,8 @@ struct ColumnStep {
   MatrixBatch<T> products;
   int k;
 
+  [[nodiscard]] auto operands() const { return std::tie(a, diagonals, taus, products); }
+
   /// The reflector v of `step`, from row `first` on.
   [[nodiscard]] LAPILLI_PORTABLE StridedVector<N> v(Index member, int step, int first) const {
     return {&at(a, member, first, step), static_cast<int>(a.rows) - first, 1};
@@ -59,6 +61,8 @@ struct StartColumnStep {
   using N = Number<T>;
 
   ColumnStep<T> step;
+
+  [[nodiscard]] auto operands() const { return std::tie(step); }
 
   static constexpr Spread kSpread = Spread::vector;
 
@@ -95,6 +99,8 @@ struct FinishColumnStep {
   using N = Number<T>;
 
   ColumnStep<T> step;
+
+  [[nodiscard]] auto operands() const { return std::tie(step); }
 
   static constexpr Spread kSpread = Spread::vector;
 

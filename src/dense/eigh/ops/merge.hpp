@@ -49,6 +49,8 @@ struct TearLeaves {
   TreeLevel leaves;
   MatrixBatch<const R> diagonals;
 
+  [[nodiscard]] auto operands() const { return std::tie(target, diagonals); }
+
   LAPILLI_PORTABLE void operator()(Index leaf, Index row, Index col) const {
     const Range rows = leaves.rows(leaf);
     if (row >= rows.size() || col >= rows.size()) return;
@@ -100,6 +102,8 @@ struct Merges {
   Root* roots;
   double* inverse_norms;
 
+  [[nodiscard]] auto operands() const { return std::tie(couplings, halves, values, summaries); }
+
   /// The shape of an operation on every row of every node.
   [[nodiscard]] constexpr MatrixBatch<R> each_row() const {
     return {nullptr, level.largest(), 1, 0, Layout::col_major, level.nodes()};
@@ -116,6 +120,8 @@ template <class R>
 struct SortPoles {
   MatrixBatch<R> target;
   Merges<R> m;
+
+  [[nodiscard]] auto operands() const { return std::tie(target, m); }
 
   LAPILLI_PORTABLE void operator()(Index node, Index row, Index /*col*/) const {
     const Range rows = m.level.rows(node);
@@ -143,6 +149,8 @@ template <class R>
 struct Deflate {
   MatrixBatch<R> target;
   Merges<R> m;
+
+  [[nodiscard]] auto operands() const { return std::tie(target, m); }
 
   LAPILLI_PORTABLE void operator()(Index node, Index /*row*/, Index /*col*/) const {
     const Index begin = m.level.rows(node).begin;
@@ -207,6 +215,8 @@ struct FindRoots {
   MatrixBatch<R> target;
   Merges<R> m;
 
+  [[nodiscard]] auto operands() const { return std::tie(target, m); }
+
   LAPILLI_PORTABLE void operator()(Index node, Index slot, Index /*col*/) const {
     const Range rows = m.level.rows(node);
     if (slot >= rows.size()) return;
@@ -223,6 +233,8 @@ template <class R>
 struct RecomputeWeights {
   MatrixBatch<R> target;
   Merges<R> m;
+
+  [[nodiscard]] auto operands() const { return std::tie(target, m); }
 
   LAPILLI_PORTABLE void operator()(Index node, Index slot, Index /*col*/) const {
     const int kept = m.summaries[node].kept;
@@ -244,6 +256,8 @@ template <class R>
 struct OrderRoots {
   MatrixBatch<R> target;
   Merges<R> m;
+
+  [[nodiscard]] auto operands() const { return std::tie(target, m); }
 
   LAPILLI_PORTABLE void operator()(Index node, Index slot, Index /*col*/) const {
     const Range rows = m.level.rows(node);
@@ -280,6 +294,8 @@ struct FormVectors {
   Merges<R> m;
   Index first;
 
+  [[nodiscard]] auto operands() const { return std::tie(target, m); }
+
   LAPILLI_PORTABLE void operator()(Index node, Index row, Index col) const {
     const auto [begin, end] = m.level.rows(node);
     if (begin + row >= end || begin + first + col >= end) return;
@@ -301,6 +317,8 @@ struct UndoRotations {
   Merges<R> m;
   Index first;
   MatrixBatch<R> vectors;
+
+  [[nodiscard]] auto operands() const { return std::tie(target, m, vectors); }
 
   LAPILLI_PORTABLE void operator()(Index node, Index /*row*/, Index col) const {
     const auto [begin, end] = m.level.rows(node);

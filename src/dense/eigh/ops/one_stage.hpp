@@ -17,6 +17,8 @@ struct ReduceHermitian {
   MatrixBatch<Real<T>> diagonals;
   MatrixBatch<T> taus;
 
+  [[nodiscard]] auto operands() const { return std::tie(a, diagonals, taus); }
+
   static constexpr Spread kSpread = Spread::columns;
 
   [[nodiscard]] TeamNeeds needs() const {

@@ -22,6 +22,8 @@ struct SmallEigh {
   Index first;
   Failures failures;
 
+  [[nodiscard]] auto operands() const { return std::tie(a, values, vectors); }
+
   static TeamNeeds needs_for(Index n, Index count) {
     const Bytes own = n > kLargestUndivided ? DividedQr<T>::scratch(n) : HermitianQr<T>::scratch(n);
     return {count, Spread::sweeps, size_of<T>, {{{n, n}}}, Scales<T>::scratch(n) + own};

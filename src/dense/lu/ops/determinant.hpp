@@ -20,6 +20,10 @@ struct Determinant {
   MatrixBatch<T> values;
   MatrixBatch<Real<T>> logarithms;
 
+  [[nodiscard]] auto operands() const {
+    return std::tie(factors, pivots, taus, row_scale, column_scale, values, logarithms);
+  }
+
   /// The exponent is kept apart, so that no partial product overflows.
   struct Product {
     Mantissa mantissa;

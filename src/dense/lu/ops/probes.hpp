@@ -33,6 +33,8 @@ struct FillWeightedProbes {
   MatrixBatch<T> target;
   MatrixBatch<const Real<T>> weights;
 
+  [[nodiscard]] auto operands() const { return std::tie(target, weights); }
+
   LAPILLI_PORTABLE void operator()(Index member, Index row, Index col) const {
     at(target, member, row, col) = weights(member, row) * Probes<Real<T>>::entry(row, col);
   }
@@ -88,6 +90,8 @@ struct MeasureProbes {
   /// This flag gets an encoded ConditionReport.
   StatusFlag* exceeded;
 
+  [[nodiscard]] auto operands() const { return std::tie(probes, weights); }
+
   static constexpr Spread kSpread = Spread::vector;
 
   [[nodiscard]] TeamNeeds needs() const {
@@ -124,6 +128,8 @@ struct SolveWithProbes {
   Weights<R> weights;
   /// This flag gets an encoded ConditionReport.
   StatusFlag* singular;
+
+  [[nodiscard]] auto operands() const { return std::tie(factors, pivots, b, weights); }
 
   [[nodiscard]] constexpr Index columns_per_team() const {
     const Index most = b.rows <= 4 ? 0 : b.rows <= 32 ? 32 : 64;

@@ -30,6 +30,8 @@ struct SwapAndSolve {
   /// This must be the end of the matrix, or a multiple of kWidth columns after the panel's end.
   Index solved_end;
 
+  [[nodiscard]] auto operands() const { return std::tie(a, pivots); }
+
   [[nodiscard]] constexpr Index teams_before() const { return ceil_div(first, kWidth); }
   [[nodiscard]] constexpr Index teams_per_member() const {
     return teams_before() + ceil_div(a.cols - first - pivots.rows, kWidth);

@@ -21,6 +21,8 @@ struct FactorLu {
   MatrixBatch<Index> pivots;
   Index first_row;
 
+  [[nodiscard]] auto operands() const { return std::tie(a, pivots); }
+
   static constexpr Spread kSpread = Spread::columns;
 
   [[nodiscard]] TeamNeeds needs() const {

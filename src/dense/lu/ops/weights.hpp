@@ -15,6 +15,8 @@ struct Weights {
   MatrixBatch<R> rows;
   MatrixBatch<R> cols;
 
+  [[nodiscard]] auto operands() const { return std::tie(rows, cols); }
+
   [[nodiscard]] Weights repeated(Index times) const {
     return {rows.repeated(times), cols.repeated(times)};
   }
@@ -26,6 +28,8 @@ struct SumRows {
   MatrixBatch<Real<T>> target;
   MatrixBatch<const T> a;
   Index width;
+
+  [[nodiscard]] auto operands() const { return std::tie(target, a); }
 
   LAPILLI_PORTABLE void operator()(Index member, Index row, Index part) const {
     constexpr int kAtOnce = 8;
@@ -53,6 +57,8 @@ struct SumColumns {
   Weights<R> weights;
   /// If not null, this flag is set when a row sum and the first differ by more than kImbalance.
   StatusFlag* imbalanced;
+
+  [[nodiscard]] auto operands() const { return std::tie(a, weights); }
 
   static constexpr Spread kSpread = Spread::vector;
 
@@ -90,6 +96,8 @@ struct SumRowsAndColumns {
   using R = Real<T>;
 
   SumColumns<T> columns;
+
+  [[nodiscard]] auto operands() const { return std::tie(columns); }
 
   static constexpr Spread kSpread = Spread::rows_and_columns;
 
@@ -133,6 +141,8 @@ struct WeightsFromDiagonal {
   /// The same weights serve for both the rows and the columns.
   MatrixBatch<R> weights;
 
+  [[nodiscard]] auto operands() const { return std::tie(diagonal, first_column, weights); }
+
   static constexpr Spread kSpread = Spread::vector;
 
   [[nodiscard]] TeamNeeds needs() const {
@@ -159,6 +169,8 @@ struct HalveExponents {
   MatrixBatch<int> target;
   MatrixBatch<const T> diagonal;
 
+  [[nodiscard]] auto operands() const { return std::tie(target, diagonal); }
+
   LAPILLI_PORTABLE void operator()(Index member, Index row, Index /*col*/) const {
     target(member, row) = exponent_of(magnitude(at(diagonal, member, row))) / 2;
   }
@@ -173,6 +185,8 @@ struct AverageExponents {
   MatrixBatch<float> of_cols;
   /// This gets `of_cols` rounded to integers.
   MatrixBatch<int> rounded;
+
+  [[nodiscard]] auto operands() const { return std::tie(a, of_rows, of_cols, rounded); }
 
   static constexpr Spread kSpread = Spread::vector;
 
@@ -208,6 +222,8 @@ struct AverageExponents {
 struct ChooseScaling {
   MatrixBatch<int> exponents;
 
+  [[nodiscard]] auto operands() const { return std::tie(exponents); }
+
   static constexpr Spread kSpread = Spread::vector;
 
   [[nodiscard]] TeamNeeds needs() const {
@@ -241,6 +257,8 @@ struct CheckGrowth {
   StatusFlag* grown;
   /// If not null, this flag gets a zero pivot, as member × rows + its row.
   StatusFlag* zero;
+
+  [[nodiscard]] auto operands() const { return std::tie(target, weights); }
 
   LAPILLI_PORTABLE void operator()(Index member, Index row, Index /*col*/) const {
     const Number<T> pivot = at(target, member, row);

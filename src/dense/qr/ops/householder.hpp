@@ -99,6 +99,8 @@ struct FactorQr {
   MatrixBatch<T> a;
   MatrixBatch<T> taus;
 
+  [[nodiscard]] auto operands() const { return std::tie(a, taus); }
+
   static constexpr Spread kSpread = Spread::columns;
 
   [[nodiscard]] TeamNeeds needs() const {
@@ -128,6 +130,8 @@ struct ApplyQ {
   MatrixBatch<const T> taus;
   MatrixBatch<T> c;
   bool adjoint;
+
+  [[nodiscard]] auto operands() const { return std::tie(v, taus, c); }
 
   [[nodiscard]] constexpr Index columns_per_team() const { return c.cols < 64 ? c.cols : 64; }
   [[nodiscard]] constexpr Index teams_per_member() const {

@@ -22,6 +22,8 @@ struct CheckNorms {
   double limit;
   StatusFlag* rank_deficient;
 
+  [[nodiscard]] auto operands() const { return std::tie(target, first, second); }
+
   LAPILLI_PORTABLE void operator()(Index member, Index /*row*/, Index /*col*/) const {
     const auto power_of_sum = [member](const MatrixBatch<const double>& terms, double power) {
       double sum = 0;
@@ -45,6 +47,8 @@ struct CountRank {
   MatrixBatch<const double> rconds;
   MatrixBatch<const T> diagonal;
 
+  [[nodiscard]] auto operands() const { return std::tie(target, values, rconds, diagonal); }
+
   LAPILLI_PORTABLE void operator()(Index member, Index /*row*/, Index /*col*/) const {
     const double cutoff = rconds.empty() ? rcond : rconds(member, 0);
     Index rank = values.rows;
@@ -63,6 +67,8 @@ struct DivideRows {
   MatrixBatch<const Real<T>> values;
   MatrixBatch<const Index> ranks;
 
+  [[nodiscard]] auto operands() const { return std::tie(target, values, ranks); }
+
   LAPILLI_PORTABLE void operator()(Index member, Index row, Index col) const {
     auto& entry = at(target, member, row, col);
     entry = row < ranks(member, 0) ? entry / values(member, row) : Number<T>{};
@@ -75,6 +81,8 @@ struct ReplaceIfDeficient {
   MatrixBatch<T> target;
   MatrixBatch<const T> replacement;
   MatrixBatch<const Index> ranks;
+
+  [[nodiscard]] auto operands() const { return std::tie(target, replacement, ranks); }
 
   LAPILLI_PORTABLE void operator()(Index member, Index row, Index col) const {
     if (ranks(member, 0) == target.rows) return;
@@ -89,6 +97,8 @@ struct AddSquares {
   MatrixBatch<const double> first;
   MatrixBatch<const double> second;
   Exponents scale;
+
+  [[nodiscard]] auto operands() const { return std::tie(target, first, second, scale); }
 
   LAPILLI_PORTABLE void operator()(Index member, Index row, Index /*col*/) const {
     const double sum = first(member, row) + (second.empty() ? 0 : second(member, row));

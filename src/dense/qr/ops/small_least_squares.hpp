@@ -24,6 +24,8 @@ struct SmallLstsq {
   MatrixBatch<R> values;
   Failures failures;
 
+  [[nodiscard]] auto operands() const { return std::tie(a, b, x, residuals, ranks, values); }
+
   static TeamNeeds needs_for(Index rows, Index cols, Index nrhs, Index count) {
     const auto [n, length] = std::minmax(rows, cols);
     return {count,

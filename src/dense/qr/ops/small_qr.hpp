@@ -17,6 +17,8 @@ struct SmallQr {
   MatrixBatch<T> taus;
   Failures failures;
 
+  [[nodiscard]] auto operands() const { return std::tie(a, q, r, taus); }
+
   /// Q has `columns` columns.
   static TeamNeeds needs_for(Index rows, Index cols, Index columns, Index count) {
     return {

@@ -196,6 +196,8 @@ struct DiagonalizeSquare {
   MatrixBatch<T> v;
   StatusFlag* unconverged;
 
+  [[nodiscard]] auto operands() const { return std::tie(a, values, v); }
+
   static constexpr Spread kSpread = Spread::sweeps;
 
   [[nodiscard]] TeamNeeds needs() const {

@@ -11,6 +11,8 @@ struct MultiplyBy {
   MatrixBatch<T> target;
   Real<T> factor;
 
+  [[nodiscard]] auto operands() const { return std::tie(target); }
+
   LAPILLI_PORTABLE void operator()(Index member, Index row, Index col) const {
     at(target, member, row, col) *= factor;
   }
@@ -20,6 +22,8 @@ struct MultiplyBy {
 struct ExponentOfNorm {
   MatrixBatch<int> target;
   MatrixBatch<const double> squares;
+
+  [[nodiscard]] auto operands() const { return std::tie(target, squares); }
 
   LAPILLI_PORTABLE void operator()(Index member, Index /*row*/, Index /*col*/) const {
     double sum = 0;
@@ -35,6 +39,8 @@ struct FinishQdwh {
   MatrixBatch<T> target;
   MatrixBatch<const T> signs;
   MatrixBatch<Real<T>> values;
+
+  [[nodiscard]] auto operands() const { return std::tie(target, signs, values); }
 
   LAPILLI_PORTABLE void operator()(Index member, Index row, Index col) const {
     auto& entry = at(target, member, row, col);

@@ -26,6 +26,8 @@ struct SmallSvd {
   double rcond = 0;
   MatrixBatch<const double> rconds{};
 
+  [[nodiscard]] auto operands() const { return std::tie(a, values, u, vh, inverse, rconds); }
+
   /// The longer factor has `columns` columns, or 0 if only the values are wanted.
   static TeamNeeds needs_for(Index rows, Index cols, Index columns, Index count) {
     const Index n = std::min(rows, cols);

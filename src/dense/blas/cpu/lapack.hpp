@@ -11,8 +11,8 @@
 #include <cblas.h>
 #include <lapacke.h>
 
+#include "core/part.hpp"
 #include "core/scalar.hpp"
-#include "runtime/engine.hpp"
 
 namespace lapilli::cpu {
 
@@ -69,8 +69,8 @@ auto factor(const T& value) {
 }
 
 template <Scalar T>
-void trsm(Side side, Triangle triangle, Op op, CBLAS_DIAG diagonal, typename Kernels<T>::In a,
-          typename Kernels<T>::InOut b) {
+void trsm(Side side, Triangle triangle, Op op, CBLAS_DIAG diagonal, ConstView<T> a,
+          MatrixView<T> b) {
   const T one{1};
   by_scalar<T>(cblas_strsm, cblas_dtrsm, cblas_ctrsm, cblas_ztrsm)(
       CblasColMajor, side == Side::left ? CblasLeft : CblasRight, cblas(triangle), cblas<T>(op),

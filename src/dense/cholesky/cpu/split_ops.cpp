@@ -1,10 +1,11 @@
+#include "dense/cholesky/cpu/split_ops.hpp"
+
 #include <cmath>
 #include <vector>
 
 #include "dense/blas/cpu/loops.hpp"
-#include "dense/cholesky/split/kernels.hpp"
 
-namespace lapilli::split {
+namespace lapilli::cpu {
 namespace {
 
 std::vector<float> widened(MatrixView<const ops::Half> a) {
@@ -34,7 +35,7 @@ void perform(const ops::MultiplyPlanes& op) {
   const Index depth = op.left.rows;
   const std::vector<float> left = widened(op.left);
   const std::vector<float> right = widened(op.right);
-  cpu::for_each_index(op.c.cols, op.c.rows * op.c.cols * depth, [&](Index j) {
+  for_each_index(op.c.cols, op.c.rows * op.c.cols * depth, [&](Index j) {
     for (Index i = 0; i < op.c.rows; ++i) {
       const float before = op.beta == 0 ? 0 : op.beta * op.c(i, j);
       op.c(i, j) = before - truncating_dot(&left[i * depth], &right[j * depth], depth);
@@ -44,22 +45,22 @@ void perform(const ops::MultiplyPlanes& op) {
 
 template <Scalar T>
 void perform(const ops::SplitRows<T>& op) {
-  cpu::run_in_teams(op);
+  run_in_teams(op);
 }
 
 template <class EntryOp>
 void perform(const EntryOp& op) {
-  cpu::run_on_entries(op);
+  run_on_entries(op);
 }
 
 }  // namespace
 
 template <Scalar T>
-void run_on_cpu(const ops::SplitOp<T>& op) {
+void run_split_op(const ops::SplitOp<T>& op) {
   std::visit([](const auto& chosen) { perform(chosen); }, op);
 }
 
-template void run_on_cpu<float>(const ops::SplitOp<float>&);
-template void run_on_cpu<Complex64>(const ops::SplitOp<Complex64>&);
+template void run_split_op<float>(const ops::SplitOp<float>&);
+template void run_split_op<Complex64>(const ops::SplitOp<Complex64>&);
 
-}  // namespace lapilli::split
+}  // namespace lapilli::cpu

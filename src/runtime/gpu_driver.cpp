@@ -1,4 +1,4 @@
-#include "runtime/cuda/driver.hpp"
+#include "runtime/gpu_driver.hpp"
 
 #include <dlfcn.h>
 #include <link.h>
@@ -7,6 +7,8 @@
 
 namespace lapilli::gpu {
 namespace {
+
+constexpr const char* kDriverLibrary = "libcuda.so.1";
 
 /// How many shared objects the process has loaded so far.
 unsigned long long library_loads() {
@@ -28,7 +30,7 @@ void* driver_library() {
   // A search reads the disk, so repeat it only when it could have a new answer.
   const unsigned long long loads = library_loads();
   if (loads != loads_at_last_search) {
-    if (void* const found = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD)) library = found;
+    if (void* const found = dlopen(kDriverLibrary, RTLD_LAZY | RTLD_NOLOAD)) library = found;
     loads_at_last_search = loads;
   }
   return library;
@@ -41,6 +43,8 @@ const Driver* loaded_driver() noexcept {
   if (library == nullptr) return nullptr;
   static Driver driver{};
   static const bool complete =
+      find_function(driver.init, library, "cuInit") &&
+      find_function(driver.count_devices, library, "cuDeviceGetCount") &&
       find_function(driver.pointer_attributes, library, "cuPointerGetAttributes") &&
       find_function(driver.get_context, library, "cuCtxGetCurrent") &&
       find_function(driver.set_context, library, "cuCtxSetCurrent") &&
@@ -48,10 +52,14 @@ const Driver* loaded_driver() noexcept {
   return complete ? &driver : nullptr;
 }
 
-CUcontext current_context() noexcept {
+const Driver* load_driver() noexcept {
+  return dlopen(kDriverLibrary, RTLD_LAZY) == nullptr ? nullptr : loaded_driver();
+}
+
+void* current_context() noexcept {
   const Driver* const driver = loaded_driver();
-  CUcontext context = nullptr;
-  return driver != nullptr && driver->get_context(&context) == CUDA_SUCCESS ? context : nullptr;
+  void* context = nullptr;
+  return driver != nullptr && driver->get_context(&context) == Driver::kSuccess ? context : nullptr;
 }
 
 }  // namespace lapilli::gpu

@@ -1,14 +1,14 @@
+#pragma once
+
 // The Hermitian kernels on the CPU, with both stages of the reduction as plain loops. Only logical
 // CPU devices run those loops, and the GPU's kernels are tested against them.
 
 #include <array>
 
+#include "dense/blas/cpu/lapack_kernels.hpp"
 #include "dense/blas/cpu/loops.hpp"
-#include "dense/eigh/kernels.hpp"
-#include "runtime/cpu/lapack.hpp"
 
-namespace lapilli::dense {
-namespace {
+namespace lapilli::cpu {
 
 using ops::conj;
 using ops::kBand;
@@ -90,21 +90,19 @@ void factor_panel(MatrixView<T> a, T* taus, MatrixView<T> v, MatrixView<T> t) {
 }
 
 template <Scalar T>
-class CpuHermitianKernels final : public HermitianKernels<T> {
+class HermitianKernels : public LapackKernels<T> {
   using R = Real<T>;
 
  public:
-  explicit CpuHermitianKernels(Worker& w) : w_(w) {}
+  using LapackKernels<T>::LapackKernels;
+  using LapackKernels<T>::run;
 
   void run(const ops::ArrangeOp<T>& op) override {
-    visit(op, [&](const auto& chosen) {
-      w_.declare(chosen.target);
-      cpu::run_on_entries(chosen);
-    });
+    visit(op, [](const auto& chosen) { run_on_entries(chosen); });
   }
 
   void run(const ops::OneStageOp<T>& op) override {
-    visit(op, [](const auto& chosen) { cpu::run_in_teams(chosen); });
+    visit(op, [](const auto& chosen) { run_in_teams(chosen); });
   }
 
   void run(const ops::MergeOp<R>& op) override {
@@ -112,19 +110,20 @@ class CpuHermitianKernels final : public HermitianKernels<T> {
       // In an operation on a single column, each entry may cost as much as a column of a matrix.
       const auto target = chosen.target;
       const Index cost = target.entries() * (target.cols == 1 ? target.rows : 1);
-      cpu::for_each_index(target.count * target.rows, cost, [&](Index line) {
+      for_each_index(target.count * target.rows, cost, [&](Index line) {
         for (Index j = 0; j < target.cols; ++j) chosen(line / target.rows, line % target.rows, j);
       });
     });
   }
 
-  void run(const ops::Bisect<R>& op) override {
+  void bisect(const ops::Bisect<R>& op) override {
     // LAPACK finds all the eigenvalues in the time that bisection takes for a fiftieth of them.
-    if (!w_.has_teams() && 50 * op.values.rows > op.diagonals.rows) return iterate(op);
-    if (w_.is_query()) return;
+    if (this->device().is_plain_cpu() && 50 * op.values.rows > op.diagonals.rows)
+      return iterate(op);
+    if (!this->starts_on(op)) return;
     const Index items = op.values.entries();
-    cpu::for_each_index(items, items * op.diagonals.rows * 64,
-                        [&](Index item) { op(ops::one_lane(), item); });
+    for_each_index(items, items * op.diagonals.rows * 64,
+                   [&](Index item) { op(ops::one_lane(), item); });
   }
 
   bool try_factor_panel(MatrixBatch<T> panel, MatrixBatch<T> taus, MatrixBatch<T> v,
@@ -132,16 +131,12 @@ class CpuHermitianKernels final : public HermitianKernels<T> {
     // Refuse tall panels as a small GPU does, so that tests reach the fallback.
     constexpr Index kMaxRows = 1024;
     if (panel.rows > kMaxRows) return false;
-    if (w_.is_query()) return true;
-    for (const MatrixBatch<T>& result : {panel, taus, v, t}) w_.declare(result);
-    factor_panel(panel[0], taus.data, v[0], t[0]);
+    if (this->starts_on(panel, taus, v, t)) factor_panel(panel[0], taus.data, v[0], t[0]);
     return true;
   }
 
   void chase_bulges(MatrixBatch<T> band, const ops::Sweeps<T>& sweeps) override {
-    if (w_.is_query()) return;
-    w_.declare(band);
-    w_.declare(sweeps.stored);
+    if (!this->starts_on(band, sweeps)) return;
     for (Index sweep = sweeps.numbers().begin; sweep < sweeps.numbers().end; ++sweep) {
       BandReflector<T> h(&band(0, 1, sweep - 1));
       for (Index first = sweep; first < sweeps.order; first += kBand) {
@@ -158,11 +153,9 @@ class CpuHermitianKernels final : public HermitianKernels<T> {
   }
 
   void apply_sweeps(const ops::Sweeps<const T>& sweeps, MatrixBatch<T> z) override {
-    if (w_.is_query()) return;
-    w_.declare(sweeps.stored);
-    w_.declare(z);
+    if (!this->starts_on(sweeps, z)) return;
     const Range numbers = sweeps.numbers();
-    cpu::for_each_index(z.cols, z.entries() * numbers.size(), [&](Index col) {
+    for_each_index(z.cols, z.entries() * numbers.size(), [&](Index col) {
       for (Index sweep = numbers.end - 1; sweep >= numbers.begin; --sweep) {
         for (Index first = sweep; first < sweeps.order; first += kBand) {
           const T* const v = sweeps.of(sweep) + (first - sweep);
@@ -178,39 +171,24 @@ class CpuHermitianKernels final : public HermitianKernels<T> {
     });
   }
 
-  [[nodiscard]] bool suit_two_stages(bool /*with_vectors*/) const override { return false; }
-
  private:
   void iterate(const ops::Bisect<R>& op) {
-    const Workspace::Frame frame(w_.workspace);
+    const dense::Workspace::Frame frame(this->workspace());
     const Index n = op.diagonals.rows;
-    const auto copy = w_.workspace.take<R>(n, 2, 1);
-    for (Index i = 0; !w_.is_query() && i < op.values.count; ++i) {
+    const auto copy = this->workspace().template take<R>(n, 2, 1);
+    if (!this->starts_on(op)) return;
+    for (Index i = 0; i < op.values.count; ++i) {
       for (const Index j : {0, 1}) std::copy_n(&op.diagonals(i, 0, j), n, &copy(0, 0, j));
       const auto sterf = by_scalar<R>(LAPACKE_ssterf_work, LAPACKE_dsterf_work);
-      if (sterf(cpu::narrow(n), copy.data, &copy(0, 0, 1)) != 0) w_.status().unconverged.report(i);
+      if (sterf(narrow(n), copy.data, &copy(0, 0, 1)) != 0) this->status().unconverged.report(i);
       std::copy_n(copy.data + op.first, op.values.rows, &op.values(i, 0));
     }
   }
 
   template <class Variant, class Visitor>
   void visit(const Variant& op, const Visitor& visitor) const {
-    if (!w_.is_query()) std::visit(visitor, op);
+    std::visit(visitor, this->declared(op));
   }
-
-  Worker& w_;
 };
 
-}  // namespace
-
-template <Scalar T>
-std::unique_ptr<HermitianKernels<T>> make_cpu_hermitian_kernels(Worker& w) {
-  return std::make_unique<CpuHermitianKernels<T>>(w);
-}
-
-template std::unique_ptr<HermitianKernels<float>> make_cpu_hermitian_kernels(Worker&);
-template std::unique_ptr<HermitianKernels<double>> make_cpu_hermitian_kernels(Worker&);
-template std::unique_ptr<HermitianKernels<Complex64>> make_cpu_hermitian_kernels(Worker&);
-template std::unique_ptr<HermitianKernels<Complex128>> make_cpu_hermitian_kernels(Worker&);
-
-}  // namespace lapilli::dense
+}  // namespace lapilli::cpu

@@ -9,9 +9,9 @@
 
 #include <cuda_pipeline_primitives.h>
 
-#include "runtime/cuda/launches.hpp"
-#include "runtime/cuda/number.cuh"
+#include "dense/cholesky/cuda/launches.hpp"
 #include "runtime/cuda/runtime.hpp"
+#include "simt/cuda/numbers.cuh"
 
 namespace lapilli::gpu {
 namespace {
@@ -20,7 +20,7 @@ constexpr int kThreads = 256;
 constexpr int kSquare = 8;
 /// A step is shorter than a read from global memory, so two stages are in flight at a time.
 constexpr int kStages = 3;
-constexpr int kLanesPerRow = kWarp / kSquare;
+constexpr int kLanesPerRow = kWarpSize / kSquare;
 constexpr int kRowsPerBlock = kThreads / kLanesPerRow;
 
 /// A lane's fragment of an 8 × 8 square.
@@ -38,6 +38,26 @@ struct alignas(16) Stage {
 
 __device__ int row_in_block() { return static_cast<int>(threadIdx.x) / kLanesPerRow; }
 __device__ int first_col_in_square() { return static_cast<int>(threadIdx.x) % kLanesPerRow * 2; }
+
+/// sum - x conj(y), with every operation fused.
+template <class N>
+__device__ N minus_product(N sum, N x, N y) {
+  using ops::im;
+  using ops::re;
+  if constexpr (ops::has_imaginary_part<N>) {
+    return {fma(-im(x), im(y), fma(-re(x), re(y), re(sum))),
+            fma(re(x), im(y), fma(-im(x), re(y), im(sum)))};
+  } else {
+    return fma(-x, y, sum);
+  }
+}
+
+/// The `x` of lane number `lane` among those that share this lane's row.
+template <class N>
+__device__ N from_lane(N x, int lane) {
+  return by_words(x,
+                  [&](unsigned word) { return __shfl_sync(kWholeWarp, word, lane, kLanesPerRow); });
+}
 
 /// Starts to copy the stage that begins at column `first`. The diagonal, the entries above it and
 /// the rows that pad the last square are stored as zeros.
@@ -77,12 +97,12 @@ __device__ SolvedSquare<N> solve_square(Fragment<N> b, const Stage<N, kWidth>& l
   SolvedSquare<N> x;
 #pragma unroll
   for (int col = 0; col < kSquare; ++col) {
-    x.row[col] = scaled(from_lane(b.entries[col % 2], col / 2, kLanesPerRow), reciprocals[col]);
+    x.row[col] = from_lane(b.entries[col % 2], col / 2) * reciprocals[col];
     for (int e = 0; e < 2; ++e) {
       b.entries[e] = minus_product(b.entries[e], x.row[col], l.columns[col][own + e]);
     }
   }
-  for (int e = 0; e < 2; ++e) x.share.entries[e] = scaled(b.entries[e], reciprocals[own + e]);
+  for (int e = 0; e < 2; ++e) x.share.entries[e] = b.entries[e] * reciprocals[own + e];
   return x;
 }
 
@@ -101,6 +121,8 @@ __device__ Fragment<N> subtract(Fragment<N> b, const SolvedSquare<N>& x, const S
 }
 
 #if __CUDA_ARCH__ >= 800
+
+using Complex = ops::Complex<double>;
 
 /// Adds an 8 × 4 by 4 × 8 product in full double precision. The order of the inner index is free,
 /// so a lane's fragment of X serves as its fragment of the left operand with no shuffle.
@@ -121,18 +143,19 @@ __device__ Fragment<double> subtract(Fragment<double> b, const SolvedSquare<doub
 }
 
 template <int kWidth>
-__device__ Fragment<Pair<double>> subtract(Fragment<Pair<double>> b,
-                                           const SolvedSquare<Pair<double>>& x,
-                                           const Stage<Pair<double>, kWidth>& l, int top) {
+__device__ Fragment<Complex> subtract(Fragment<Complex> b, const SolvedSquare<Complex>& x,
+                                      const Stage<Complex, kWidth>& l, int top) {
+  double reals[2] = {b.entries[0].real(), b.entries[1].real()};
+  double imags[2] = {b.entries[0].imag(), b.entries[1].imag()};
   for (int e = 0; e < 2; ++e) {
-    const Pair<double> left = x.share.entries[e];
-    const Pair<double> right = l.columns[first_col_in_square() + e][top + row_in_block() % kSquare];
-    add_product(b.entries[0].re, b.entries[1].re, -left.re, right.re);
-    add_product(b.entries[0].im, b.entries[1].im, -left.im, right.re);
-    add_product(b.entries[0].re, b.entries[1].re, -left.im, right.im);
-    add_product(b.entries[0].im, b.entries[1].im, left.re, right.im);
+    const Complex left = x.share.entries[e];
+    const Complex right = l.columns[first_col_in_square() + e][top + row_in_block() % kSquare];
+    add_product(reals[0], reals[1], -left.real(), right.real());
+    add_product(imags[0], imags[1], -left.imag(), right.real());
+    add_product(reals[0], reals[1], -left.imag(), right.imag());
+    add_product(imags[0], imags[1], left.real(), right.imag());
   }
-  return b;
+  return {{{reals[0], imags[0]}, {reals[1], imags[1]}}};
 }
 
 #endif
@@ -157,7 +180,7 @@ __global__ void __launch_bounds__(kThreads)
   const int cols = row < b.rows ? width : 0;
 
   for (int first = 0; first < kLead; first += kSquare) fetch(stage_for(first), l, first);
-  if (thread < kWidth) reciprocals[thread] = thread < width ? 1 / real_part(l(thread, thread)) : 0;
+  if (thread < kWidth) reciprocals[thread] = thread < width ? 1 / ops::re(l(thread, thread)) : 0;
 
   Fragment<N> squares[kSquares];
 #pragma unroll
@@ -194,8 +217,8 @@ __global__ void __launch_bounds__(kThreads)
 template <Scalar T>
 void substitute(cudaStream_t stream, MatrixView<const T> l, MatrixView<T> b) {
   const auto blocks = static_cast<unsigned>(ceil_div(b.rows, kRowsPerBlock));
-  constexpr auto kKernel = substitute_kernel<Number<T>, Real<T>, kSubstitutionWidth<T>>;
-  constexpr int kShared = kStages * sizeof(Stage<Number<T>, kSubstitutionWidth<T>>);
+  constexpr auto kKernel = substitute_kernel<ops::Number<T>, Real<T>, kSubstitutionWidth<T>>;
+  constexpr int kShared = kStages * sizeof(Stage<ops::Number<T>, kSubstitutionWidth<T>>);
   check(cudaFuncSetAttribute(kKernel, cudaFuncAttributeMaxDynamicSharedMemorySize, kShared),
         "reserve shared memory");
   kKernel<<<blocks, kThreads, kShared, stream>>>(as_numbers(l), as_numbers(b));

@@ -1,0 +1,95 @@
+#pragma once
+
+#include "dense/blas/cuda/counters.hpp"
+#include "dense/blas/cuda/lapack_kernels.hpp"
+#include "dense/eigh/cuda/launches.hpp"
+#include "dense/eigh/cuda/two_stage_launches.hpp"
+#include "lapilli/error.hpp"
+
+namespace lapilli::gpu {
+
+template <Scalar T>
+class HermitianKernels : public LapackKernels<T> {
+  using R = Real<T>;
+  using Launches = TwoStageLaunches<T>;
+
+ public:
+  using LapackKernels<T>::LapackKernels;
+  using LapackKernels<T>::run;
+  using LapackKernels<T>::try_run;
+
+  void run(const ops::ArrangeOp<T>& op) override { launch<T>(this->stream(), op); }
+  void run(const ops::OneStageOp<T>& op) override { launch<T>(this->stream(), op); }
+  void run(const ops::MergeOp<R>& op) override { launch<R>(this->stream(), op); }
+  void run(const ops::SmallReduction<T>& op) override { Launches::launch(this->stream(), op); }
+
+  void bisect(const ops::Bisect<R>& op) override {
+    if (!this->workspace().is_query()) launch<R>(this->stream(), op);
+  }
+
+  [[nodiscard]] bool reduces_in_registers(MatrixBatch<const T> a) const override {
+    return a.rows <= ops::SmallReduction<T>::kLargest &&
+           a.count <= this->tuning().max_register_reductions;
+  }
+
+  bool try_run(const ops::JacobiEigh<T>& op) override {
+    if (op.a.rows > op.kLargest) return false;
+    if (!this->workspace().is_query()) Launches::launch(this->stream(), op);
+    return true;
+  }
+
+  bool try_factor_panel(MatrixBatch<T> panel, MatrixBatch<T> taus, MatrixBatch<T> v,
+                        MatrixBatch<T> t) override {
+    const dense::Workspace::Frame frame(this->workspace());
+    ops::FactorPanel<T> op{panel, taus, v, t, {}, nullptr};
+    // Every GPU can run one block, so the capacity is queried only for more.
+    if (op.blocks() > 1 && qr_capacity_ == 0) qr_capacity_ = Launches::panel_capacity();
+    if (op.blocks() > std::max(qr_capacity_, 1)) return false;
+    op.exchange = this->workspace().template take<T>(ops::kBand, op.exchanged(), 1);
+    op.arrivals = take_counters(this->workspace(), this->stream(), 1);
+    if (!this->workspace().is_query()) Launches::launch(this->stream(), op);
+    return true;
+  }
+
+  void chase_bulges(MatrixBatch<T> band, const ops::Sweeps<T>& sweeps) override {
+    if (sweeps.numbers().size() == 0) return;
+    const dense::Workspace::Frame frame(this->workspace());
+    ops::ChaseBulges<T> op{band, sweeps, nullptr};
+    op.counters = take_counters(this->workspace(), this->stream(), op.counter_count());
+    if (!this->workspace().is_query()) Launches::launch(this->stream(), op);
+  }
+
+  void apply_sweeps(const ops::Sweeps<const T>& sweeps, MatrixBatch<T> z) override {
+    using Bundles = ops::Bundles<T>;
+    const Range numbers = sweeps.numbers();
+    if (numbers.size() == 0 || z.empty()) return;
+    if (this->workspace().is_query() && !can_apply_sweeps()) {
+      throw DeviceError(
+          "this card has too little shared memory for the vectors of a reduction in two stages");
+    }
+    for (Index end = round_up(numbers.end, Bundles::kSweeps); end > numbers.begin;
+         end -= Bundles::kSweeps) {
+      const dense::Workspace::Frame frame(this->workspace());
+      Bundles bundles{nullptr, end - Bundles::kSweeps, sweeps.order};
+      bundles.data =
+          this->workspace().template take<typename Bundles::Bundle>(bundles.count(), 1, 1).data;
+      if (this->workspace().is_query()) continue;
+      Launches::launch(this->stream(), ops::MakeBundles<T>{sweeps, bundles});
+      Launches::apply(this->stream(), bundles, z);
+    }
+  }
+
+  [[nodiscard]] bool suit_two_stages(bool with_vectors) const override {
+    return !with_vectors || can_apply_sweeps();
+  }
+
+ private:
+  static bool can_apply_sweeps() {
+    constexpr int kShared = sizeof(typename ops::ApplyBundles<T, 4>::Shared);
+    return kShared <= current_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin);
+  }
+
+  int qr_capacity_ = 0;
+};
+
+}  // namespace lapilli::gpu
