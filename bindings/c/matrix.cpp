@@ -9,8 +9,8 @@
 #include "boundary.hpp"
 #include "lapilli/hmatrix.hpp"
 #include "tensor/collectively.hpp"
-#include "tensor/into.hpp"
 #include "tensor/vectors.hpp"
+#include "tensor/views.hpp"
 
 struct lapilli_matrix {
   template <class... T>

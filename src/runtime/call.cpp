@@ -12,12 +12,13 @@ namespace lapilli {
 
 void Call::Release::operator()(ContextState* state) const noexcept { state->in_call_ = false; }
 
-Call::Call(Context& context, Dtype dtype, std::span<const Place> places, int gpus_worth_using) {
+Call::Call(Context& context, Dtype dtype, std::span<const Place> places, int gpus_worth_using,
+           Start start) {
   enter(context);
   devices_ = state_->choose_devices(places, gpus_worth_using);
   require_own_devices();
   for (const Device* device : devices_) device->require_full_precision(dtype);
-  wait_for_stream(*state_, places);
+  if (start == Start::after_stream) wait_for_stream(*state_, places);
 }
 
 Call::Call(Context& context, std::vector<Device*> devices, std::span<const Place> places)

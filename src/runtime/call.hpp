@@ -12,10 +12,13 @@ namespace lapilli {
 /// One routine's exclusive use of a context, and the devices that it works on.
 class Call {
  public:
-  /// Returns once the caller's stream has finished with the arrays in `places`. Under `auto`, host
-  /// arrays go to at most `gpus_worth_using` GPUs. Throws if the context is in use, or a device is
-  /// unusable.
-  Call(Context& context, Dtype dtype, std::span<const Place> places, int gpus_worth_using);
+  /// Whether a new call first waits until the caller's stream has finished with its arrays.
+  enum class Start : std::uint8_t { after_stream, at_once };
+
+  /// The arrays are in `places`. Under `auto`, host arrays go to at most `gpus_worth_using` GPUs.
+  /// Throws if the context is in use, or a device is unusable.
+  Call(Context& context, Dtype dtype, std::span<const Place> places, int gpus_worth_using,
+       Start start = Start::after_stream);
   Call(Context& context, Dtype dtype, std::initializer_list<Place> places, int gpus_worth_using)
       : Call(context, dtype, std::span(places), gpus_worth_using) {}
 

@@ -61,9 +61,6 @@ class ContextState {
   void* stream = nullptr;
   ProgressCallback progress;
   Allocator allocator;
-  /// The caller's memory for the next results, set by a routine on views for the routine on tensors
-  /// that it calls.
-  std::span<const TensorView<void>> destinations;
   /// If set, `auto` chooses this device. That keeps work for a matrix on the device that holds it.
   Device* home = nullptr;
   TuningOverrides overrides;

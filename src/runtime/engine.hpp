@@ -20,6 +20,10 @@ class Engine {
 
   /// Blocks until all the work that was started is done. Jobs of Device::run_now use it.
   virtual void finish() {}
+  /// On a GPU, these order the engine's later work after all that is on a caller's stream, and that
+  /// stream's later work after the engine's. Neither blocks the host.
+  virtual void follow(void* /*stream*/) {}
+  virtual void precede(void* /*stream*/) {}
   /// Does what Device::reserve_staging does, for this engine's copies only.
   virtual void reserve_staging(Bytes /*block_bytes*/) {}
 

@@ -64,7 +64,7 @@ struct Tuning {
   ByDtype two_stage_reflectors{1536, 1536, 3072, 2048};
   Index two_stage_batches = 1536;
   /// From this order, a single device runs a two-stage reduction on the scheduler, with look-ahead.
-  /// Below it, the events cost more than the overlap saves.
+  /// Below it, the overlap saves under 1%.
   Index look_ahead_from = 8192;
 
   /// LU's last columns, up to this many, stay in the cache and are updated after every panel.

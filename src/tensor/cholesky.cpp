@@ -66,8 +66,8 @@ void store_solution(Chunk& chunk, ConstMatrixBatch<T> factor, Triangle triangle,
 }  // namespace
 
 template <Scalar T>
-Tensor<T> cholesky(Context& context, const TensorView<T>& a, Triangle triangle) {
-  Routine routine = routine_on(context, a, Form::square);
+Tensor<T> tensor::cholesky(const Invocation& call, const TensorView<T>& a, Triangle triangle) {
+  Routine routine = routine_on(call, a, Form::square);
   routine.bad_pivot = BadPivot::indefinite;
   routine.scales = Scales::none;
   const Input<T> matrix(routine, 0);
@@ -88,18 +88,18 @@ Tensor<T> cholesky(Context& context, const TensorView<T>& a, Triangle triangle) 
   in_chunks_or_by_tiles(
       routine, [&] { routine.run(cube(matrix.rows()) / 6, body); },
       [&](Index member) {
-        with_fast_math_retry(context, !factor.replaces(matrix), [&] {
+        with_fast_math_retry(call.context, !factor.replaces(matrix), [&] {
           Tiled<T>::copy(matrix, member, part, factor);
-          cholesky(context, factor.matrices()[member], {triangle, true});
+          lapilli::cholesky(call.context, factor.matrices()[member], {triangle, true});
         });
       });
   return factor.release();
 }
 
 template <Scalar T>
-Tensor<T> cholesky_solve(Context& context, const TensorView<T>& factor, const TensorView<T>& b,
-                         Triangle triangle) {
-  Routine routine = routine_on(context, factor, Form::square, b, kFactor);
+Tensor<T> tensor::cholesky_solve(const Invocation& call, const TensorView<T>& factor,
+                                 const TensorView<T>& b, Triangle triangle) {
+  Routine routine = routine_on(call, factor, Form::square, b, kFactor);
   routine.require_matching_rows(1);
   routine.bad_pivot = BadPivot::singular_factor;
   routine.scales = Scales::none;
@@ -120,14 +120,15 @@ Tensor<T> cholesky_solve(Context& context, const TensorView<T>& factor, const Te
       routine, [&] { routine.run(volume(n, n, rhs.cols()), body); },
       [&](Index member) {
         const auto f = Tiled<T>::borrow(routine, given, member, part_of(triangle));
-        Tiled<T>::solve(context, f.view, triangle, rhs, member, x);
+        Tiled<T>::solve(call.context, f.view, triangle, rhs, member, x);
       });
   return x.release();
 }
 
 template <Scalar T>
-Tensor<T> cholesky_inverse(Context& context, const TensorView<T>& factor, Triangle triangle) {
-  Routine routine = routine_on(context, factor, Form::square, kFactor);
+Tensor<T> tensor::cholesky_inverse(const Invocation& call, const TensorView<T>& factor,
+                                   Triangle triangle) {
+  Routine routine = routine_on(call, factor, Form::square, kFactor);
   routine.bad_pivot = BadPivot::singular_factor;
   routine.scales = Scales::none;
   const Input<T> given(routine, 0);
@@ -148,8 +149,9 @@ Tensor<T> cholesky_inverse(Context& context, const TensorView<T>& factor, Triang
 }
 
 template <Scalar T>
-Tensor<T> tensor::solve_positive(Context& context, const TensorView<T>& a, const TensorView<T>& b) {
-  Routine routine = routine_on(context, a, Form::square, b);
+Tensor<T> tensor::solve_positive(const Invocation& call, const TensorView<T>& a,
+                                 const TensorView<T>& b) {
+  Routine routine = routine_on(call, a, Form::square, b);
   routine.require_matching_rows(1);
   routine.bad_pivot = BadPivot::indefinite;
   routine.scales = Scales::none;
@@ -179,14 +181,14 @@ Tensor<T> tensor::solve_positive(Context& context, const TensorView<T>& a, const
     if (narrow && narrow->try_solve(rhs, member, x)) return;
     narrow.reset();
     if (l.view.data != nullptr)
-      return Tiled<T>::solve(context, l.view, Triangle::lower, rhs, member, x);
+      return Tiled<T>::solve(call.context, l.view, Triangle::lower, rhs, member, x);
     const PositiveCondition<T> condition(matrix.source(member), n, matrix.argument().place);
-    with_fast_math_retry(context, !matrix.expendable(), [&] {
+    with_fast_math_retry(call.context, !matrix.expendable(), [&] {
       l = {};
       l = Tiled<T>::working_copy(routine, matrix, member, Part::lower);
-      cholesky(context, l.view);
+      lapilli::cholesky(call.context, l.view);
     });
-    Tiled<T>::solve_checked(context, l.view, condition, rhs, member, x);
+    Tiled<T>::solve_checked(call.context, l.view, condition, rhs, member, x);
   };
   in_chunks_or_by_tiles(
       routine, [&] { routine.run(cube(n) / 6 + volume(n, n, rhs.cols()), body); }, by_tiles);
@@ -194,8 +196,8 @@ Tensor<T> tensor::solve_positive(Context& context, const TensorView<T>& a, const
 }
 
 template <Scalar T>
-Tensor<T> tensor::invert_positive(Context& context, const TensorView<T>& a) {
-  Routine routine = routine_on(context, a, Form::square);
+Tensor<T> tensor::invert_positive(const Invocation& call, const TensorView<T>& a) {
+  Routine routine = routine_on(call, a, Form::square);
   routine.bad_pivot = BadPivot::indefinite;
   routine.scales = Scales::none;
   const Input<T> matrix(routine, 0);
@@ -214,14 +216,31 @@ Tensor<T> tensor::invert_positive(Context& context, const TensorView<T>& a) {
   return result.release();
 }
 
+template <Scalar T>
+Tensor<T> cholesky(Context& context, const TensorView<T>& a, Triangle triangle) {
+  return tensor::cholesky(Invocation{context}, a, triangle);
+}
+
+template <Scalar T>
+Tensor<T> cholesky_solve(Context& context, const TensorView<T>& factor, const TensorView<T>& b,
+                         Triangle triangle) {
+  return tensor::cholesky_solve(Invocation{context}, factor, b, triangle);
+}
+
+template <Scalar T>
+Tensor<T> cholesky_inverse(Context& context, const TensorView<T>& factor, Triangle triangle) {
+  return tensor::cholesky_inverse(Invocation{context}, factor, triangle);
+}
+
 // NOLINTBEGIN(bugprone-macro-parentheses)
-#define LAPILLI_POSITIVE(T)                                                                        \
-  template Tensor<T> cholesky(Context&, const TensorView<T>&, Triangle);                           \
-  template Tensor<T> cholesky_solve(Context&, const TensorView<T>&, const TensorView<T>&,          \
-                                    Triangle);                                                     \
-  template Tensor<T> cholesky_inverse(Context&, const TensorView<T>&, Triangle);                   \
-  template Tensor<T> tensor::solve_positive(Context&, const TensorView<T>&, const TensorView<T>&); \
-  template Tensor<T> tensor::invert_positive(Context&, const TensorView<T>&);
+#define LAPILLI_POSITIVE(T)                                                                 \
+  LAPILLI_BOTH_FORMS(Tensor<T>, cholesky, const TensorView<T>&, Triangle)                   \
+  LAPILLI_BOTH_FORMS(Tensor<T>, cholesky_solve, const TensorView<T>&, const TensorView<T>&, \
+                     Triangle)                                                              \
+  LAPILLI_BOTH_FORMS(Tensor<T>, cholesky_inverse, const TensorView<T>&, Triangle)           \
+  template Tensor<T> tensor::solve_positive(const Invocation&, const TensorView<T>&,        \
+                                            const TensorView<T>&);                          \
+  template Tensor<T> tensor::invert_positive(const Invocation&, const TensorView<T>&);
 // NOLINTEND(bugprone-macro-parentheses)
 LAPILLI_FOR_EACH_SCALAR(LAPILLI_POSITIVE)
 

@@ -7,6 +7,7 @@
 #include "lapilli/error.hpp"
 #include "lapilli/linalg.hpp"
 #include "tensor/operands.hpp"
+#include "tensor/primitives.hpp"
 
 namespace lapilli::tensor {
 
@@ -29,16 +30,16 @@ std::vector<Argument> list_of(Arguments... arguments) {
 }
 
 template <Scalar T>
-Routine routine_on(Context& context, const TensorView<T>& a, Form form,
+Routine routine_on(const Invocation& call, const TensorView<T>& a, Form form,
                    std::string_view name = kMatrix) {
-  return {context, dtype_of<T>, list_of(Argument(a, form, name))};
+  return {call, dtype_of<T>, list_of(Argument(a, form, name))};
 }
 
 /// The Routine for a matrix and a right-hand side. The caller must check that their rows match.
 template <Scalar T>
-Routine routine_on(Context& context, const TensorView<T>& a, Form form, const TensorView<T>& b,
-                   std::string_view name = kMatrix) {
-  return {context, dtype_of<T>,
+Routine routine_on(const Invocation& call, const TensorView<T>& a, Form form,
+                   const TensorView<T>& b, std::string_view name = kMatrix) {
+  return {call, dtype_of<T>,
           list_of(Argument(a, form, name), Argument(b, Form::right_hand_side, kRightHandSide))};
 }
 
@@ -60,10 +61,9 @@ MatrixBatch<T> space_to_solve_in(Chunk& chunk, const Output<T>& x, ConstMatrixBa
   return x.space(chunk, all.cols == 1 || vendors ? Layout::col_major : all.layout);
 }
 
-/// solve() and inv() with SolveOptions::positive.
-template <Scalar T>
-Tensor<T> solve_positive(Context& context, const TensorView<T>& a, const TensorView<T>& b);
-template <Scalar T>
-Tensor<T> invert_positive(Context& context, const TensorView<T>& a);
-
 }  // namespace lapilli::tensor
+
+/// Instantiates a primitive and its public wrapper.
+#define LAPILLI_BOTH_FORMS(Result, name, ...)                           \
+  template Result tensor::name(const tensor::Invocation&, __VA_ARGS__); \
+  template Result name(Context&, __VA_ARGS__);

@@ -83,9 +83,9 @@ void redo_failed_members(Chunk& chunk, MatrixBatch<T> a, MatrixBatch<ComplexOf<T
 }
 
 template <Scalar T>
-EigResult<T> solve_general(Context& context, const TensorView<T>& a, bool with_vectors) {
+EigResult<T> solve_general(const Invocation& call, const TensorView<T>& a, bool with_vectors) {
   using C = ComplexOf<T>;
-  Routine routine = routine_on(context, a, Form::square);
+  Routine routine = routine_on(call, a, Form::square);
   const Input<T> matrix(routine, 0);
   const Index n = matrix.rows();
   Output<C> eigenvalues(routine, {n});
@@ -112,19 +112,29 @@ EigResult<T> solve_general(Context& context, const TensorView<T>& a, bool with_v
 }  // namespace
 
 template <Scalar T>
+EigResult<T> tensor::eig(const Invocation& call, const TensorView<T>& a) {
+  return solve_general(call, a, true);
+}
+
+template <Scalar T>
+Tensor<ComplexOf<T>> tensor::eigvals(const Invocation& call, const TensorView<T>& a) {
+  return solve_general(call, a, false).eigenvalues;
+}
+
+template <Scalar T>
 EigResult<T> eig(Context& context, const TensorView<T>& a) {
-  return solve_general(context, a, true);
+  return tensor::eig(Invocation{context}, a);
 }
 
 template <Scalar T>
 Tensor<ComplexOf<T>> eigvals(Context& context, const TensorView<T>& a) {
-  return solve_general(context, a, false).eigenvalues;
+  return tensor::eigvals(Invocation{context}, a);
 }
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
-#define LAPILLI_EIGEN(T)                                     \
-  template EigResult<T> eig(Context&, const TensorView<T>&); \
-  template Tensor<ComplexOf<T>> eigvals(Context&, const TensorView<T>&);
+#define LAPILLI_EIGEN(T)                                      \
+  LAPILLI_BOTH_FORMS(EigResult<T>, eig, const TensorView<T>&) \
+  LAPILLI_BOTH_FORMS(Tensor<ComplexOf<T>>, eigvals, const TensorView<T>&)
 // NOLINTEND(bugprone-macro-parentheses)
 LAPILLI_FOR_EACH_SCALAR(LAPILLI_EIGEN)
 

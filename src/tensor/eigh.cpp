@@ -29,22 +29,23 @@ Tensor<T> release(std::optional<Output<T>>& output) {
 
 /// Runs any HermitianTask. Eigenvalues are returned in `d`, and eigenvectors or Q in `packed`.
 template <Scalar T>
-HetrdResult<T> reduce(Context& context, const TensorView<T>& a, Goal goal, Triangle triangle,
+HetrdResult<T> reduce(const Invocation& call, const TensorView<T>& a, Goal goal, Triangle triangle,
                       const Subset& subset = {}) {
-  Routine routine = routine_on(context, a, Form::square);
-  HermitianCall<T> call(routine, triangle,
-                        {goal, wanted_of(subset, routine.arguments().front().rows)});
-  call.run();
-  return {release(call.matrix), call.reals.front().release(),
-          call.reals.size() > 1 ? call.reals.back().release() : Tensor<Real<T>>{},
-          release(call.taus)};
+  Routine routine = routine_on(call, a, Form::square);
+  HermitianCall<T> reduction(routine, triangle,
+                             {goal, wanted_of(subset, routine.arguments().front().rows)});
+  reduction.run();
+  return {release(reduction.matrix), reduction.reals.front().release(),
+          reduction.reals.size() > 1 ? reduction.reals.back().release() : Tensor<Real<T>>{},
+          release(reduction.taus)};
 }
 
 template <RealScalar R>
-EighResult<R> solve(Context& context, const TensorView<R>& d, const TensorView<R>& e,
-                    const Subset& subset, bool with_vectors) {
+EighResult<R> solve_from_diagonals(const Invocation& call, const TensorView<R>& d,
+                                   const TensorView<R>& e, const Subset& subset,
+                                   bool with_vectors) {
   Routine routine(
-      context, dtype_of<R>,
+      call, dtype_of<R>,
       list_of(Argument(d, Form::vector, kDiagonal), Argument(e, Form::vector, kOffDiagonal)));
   routine.scales = Scales::none;
   const Input<R> diagonal(routine, 0);
@@ -84,53 +85,88 @@ EighResult<R> solve(Context& context, const TensorView<R>& d, const TensorView<R
 }  // namespace
 
 template <Scalar T>
-EighResult<T> eigh(Context& context, const TensorView<T>& a, const EighOptions& options) {
-  auto found = reduce(context, a, Goal::eigenpairs, options.triangle, options.subset);
+EighResult<T> tensor::eigh(const Invocation& call, const TensorView<T>& a,
+                           const EighOptions& options) {
+  auto found = reduce(call, a, Goal::eigenpairs, options.triangle, options.subset);
   return {std::move(found.d), std::move(found.packed)};
 }
 
 template <Scalar T>
+Tensor<RealOf<T>> tensor::eigvalsh(const Invocation& call, const TensorView<T>& a,
+                                   const EighOptions& options) {
+  return reduce(call, a, Goal::eigenvalues, options.triangle, options.subset).d;
+}
+
+template <Scalar T>
+TridiagonalResult<T> tensor::tridiagonalize(const Invocation& call, const TensorView<T>& a,
+                                            const TridiagonalOptions& options) {
+  auto found =
+      reduce(call, a, options.calc_q ? Goal::diagonals_and_q : Goal::diagonals, options.triangle);
+  return {std::move(found.d), std::move(found.e), std::move(found.packed)};
+}
+
+template <Scalar T>
+HetrdResult<T> tensor::hetrd(const Invocation& call, const TensorView<T>& a, Triangle triangle) {
+  return reduce(call, a, Goal::packed, triangle);
+}
+
+template <RealScalar R>
+EighResult<R> tensor::eigh_tridiagonal(const Invocation& call, const TensorView<R>& d,
+                                       const TensorView<R>& e, const Subset& subset) {
+  return solve_from_diagonals(call, d, e, subset, true);
+}
+
+template <RealScalar R>
+Tensor<R> tensor::eigvalsh_tridiagonal(const Invocation& call, const TensorView<R>& d,
+                                       const TensorView<R>& e, const Subset& subset) {
+  return solve_from_diagonals(call, d, e, subset, false).eigenvalues;
+}
+
+template <Scalar T>
+EighResult<T> eigh(Context& context, const TensorView<T>& a, const EighOptions& options) {
+  return tensor::eigh(Invocation{context}, a, options);
+}
+
+template <Scalar T>
 Tensor<RealOf<T>> eigvalsh(Context& context, const TensorView<T>& a, const EighOptions& options) {
-  return reduce(context, a, Goal::eigenvalues, options.triangle, options.subset).d;
+  return tensor::eigvalsh(Invocation{context}, a, options);
 }
 
 template <Scalar T>
 TridiagonalResult<T> tridiagonalize(Context& context, const TensorView<T>& a,
                                     const TridiagonalOptions& options) {
-  auto found = reduce(context, a, options.calc_q ? Goal::diagonals_and_q : Goal::diagonals,
-                      options.triangle);
-  return {std::move(found.d), std::move(found.e), std::move(found.packed)};
+  return tensor::tridiagonalize(Invocation{context}, a, options);
 }
 
 template <Scalar T>
 HetrdResult<T> hetrd(Context& context, const TensorView<T>& a, Triangle triangle) {
-  return reduce(context, a, Goal::packed, triangle);
+  return tensor::hetrd(Invocation{context}, a, triangle);
 }
 
 template <RealScalar R>
 EighResult<R> eigh_tridiagonal(Context& context, const TensorView<R>& d, const TensorView<R>& e,
                                const Subset& subset) {
-  return solve(context, d, e, subset, true);
+  return tensor::eigh_tridiagonal(Invocation{context}, d, e, subset);
 }
 
 template <RealScalar R>
 Tensor<R> eigvalsh_tridiagonal(Context& context, const TensorView<R>& d, const TensorView<R>& e,
                                const Subset& subset) {
-  return solve(context, d, e, subset, false).eigenvalues;
+  return tensor::eigvalsh_tridiagonal(Invocation{context}, d, e, subset);
 }
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
-#define LAPILLI_HERMITIAN(T)                                                               \
-  template EighResult<T> eigh(Context&, const TensorView<T>&, const EighOptions&);         \
-  template Tensor<RealOf<T>> eigvalsh(Context&, const TensorView<T>&, const EighOptions&); \
-  template TridiagonalResult<T> tridiagonalize(Context&, const TensorView<T>&,             \
-                                               const TridiagonalOptions&);                 \
-  template HetrdResult<T> hetrd(Context&, const TensorView<T>&, Triangle);
-#define LAPILLI_REAL_HERMITIAN(R)                                                               \
-  template EighResult<R> eigh_tridiagonal(Context&, const TensorView<R>&, const TensorView<R>&, \
-                                          const Subset&);                                       \
-  template Tensor<R> eigvalsh_tridiagonal(Context&, const TensorView<R>&, const TensorView<R>&, \
-                                          const Subset&);
+#define LAPILLI_HERMITIAN(T)                                                                \
+  LAPILLI_BOTH_FORMS(EighResult<T>, eigh, const TensorView<T>&, const EighOptions&)         \
+  LAPILLI_BOTH_FORMS(Tensor<RealOf<T>>, eigvalsh, const TensorView<T>&, const EighOptions&) \
+  LAPILLI_BOTH_FORMS(TridiagonalResult<T>, tridiagonalize, const TensorView<T>&,            \
+                     const TridiagonalOptions&)                                             \
+  LAPILLI_BOTH_FORMS(HetrdResult<T>, hetrd, const TensorView<T>&, Triangle)
+#define LAPILLI_REAL_HERMITIAN(R)                                                                 \
+  LAPILLI_BOTH_FORMS(EighResult<R>, eigh_tridiagonal, const TensorView<R>&, const TensorView<R>&, \
+                     const Subset&)                                                               \
+  LAPILLI_BOTH_FORMS(Tensor<R>, eigvalsh_tridiagonal, const TensorView<R>&, const TensorView<R>&, \
+                     const Subset&)
 // NOLINTEND(bugprone-macro-parentheses)
 LAPILLI_FOR_EACH_SCALAR(LAPILLI_HERMITIAN)
 LAPILLI_REAL_HERMITIAN(float)

@@ -1,9 +1,9 @@
-// Each routine on views calls the one on tensors, and tells it where its results go.
+// Each routine on views calls its primitive, with the caller's memory as the outputs.
 
 #include "lapilli/in_place.hpp"
 
 #include "tensor/common.hpp"
-#include "tensor/into.hpp"
+#include "tensor/views.hpp"
 
 namespace lapilli {
 
@@ -11,66 +11,66 @@ using namespace tensor;
 
 template <Scalar T>
 std::optional<Index> lu_factor(Context& context, MatrixView<T> a, std::span<Index> pivots) {
-  const Into into(context, {{a, kMatrix}, {pivots, kPivots}});
-  const std::optional<ZeroPivot> zero = lu_factor(context, tensor_view(a)).zero_pivot;
+  const Invocation call = into(context, {{a, kMatrix}, {pivots, kPivots}});
+  const std::optional<ZeroPivot> zero = lu_factor(call, tensor_view(a)).zero_pivot;
   return zero ? std::optional(zero->info) : std::nullopt;
 }
 
 template <Scalar T>
 void lu_solve(Context& context, ConstView<T> lu, std::span<const Index> pivots, MatrixView<T> b,
               Transpose transpose) {
-  const Into into(context, {{b, kRightHandSide}}, {{lu, kFactor}, {pivots, kPivots}});
-  lu_solve(context, tensor_view(lu), tensor_view(pivots.data(), {std::ssize(pivots)}),
-           tensor_view(b), transpose);
+  const Invocation call = into(context, {{b, kRightHandSide}}, {{lu, kFactor}, {pivots, kPivots}});
+  lu_solve(call, tensor_view(lu), tensor_view(pivots.data(), {std::ssize(pivots)}), tensor_view(b),
+           transpose);
 }
 
 template <Scalar T>
 void solve(Context& context, MatrixView<T> a, MatrixView<T> b, const SolveOptions& options) {
-  const Into into(context, {{b, kRightHandSide}}, {{a, kMatrix}});
-  solve(context, overwritable(a), tensor_view(b), options);
+  const Invocation call = into(context, {{b, kRightHandSide}}, {{a, kMatrix}});
+  solve(call, overwritable(a), tensor_view(b), options);
 }
 
 template <Scalar T>
 void inv(Context& context, MatrixView<T> a, const SolveOptions& options) {
-  const Into into(context, {{a, kMatrix}});
-  inv(context, tensor_view(a), options);
+  const Invocation call = into(context, {{a, kMatrix}});
+  inv(call, tensor_view(a), options);
 }
 
 template <Scalar T>
 void cholesky_inverse(Context& context, MatrixView<T> factor, Triangle triangle) {
-  const Into into(context, {{factor, kFactor}});
-  cholesky_inverse(context, tensor_view(factor), triangle);
+  const Invocation call = into(context, {{factor, kFactor}});
+  cholesky_inverse(call, tensor_view(factor), triangle);
 }
 
 template <Scalar T>
 T det(Context& context, MatrixView<T> a) {
   T value{};
-  Into into(context, {}, {{a, kMatrix}});
-  into.also(value);
-  det(context, overwritable(a));
+  Invocation call = into(context, {}, {{a, kMatrix}});
+  call.outputs.push_back({&value});
+  det(call, overwritable(a));
   return value;
 }
 
 template <Scalar T>
 std::pair<T, RealOf<T>> slogdet(Context& context, MatrixView<T> a) {
   std::pair<T, Real<T>> result;
-  Into into(context, {}, {{a, kMatrix}});
-  into.also(result.first);
-  into.also(result.second);
-  slogdet(context, overwritable(a));
+  Invocation call = into(context, {}, {{a, kMatrix}});
+  call.outputs.push_back({&result.first});
+  call.outputs.push_back({&result.second});
+  slogdet(call, overwritable(a));
   return result;
 }
 
 template <Scalar T>
 void qr(Context& context, MatrixView<T> a, std::type_identity_t<std::span<T>> tau) {
-  const Into into(context, {{a.transposed(), kMatrix}, {tau, "tau"}});
-  qr(context, tensor_view(a), QrMode::raw);
+  const Invocation call = into(context, {{a.transposed(), kMatrix}, {tau, "tau"}});
+  qr(call, tensor_view(a), QrMode::raw);
 }
 
 template <Scalar T>
 void qr(Context& context, MatrixView<T> a, MatrixView<T> q, MatrixView<T> r) {
-  const Into into(context, {{q, "Q"}, {r, "R"}}, {{a, kMatrix}});
-  qr(context, overwritable(a), q.cols == a.rows ? QrMode::complete : QrMode::reduced);
+  const Invocation call = into(context, {{q, "Q"}, {r, "R"}}, {{a, kMatrix}});
+  qr(call, overwritable(a), q.cols == a.rows ? QrMode::complete : QrMode::reduced);
 }
 
 template <Scalar T>
@@ -78,57 +78,59 @@ Index lstsq(Context& context, MatrixView<T> a, ConstView<T> b, MatrixView<T> x,
             std::optional<double> rcond) {
   Index rank = 0;
   std::vector<Real<T>> residuals(std::max<Index>(b.cols, 0));
-  Into into(context, {{x, "the solution"}, {std::span(residuals), "the list of residuals"}},
-            {{a, kMatrix}, {b, kRightHandSide}});
-  into.also(rank);
-  lstsq(context, overwritable(a), tensor_view(b), {rcond});
+  Invocation call =
+      into(context, {{x, "the solution"}, {std::span(residuals), "the list of residuals"}},
+           {{a, kMatrix}, {b, kRightHandSide}});
+  call.outputs.push_back({&rank});
+  lstsq(call, overwritable(a), tensor_view(b), {rcond});
   return rank;
 }
 
 template <Scalar T>
 void svd(Context& context, MatrixView<T> a, MatrixView<T> u, std::span<RealOf<T>> s,
          MatrixView<T> vh) {
-  const Into into(context, {{u, "U"}, {s, kValues}, {vh, "Vh"}}, {{a, kMatrix}});
-  svd(context, overwritable(a), {.full_matrices = u.cols == a.rows && vh.rows == a.cols});
+  const Invocation call = into(context, {{u, "U"}, {s, kValues}, {vh, "Vh"}}, {{a, kMatrix}});
+  svd(call, overwritable(a), {.full_matrices = u.cols == a.rows && vh.rows == a.cols});
 }
 
 template <Scalar T>
 void svdvals(Context& context, MatrixView<T> a, std::span<RealOf<T>> s) {
-  const Into into(context, {{s, kValues}}, {{a, kMatrix}});
-  svdvals(context, overwritable(a));
+  const Invocation call = into(context, {{s, kValues}}, {{a, kMatrix}});
+  svdvals(call, overwritable(a));
 }
 
 template <Scalar T>
 void pinv(Context& context, MatrixView<T> a, MatrixView<T> result, const PinvOptions& options) {
-  const Into into(context, {{result, "the result"}}, {{a, kMatrix}});
-  pinv(context, overwritable(a), options);
+  const Invocation call = into(context, {{result, "the result"}}, {{a, kMatrix}});
+  pinv(call, overwritable(a), options);
 }
 
 template <Scalar T>
 void eigh(Context& context, MatrixView<T> a, std::span<RealOf<T>> eigenvalues, Triangle triangle) {
-  const Into into(context, {{eigenvalues, kValues}, {a, kMatrix}});
-  eigh(context, tensor_view(a), {triangle});
+  const Invocation call = into(context, {{eigenvalues, kValues}, {a, kMatrix}});
+  eigh(call, tensor_view(a), {triangle});
 }
 
 template <Scalar T>
 void eigh(Context& context, MatrixView<T> a, std::span<RealOf<T>> eigenvalues,
           MatrixView<T> eigenvectors, Triangle triangle, const Subset& subset) {
-  const Into into(context, {{eigenvalues, kValues}, {eigenvectors, kVectors}}, {{a, kMatrix}});
-  eigh(context, tensor_view(a), {triangle, subset});
+  const Invocation call =
+      into(context, {{eigenvalues, kValues}, {eigenvectors, kVectors}}, {{a, kMatrix}});
+  eigh(call, tensor_view(a), {triangle, subset});
 }
 
 template <Scalar T>
 void eigvalsh(Context& context, MatrixView<T> a, std::span<RealOf<T>> eigenvalues,
               Triangle triangle, const Subset& subset) {
-  const Into into(context, {{eigenvalues, kValues}}, {{a, kMatrix}});
-  eigvalsh(context, overwritable(a), {triangle, subset});
+  const Invocation call = into(context, {{eigenvalues, kValues}}, {{a, kMatrix}});
+  eigvalsh(call, overwritable(a), {triangle, subset});
 }
 
 template <Scalar T>
 void tridiagonalize(Context& context, MatrixView<T> a, std::span<RealOf<T>> d,
                     std::span<RealOf<T>> e, const TridiagonalOptions& options) {
-  const Into into(context, {{d, kDiagonal}, {e, kOffDiagonal}, {a, kMatrix}});
-  tridiagonalize(context, overwritable(a), options);
+  const Invocation call = into(context, {{d, kDiagonal}, {e, kOffDiagonal}, {a, kMatrix}});
+  tridiagonalize(call, overwritable(a), options);
 }
 
 template <Scalar T>
@@ -139,9 +141,9 @@ void hetrd(Context& context, MatrixView<T> a, std::span<RealOf<T>> d, std::span<
   const TempMatrix<T> packed(context, matrix, a.rows, a.cols);
   const MatrixView<T> like_a =
       a.layout == Layout::col_major ? packed.view : packed.view.transposed();
-  const Into into(context, {{d, kDiagonal}, {e, kOffDiagonal}, {tau, "tau"}, {like_a, "workspace"}},
-                  {matrix});
-  hetrd(context, tensor_view(a), triangle);
+  const Invocation call = into(
+      context, {{d, kDiagonal}, {e, kOffDiagonal}, {tau, "tau"}, {like_a, "workspace"}}, {matrix});
+  hetrd(call, tensor_view(a), triangle);
   copy_matrix(context, a, like_a, part_of(triangle));
 }
 
@@ -150,9 +152,9 @@ void eigh_tridiagonal(Context& context, std::type_identity_t<std::span<const R>>
                       std::type_identity_t<std::span<const R>> e,
                       std::type_identity_t<std::span<R>> eigenvalues, MatrixView<R> eigenvectors,
                       const Subset& subset) {
-  const Into into(context, {{eigenvalues, kValues}, {eigenvectors, kVectors}},
-                  {{d, kDiagonal}, {e, kOffDiagonal}});
-  eigh_tridiagonal(context, tensor_view(d.data(), {std::ssize(d)}),
+  const Invocation call = into(context, {{eigenvalues, kValues}, {eigenvectors, kVectors}},
+                               {{d, kDiagonal}, {e, kOffDiagonal}});
+  eigh_tridiagonal(call, tensor_view(d.data(), {std::ssize(d)}),
                    tensor_view(e.data(), {std::ssize(e)}), subset);
 }
 
@@ -160,22 +162,24 @@ template <RealScalar R>
 void eigvalsh_tridiagonal(Context& context, std::type_identity_t<std::span<const R>> d,
                           std::type_identity_t<std::span<const R>> e, std::span<R> eigenvalues,
                           const Subset& subset) {
-  const Into into(context, {{eigenvalues, kValues}}, {{d, kDiagonal}, {e, kOffDiagonal}});
-  eigvalsh_tridiagonal(context, tensor_view(d.data(), {std::ssize(d)}),
+  const Invocation call =
+      into(context, {{eigenvalues, kValues}}, {{d, kDiagonal}, {e, kOffDiagonal}});
+  eigvalsh_tridiagonal(call, tensor_view(d.data(), {std::ssize(d)}),
                        tensor_view(e.data(), {std::ssize(e)}), subset);
 }
 
 template <Scalar T>
 void eig(Context& context, MatrixView<T> a, std::span<ComplexOf<T>> eigenvalues,
          MatrixView<ComplexOf<T>> eigenvectors) {
-  const Into into(context, {{eigenvalues, kValues}, {eigenvectors, kVectors}}, {{a, kMatrix}});
-  eig(context, overwritable(a));
+  const Invocation call =
+      into(context, {{eigenvalues, kValues}, {eigenvectors, kVectors}}, {{a, kMatrix}});
+  eig(call, overwritable(a));
 }
 
 template <Scalar T>
 void eigvals(Context& context, MatrixView<T> a, std::span<ComplexOf<T>> eigenvalues) {
-  const Into into(context, {{eigenvalues, kValues}}, {{a, kMatrix}});
-  eigvals(context, overwritable(a));
+  const Invocation call = into(context, {{eigenvalues, kValues}}, {{a, kMatrix}});
+  eigvals(call, overwritable(a));
 }
 
 // NOLINTBEGIN(bugprone-macro-parentheses)

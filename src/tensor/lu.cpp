@@ -28,9 +28,9 @@ void solve_scaled(Worker& w, MatrixBatch<const T> lu, MatrixBatch<const Index> p
 }  // namespace
 
 template <Scalar T>
-LuResult<T> lu_factor(Context& context, const TensorView<T>& a) {
+LuResult<T> tensor::lu_factor(const Invocation& call, const TensorView<T>& a) {
   using S = Scaling<T>;
-  Routine routine = routine_on(context, a, Form::matrix);
+  Routine routine = routine_on(call, a, Form::matrix);
   const Input<T> input(routine, 0);
   const Index steps = std::min(input.rows(), input.cols());
   auto factors = Output<T>::replacing(routine, input);
@@ -63,9 +63,10 @@ LuResult<T> lu_factor(Context& context, const TensorView<T>& a) {
 }
 
 template <Scalar T>
-Tensor<T> lu_solve(Context& context, const TensorView<T>& lu, const TensorView<Index>& pivots,
-                   const TensorView<T>& b, Transpose transpose) {
-  Routine routine(context, dtype_of<T>,
+Tensor<T> tensor::lu_solve(const Invocation& call, const TensorView<T>& lu,
+                           const TensorView<Index>& pivots, const TensorView<T>& b,
+                           Transpose transpose) {
+  Routine routine(call, dtype_of<T>,
                   list_of(Argument(lu, Form::square, kFactor),
                           Argument(b, Form::right_hand_side, kRightHandSide),
                           Argument(pivots, Form::list, kPivots)));
@@ -106,11 +107,22 @@ Tensor<T> lu_solve(Context& context, const TensorView<T>& lu, const TensorView<I
   return x.release();
 }
 
+template <Scalar T>
+LuResult<T> lu_factor(Context& context, const TensorView<T>& a) {
+  return tensor::lu_factor(Invocation{context}, a);
+}
+
+template <Scalar T>
+Tensor<T> lu_solve(Context& context, const TensorView<T>& lu, const TensorView<Index>& pivots,
+                   const TensorView<T>& b, Transpose transpose) {
+  return tensor::lu_solve(Invocation{context}, lu, pivots, b, transpose);
+}
+
 // NOLINTBEGIN(bugprone-macro-parentheses)
-#define LAPILLI_LU(T)                                                                   \
-  template LuResult<T> lu_factor(Context&, const TensorView<T>&);                       \
-  template Tensor<T> lu_solve(Context&, const TensorView<T>&, const TensorView<Index>&, \
-                              const TensorView<T>&, Transpose);
+#define LAPILLI_LU(T)                                                                     \
+  LAPILLI_BOTH_FORMS(LuResult<T>, lu_factor, const TensorView<T>&)                        \
+  LAPILLI_BOTH_FORMS(Tensor<T>, lu_solve, const TensorView<T>&, const TensorView<Index>&, \
+                     const TensorView<T>&, Transpose)
 // NOLINTEND(bugprone-macro-parentheses)
 LAPILLI_FOR_EACH_SCALAR(LAPILLI_LU)
 

@@ -205,7 +205,7 @@ Output<T>::Output(Routine& routine, std::initializer_list<Index> tail) {
 template <class T>
 Output<T> Output<T>::replacing(Routine& routine, const Input<T>& input) {
   const std::optional<MatrixBatch<T>> own = input.expendable();
-  if (!own) return {routine, {input.rows(), input.cols()}};
+  if (!own || routine.has_output()) return {routine, {input.rows(), input.cols()}};
   const Argument& a = input.argument();
   Output output;
   output.matrices_ = *own;

@@ -27,8 +27,8 @@ void factor_small(Chunk& chunk, const Input<T>& matrix, const std::optional<Outp
 }  // namespace
 
 template <Scalar T>
-QrResult<T> qr(Context& context, const TensorView<T>& a, QrMode mode) {
-  Routine routine = routine_on(context, a, Form::matrix);
+QrResult<T> tensor::qr(const Invocation& call, const TensorView<T>& a, QrMode mode) {
+  Routine routine = routine_on(call, a, Form::matrix);
   const Input<T> matrix(routine, 0);
   const Index m = matrix.rows();
   const Index n = matrix.cols();
@@ -77,7 +77,12 @@ QrResult<T> qr(Context& context, const TensorView<T>& a, QrMode mode) {
   return {q ? q->release() : Tensor<T>{}, r.release()};
 }
 
-#define LAPILLI_QR_ENTRY(T) template QrResult<T> qr(Context&, const TensorView<T>&, QrMode);
+template <Scalar T>
+QrResult<T> qr(Context& context, const TensorView<T>& a, QrMode mode) {
+  return tensor::qr(Invocation{context}, a, mode);
+}
+
+#define LAPILLI_QR_ENTRY(T) LAPILLI_BOTH_FORMS(QrResult<T>, qr, const TensorView<T>&, QrMode)
 LAPILLI_FOR_EACH_SCALAR(LAPILLI_QR_ENTRY)
 
 }  // namespace lapilli

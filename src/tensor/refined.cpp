@@ -57,7 +57,7 @@ class Factor final : public SinglePrecisionFactor<T> {
           Condition::weights_from_diagonal(chunk.w, factor.diagonal(), factor.take_cols(0, 1))
               .rows);
     });
-    cholesky(routine.context(), factor[0]);
+    lapilli::cholesky(routine.context(), factor[0]);
     // Check the condition too: refinement can converge on a singular matrix, if b is in its range.
     work_on(0, [&](Chunk& chunk) {
       // A row-major factor is the upper one of the conjugate matrix, whose condition is the same.

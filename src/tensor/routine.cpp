@@ -20,6 +20,10 @@ struct Shard {
   Device* device;
   Range members;
   Traffic traffic{};
+  /// Whether to order the work on the caller's stream, and leave the last chunk running.
+  bool is_stream_ordered = false;
+  /// The first member of the chunk that was left running.
+  std::optional<Index> pending{};
   Index done = 0;
   std::exception_ptr failure{};
 };
@@ -59,11 +63,20 @@ void work_on(const Routine& routine, Shard& shard, const Routine::Body& body,
     std::byte* const memory = keep ? device.kept_workspace(memory_needs.workspace) : own.get();
     if (memory_needs.staged_block > 0) engine.reserve_staging(memory_needs.staged_block);
 
+    void* const stream = ContextAccess::state(routine.context()).stream;
+    if (shard.is_stream_ordered) engine.follow(stream);
     for (Index left = chunks; left > 0 && proceed(chunk.first); --left) {
       chunk.count = ceil_div(members.end - chunk.first, left);
       w.status() = {};
-      w.perform(memory, memory_needs.workspace, run_body);
-      routine.throw_for_status(w.status(), chunk.first);
+      // Freeing workspace that is not kept would wait for the device anyway.
+      if (shard.is_stream_ordered && left == 1 && !own) {
+        w.start(memory, memory_needs.workspace, run_body);
+        engine.precede(stream);
+        shard.pending = chunk.first;
+      } else {
+        w.perform(memory, memory_needs.workspace, run_body);
+        routine.throw_for_status(w.status(), chunk.first);
+      }
       chunk.first += chunk.count;
       shard.done += chunk.count;
     }
@@ -73,6 +86,41 @@ void work_on(const Routine& routine, Shard& shard, const Routine::Body& body,
 void lower_to(std::atomic<Index>& least, Index value) {
   Index seen = least;
   while (value < seen && !least.compare_exchange_weak(seen, value)) {
+  }
+}
+
+void throw_for(const DeviceStatus& status, const std::vector<Argument>& arguments,
+               const Batch& batch, Dtype dtype, BadPivot bad_pivot, Index first) {
+  const auto raise = [&]<class Failure>(std::type_identity<Failure>, Index member,
+                                        std::string_view message, std::optional<Index> info = {}) {
+    member += first;
+    throw Failure(batch.about(member, message), info, batch.index_of(member));
+  };
+
+  for (std::size_t i = 0; i < Routine::kOverflow; ++i) {
+    if (const auto found = status.non_finite.at(i).get()) {
+      const Argument& a = arguments.at(i);
+      raise(std::type_identity<NonFinite>{}, *found / (a.rows * a.cols),
+            non_finite_message(a.name, *found % a.rows, *found / a.rows % a.cols));
+    }
+  }
+  if (const auto found = status.pivot.get()) {
+    const Index order = arguments.front().rows;
+    const Index info = *found % order + 1;
+    if (bad_pivot == BadPivot::indefinite) {
+      raise(std::type_identity<NotPositiveDefinite>{}, *found / order, indefinite_message(info),
+            info);
+    }
+    raise(std::type_identity<Singular>{}, *found / order,
+          bad_pivot == BadPivot::singular_factor ? singular_factor_message(info)
+                                                 : singular_matrix_message(info),
+          info);
+  }
+  if (const auto member = status.unconverged.get()) {
+    raise(std::type_identity<NoConvergence>{}, *member, "the iteration did not converge");
+  }
+  if (const auto member = status.non_finite.at(Routine::kOverflow).get()) {
+    raise(std::type_identity<NonFinite>{}, *member, overflow_message(dtype));
   }
 }
 
@@ -88,9 +136,9 @@ ops::Failures Chunk::failures() const {
   return {&w.status().unconverged, &w.status().non_finite.at(Routine::kOverflow)};
 }
 
-Routine::Routine(Context& context, Dtype dtype, std::vector<Argument> arguments)
-    : context_(context), dtype_(dtype), arguments_(std::move(arguments)), batch_(arguments_) {
-  ContextAccess::state(context).require_idle();
+Routine::Routine(const Invocation& call, Dtype dtype, std::vector<Argument> arguments)
+    : invocation_(call), dtype_(dtype), arguments_(std::move(arguments)), batch_(arguments_) {
+  ContextAccess::state(call.context).require_idle();
   places_.reserve(8);
   for (const Argument& argument : arguments_) places_.push_back(argument.place);
 }
@@ -104,7 +152,7 @@ void Routine::require_matching_rows(std::size_t index) const {
 }
 
 Allocation Routine::allocate(std::initializer_list<Index> tail, ElementType type, Bytes element) {
-  ContextState& state = ContextAccess::state(context_);
+  ContextState& state = ContextAccess::state(context());
   ResultRequest request{batch_.shape(), type};
   request.shape.insert(request.shape.end(), tail);
   request.bytes = bytes_of(request.shape, element, "the result");
@@ -113,13 +161,17 @@ Allocation Routine::allocate(std::initializer_list<Index> tail, ElementType type
   }
 
   Allocation result;
-  if (!state.destinations.empty()) {
-    const TensorView<void>& destination = state.destinations.front();
-    state.destinations = state.destinations.subspan(1);
+  if (has_output()) {
+    const TensorView<void>& destination = invocation_.outputs[outputs_taken_++];
     if (destination.shape != request.shape) {
       throw InvalidArgument(
           fmt::format("a result has the shape {}, but its memory has the shape {}",
                       text_of(request.shape), text_of(destination.shape)));
+    }
+    const Shape packed = c_order_strides(request.shape);
+    for (std::size_t i = 0; i + tail.size() < destination.strides.size(); ++i) {
+      if (request.shape.at(i) > 1 && destination.strides[i] != packed[i])
+        throw InvalidArgument("the members of a result's batch are not contiguous");
     }
     result.memory = {std::shared_ptr<void>(), const_cast<void*>(destination.data)};
     result.strides = destination.strides;
@@ -142,11 +194,11 @@ Allocation Routine::allocate(std::initializer_list<Index> tail, ElementType type
 }
 
 Call Routine::start_call(int gpus_worth_using) const {
-  return {context_, dtype_, places_, gpus_worth_using};
+  return {context(), dtype_, places_, gpus_worth_using};
 }
 
 void Routine::wait_for_caller() const {
-  Call::wait_for_stream(ContextAccess::state(context_), places_);
+  Call::wait_for_stream(ContextAccess::state(context()), places_);
 }
 
 void Routine::run(double fmas, const Body& body) {
@@ -157,16 +209,16 @@ void Routine::run(double fmas, const Body& body) {
   const int gpus = gpus_for_batch(flops * static_cast<double>(batch_.count()),
                                   bytes * batch_.count(), batch_.count());
   try {
-    return run_on(start_call(gpus), flops, body);
+    return run_on(Call(context(), dtype_, places_, gpus, Call::Start::at_once), flops, body);
   } catch (const OutOfMemory&) {
     if (started_ || !may_use_cpu || gpus == 0 ||
-        !may_fall_back_to_cpu(ContextAccess::state(context_), places_))
+        !may_fall_back_to_cpu(ContextAccess::state(context()), places_))
       throw;
   }
   run_on(start_call(0), flops, body);
 }
 
-void Routine::run_on(const Call& call, double flops, const Body& body) {
+void Routine::run_on(Call call, double flops, const Body& body) {
   ContextState& state = call.state();
   const Index count = batch_.count();
   std::vector<Device*> devices = call.devices();
@@ -179,6 +231,12 @@ void Routine::run_on(const Call& call, double flops, const Body& body) {
   for (Index d = 0; d < sharers; ++d) {
     shards.push_back({devices[d], {count * d / sharers, count * (d + 1) / sharers}});
   }
+
+  const Place place = devices.front()->place();
+  shards.front().is_stream_ordered = invocation_.completion != nullptr && devices.size() == 1 &&
+                                     !place.on_host() &&
+                                     std::ranges::count(places_, place) == std::ssize(places_);
+  if (!shards.front().is_stream_ordered) wait_for_caller();
 
   // Devices continue up to the first failed member, so that the error always names the same one.
   std::atomic<Index> first_failure = count;
@@ -211,40 +269,20 @@ void Routine::run_on(const Call& call, double flops, const Body& body) {
     if (shard.failure) std::rethrow_exception(shard.failure);
   }
   if (state.progress) state.progress(1);
+  if (const auto first = shards.front().pending) leave_pending(std::move(call), *first);
+}
+
+void Routine::leave_pending(Call call, Index first) const {
+  invocation_.completion->throw_for_status_ = [arguments = arguments_, dtype = dtype_,
+                                               meaning = bad_pivot,
+                                               first](const DeviceStatus& status) {
+    throw_for(status, arguments, Batch(arguments), dtype, meaning, first);
+  };
+  invocation_.completion->call_.emplace(std::move(call));
 }
 
 void Routine::throw_for_status(const DeviceStatus& status, Index first) const {
-  const auto raise = [&]<class Failure>(std::type_identity<Failure>, Index member,
-                                        std::string_view message, std::optional<Index> info = {}) {
-    member += first;
-    throw Failure(batch_.about(member, message), info, batch_.index_of(member));
-  };
-
-  for (std::size_t i = 0; i < kOverflow; ++i) {
-    if (const auto found = status.non_finite.at(i).get()) {
-      const Argument& a = arguments_.at(i);
-      raise(std::type_identity<NonFinite>{}, *found / (a.rows * a.cols),
-            non_finite_message(a.name, *found % a.rows, *found / a.rows % a.cols));
-    }
-  }
-  if (const auto found = status.pivot.get()) {
-    const Index order = arguments_.front().rows;
-    const Index info = *found % order + 1;
-    if (bad_pivot == BadPivot::indefinite) {
-      raise(std::type_identity<NotPositiveDefinite>{}, *found / order, indefinite_message(info),
-            info);
-    }
-    raise(std::type_identity<Singular>{}, *found / order,
-          bad_pivot == BadPivot::singular_factor ? singular_factor_message(info)
-                                                 : singular_matrix_message(info),
-          info);
-  }
-  if (const auto member = status.unconverged.get()) {
-    raise(std::type_identity<NoConvergence>{}, *member, "the iteration did not converge");
-  }
-  if (const auto member = status.non_finite.at(kOverflow).get()) {
-    raise(std::type_identity<NonFinite>{}, *member, overflow_message(dtype_));
-  }
+  throw_for(status, arguments_, batch_, dtype_, bad_pivot, first);
 }
 
 }  // namespace lapilli::tensor

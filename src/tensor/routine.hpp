@@ -8,8 +8,8 @@
 #include <functional>
 #include <vector>
 
-#include "runtime/call.hpp"
 #include "tensor/argument.hpp"
+#include "tensor/invocation.hpp"
 #include "tensor/staging.hpp"
 
 namespace lapilli::tensor {
@@ -65,9 +65,10 @@ class Routine {
   static constexpr std::size_t kOverflow = 2;
   using Body = std::function<void(Chunk&)>;
 
-  Routine(Context& context, Dtype dtype, std::vector<Argument> arguments);
+  /// The invocation must outlive the routine.
+  Routine(const Invocation& call, Dtype dtype, std::vector<Argument> arguments);
 
-  [[nodiscard]] Context& context() const { return context_; }
+  [[nodiscard]] Context& context() const { return invocation_.context; }
   [[nodiscard]] Dtype dtype() const { return dtype_; }
   [[nodiscard]] const Batch& batch() const { return batch_; }
   [[nodiscard]] const std::vector<Argument>& arguments() const { return arguments_; }
@@ -75,8 +76,11 @@ class Routine {
   /// Throws InvalidArgument unless argument `index` has as many rows as the first.
   void require_matching_rows(std::size_t index) const;
 
-  /// Allocates a result whose shape is the batch's followed by `tail`. Call it before run(), whose
-  /// wait for the caller's stream then also covers an allocator that reuses memory in stream order.
+  /// Whether the caller has given memory for the next result.
+  [[nodiscard]] bool has_output() const { return outputs_taken_ < invocation_.outputs.size(); }
+  /// Takes or allocates a result whose shape is the batch's followed by `tail`. Call it before
+  /// run(), whose wait for the caller's stream then also covers an allocator that reuses memory in
+  /// stream order.
   Allocation allocate(std::initializer_list<Index> tail, ElementType type, Bytes element);
 
   /// Calls `body` for workspace queries and then for each chunk, on a thread for each device.
@@ -102,9 +106,11 @@ class Routine {
   bool may_use_cpu = true;
 
  private:
-  void run_on(const Call& call, double flops, const Body& body);
+  void run_on(Call call, double flops, const Body& body);
+  void leave_pending(Call call, Index first) const;
 
-  Context& context_;
+  const Invocation& invocation_;
+  std::size_t outputs_taken_ = 0;
   Dtype dtype_;
   std::vector<Argument> arguments_;
   Batch batch_;

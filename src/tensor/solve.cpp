@@ -143,11 +143,11 @@ void find_determinant(Routine& routine, const Output<T>& value, const Output<Rea
 }  // namespace
 
 template <Scalar T>
-Tensor<T> solve(Context& context, const TensorView<T>& a, const TensorView<T>& b,
-                const SolveOptions& options) {
+Tensor<T> tensor::solve(const Invocation& call, const TensorView<T>& a, const TensorView<T>& b,
+                        const SolveOptions& options) {
   using S = Scaling<T>;
-  if (options.positive) return solve_positive(context, a, b);
-  Routine routine = routine_on(context, a, Form::square, b);
+  if (options.positive) return solve_positive(call, a, b);
+  Routine routine = routine_on(call, a, Form::square, b);
   routine.require_matching_rows(1);
   const Input<T> matrix(routine, 0);
   const Input<T> rhs(routine, 1);
@@ -177,9 +177,9 @@ Tensor<T> solve(Context& context, const TensorView<T>& a, const TensorView<T>& b
 }
 
 template <Scalar T>
-Tensor<T> inv(Context& context, const TensorView<T>& a, const SolveOptions& options) {
-  if (options.positive) return invert_positive(context, a);
-  Routine routine = routine_on(context, a, Form::square);
+Tensor<T> tensor::inv(const Invocation& call, const TensorView<T>& a, const SolveOptions& options) {
+  if (options.positive) return invert_positive(call, a);
+  Routine routine = routine_on(call, a, Form::square);
   const Input<T> matrix(routine, 0);
   const Index n = matrix.rows();
   auto result = Output<T>::replacing(routine, matrix);
@@ -210,29 +210,50 @@ Tensor<T> inv(Context& context, const TensorView<T>& a, const SolveOptions& opti
 }
 
 template <Scalar T>
-Tensor<T> det(Context& context, const TensorView<T>& a) {
-  Routine routine = routine_on(context, a, Form::square);
+Tensor<T> tensor::det(const Invocation& call, const TensorView<T>& a) {
+  Routine routine = routine_on(call, a, Form::square);
   Output<T> value(routine, {});
   find_determinant<T>(routine, value, nullptr);
   return value.release();
 }
 
 template <Scalar T>
-SlogdetResult<T> slogdet(Context& context, const TensorView<T>& a) {
-  Routine routine = routine_on(context, a, Form::square);
+SlogdetResult<T> tensor::slogdet(const Invocation& call, const TensorView<T>& a) {
+  Routine routine = routine_on(call, a, Form::square);
   Output<T> sign(routine, {});
   Output<Real<T>> logarithm(routine, {});
   find_determinant<T>(routine, sign, &logarithm);
   return {sign.release(), logarithm.release()};
 }
 
+template <Scalar T>
+Tensor<T> solve(Context& context, const TensorView<T>& a, const TensorView<T>& b,
+                const SolveOptions& options) {
+  return tensor::solve(Invocation{context}, a, b, options);
+}
+
+template <Scalar T>
+Tensor<T> inv(Context& context, const TensorView<T>& a, const SolveOptions& options) {
+  return tensor::inv(Invocation{context}, a, options);
+}
+
+template <Scalar T>
+Tensor<T> det(Context& context, const TensorView<T>& a) {
+  return tensor::det(Invocation{context}, a);
+}
+
+template <Scalar T>
+SlogdetResult<T> slogdet(Context& context, const TensorView<T>& a) {
+  return tensor::slogdet(Invocation{context}, a);
+}
+
 // NOLINTBEGIN(bugprone-macro-parentheses)
-#define LAPILLI_SQUARE(T)                                                        \
-  template Tensor<T> solve(Context&, const TensorView<T>&, const TensorView<T>&, \
-                           const SolveOptions&);                                 \
-  template Tensor<T> inv(Context&, const TensorView<T>&, const SolveOptions&);   \
-  template Tensor<T> det(Context&, const TensorView<T>&);                        \
-  template SlogdetResult<T> slogdet(Context&, const TensorView<T>&);
+#define LAPILLI_SQUARE(T)                                                          \
+  LAPILLI_BOTH_FORMS(Tensor<T>, solve, const TensorView<T>&, const TensorView<T>&, \
+                     const SolveOptions&)                                          \
+  LAPILLI_BOTH_FORMS(Tensor<T>, inv, const TensorView<T>&, const SolveOptions&)    \
+  LAPILLI_BOTH_FORMS(Tensor<T>, det, const TensorView<T>&)                         \
+  LAPILLI_BOTH_FORMS(SlogdetResult<T>, slogdet, const TensorView<T>&)
 // NOLINTEND(bugprone-macro-parentheses)
 LAPILLI_FOR_EACH_SCALAR(LAPILLI_SQUARE)
 

@@ -82,9 +82,9 @@ Form form_for(bool hermitian) { return hermitian ? Form::square : Form::matrix; 
 }  // namespace
 
 template <Scalar T>
-LstsqResult<T> lstsq(Context& context, const TensorView<T>& a, const TensorView<T>& b,
-                     const LstsqOptions& options) {
-  Routine routine = routine_on(context, a, Form::matrix, b);
+LstsqResult<T> tensor::lstsq(const Invocation& call, const TensorView<T>& a, const TensorView<T>& b,
+                             const LstsqOptions& options) {
+  Routine routine = routine_on(call, a, Form::matrix, b);
   routine.require_matching_rows(1);
   const TallMatrix<T> matrix{{routine, 0}};
   const Input<T> rhs(routine, 1);
@@ -145,8 +145,9 @@ LstsqResult<T> lstsq(Context& context, const TensorView<T>& a, const TensorView<
 }
 
 template <Scalar T>
-SvdResult<T> svd(Context& context, const TensorView<T>& a, const SvdOptions& options) {
-  Routine routine = routine_on(context, a, form_for(options.hermitian));
+SvdResult<T> tensor::svd(const Invocation& call, const TensorView<T>& a,
+                         const SvdOptions& options) {
+  Routine routine = routine_on(call, a, form_for(options.hermitian));
   const TallMatrix<T> matrix{{routine, 0}};
   const bool full = options.full_matrices;
   Output<T> u(routine, {matrix.rows, full ? matrix.rows : matrix.rank});
@@ -180,8 +181,9 @@ SvdResult<T> svd(Context& context, const TensorView<T>& a, const SvdOptions& opt
 }
 
 template <Scalar T>
-Tensor<RealOf<T>> svdvals(Context& context, const TensorView<T>& a, const SvdOptions& options) {
-  Routine routine = routine_on(context, a, form_for(options.hermitian));
+Tensor<RealOf<T>> tensor::svdvals(const Invocation& call, const TensorView<T>& a,
+                                  const SvdOptions& options) {
+  Routine routine = routine_on(call, a, form_for(options.hermitian));
   const TallMatrix<T> matrix{{routine, 0}};
   Output<Real<T>> s(routine, {matrix.rank});
 
@@ -203,7 +205,7 @@ Tensor<RealOf<T>> svdvals(Context& context, const TensorView<T>& a, const SvdOpt
 }
 
 template <Scalar T>
-Tensor<T> pinv(Context& context, const TensorView<T>& a, const PinvOptions& options) {
+Tensor<T> tensor::pinv(const Invocation& call, const TensorView<T>& a, const PinvOptions& options) {
   std::vector<Argument> arguments = list_of(Argument(a, form_for(options.hermitian), kMatrix));
   std::ranges::for_each(options.rcond, require_number);
   const bool each_its_own = options.rcond.size() > 1;
@@ -217,7 +219,7 @@ Tensor<T> pinv(Context& context, const TensorView<T>& a, const PinvOptions& opti
     shape.push_back(1);
     arguments.emplace_back(tensor_view(options.rcond.data(), shape), Form::list, "rcond");
   }
-  Routine routine(context, dtype_of<T>, std::move(arguments));
+  Routine routine(call, dtype_of<T>, std::move(arguments));
   const TallMatrix<T> matrix{{routine, 0}};
   const double fallback = sizeof(Real<T>) == 4 ? default_rcond<T>(matrix.rows, matrix.cols) : 1e-15;
   const double rcond = options.rcond.empty() ? fallback : options.rcond.front();
@@ -245,13 +247,34 @@ Tensor<T> pinv(Context& context, const TensorView<T>& a, const PinvOptions& opti
   return result.release();
 }
 
+template <Scalar T>
+LstsqResult<T> lstsq(Context& context, const TensorView<T>& a, const TensorView<T>& b,
+                     const LstsqOptions& options) {
+  return tensor::lstsq(Invocation{context}, a, b, options);
+}
+
+template <Scalar T>
+SvdResult<T> svd(Context& context, const TensorView<T>& a, const SvdOptions& options) {
+  return tensor::svd(Invocation{context}, a, options);
+}
+
+template <Scalar T>
+Tensor<RealOf<T>> svdvals(Context& context, const TensorView<T>& a, const SvdOptions& options) {
+  return tensor::svdvals(Invocation{context}, a, options);
+}
+
+template <Scalar T>
+Tensor<T> pinv(Context& context, const TensorView<T>& a, const PinvOptions& options) {
+  return tensor::pinv(Invocation{context}, a, options);
+}
+
 // NOLINTBEGIN(bugprone-macro-parentheses)
-#define LAPILLI_SVD_ENTRIES(T)                                                           \
-  template LstsqResult<T> lstsq(Context&, const TensorView<T>&, const TensorView<T>&,    \
-                                const LstsqOptions&);                                    \
-  template SvdResult<T> svd(Context&, const TensorView<T>&, const SvdOptions&);          \
-  template Tensor<RealOf<T>> svdvals(Context&, const TensorView<T>&, const SvdOptions&); \
-  template Tensor<T> pinv(Context&, const TensorView<T>&, const PinvOptions&);
+#define LAPILLI_SVD_ENTRIES(T)                                                            \
+  LAPILLI_BOTH_FORMS(LstsqResult<T>, lstsq, const TensorView<T>&, const TensorView<T>&,   \
+                     const LstsqOptions&)                                                 \
+  LAPILLI_BOTH_FORMS(SvdResult<T>, svd, const TensorView<T>&, const SvdOptions&)          \
+  LAPILLI_BOTH_FORMS(Tensor<RealOf<T>>, svdvals, const TensorView<T>&, const SvdOptions&) \
+  LAPILLI_BOTH_FORMS(Tensor<T>, pinv, const TensorView<T>&, const PinvOptions&)
 // NOLINTEND(bugprone-macro-parentheses)
 LAPILLI_FOR_EACH_SCALAR(LAPILLI_SVD_ENTRIES)
 

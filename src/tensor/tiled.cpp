@@ -120,7 +120,7 @@ void Tiled<T>::solve(Context& context, MatrixView<const T> factor, Triangle tria
                      const Input<T>& rhs, Index member, const Output<T>& x) {
   copy(rhs, member, Part::all, x);
   try {
-    cholesky_solve<T>(context, factor, x.matrices()[member], triangle);
+    lapilli::cholesky_solve<T>(context, factor, x.matrices()[member], triangle);
   } catch (const NonFinite&) {
     if (x.replaces(rhs)) throw;
     const auto memory = allocate_on_host(rhs.rows() * rhs.cols() * size_of<T>);
@@ -128,7 +128,7 @@ void Tiled<T>::solve(Context& context, MatrixView<const T> factor, Triangle tria
     copy_member(rhs, member, Part::all, b, {});
     on_host_worker([&](dense::Worker& w) {
       dense::Scaling<T>::solve_without_overflow(w, MatrixBatch<T>::of(b), [&] {
-        if (!w.is_query()) cholesky_solve<T>(context, factor, b, triangle);
+        if (!w.is_query()) lapilli::cholesky_solve<T>(context, factor, b, triangle);
       });
     });
     if (!std::all_of(b.data, b.data + b.rows * b.cols, is_finite<T>)) throw;
@@ -152,7 +152,7 @@ void Tiled<T>::solve_checked(Context& context, MatrixView<const T> factor,
     copy_member(rhs, member, Part::all, both.block(0, 0, n, own), {});
     for (Index j = 0; j < probes.cols; ++j) std::copy_n(&probes(0, j), n, &both(0, own + j));
     try {
-      cholesky_solve<T>(context, factor, both);
+      lapilli::cholesky_solve<T>(context, factor, both);
     } catch (const NonFinite&) {
       return false;  // solve() can tell which columns overflowed, and rescale
     }
@@ -163,7 +163,7 @@ void Tiled<T>::solve_checked(Context& context, MatrixView<const T> factor,
   bool may_join_probes = own > 0 && own <= kFew;
   condition.require_regular([&](MatrixView<T> probes) {
     if (!std::exchange(may_join_probes, false) || !solve_with_probes(probes)) {
-      cholesky_solve<T>(context, factor, probes);
+      lapilli::cholesky_solve<T>(context, factor, probes);
     }
   });
   if (solved.empty()) return solve(context, factor, Triangle::lower, rhs, member, x);

@@ -35,7 +35,8 @@ void copy_vectors(ContextState& state, const Strided& to, const Strided& from) {
 
 template <Scalar T>
 std::pair<Tensor<T>, Strided> result_like(Context& context, const Argument& x, Index rows) {
-  Routine routine(context, dtype_of<T>, list_of(x));
+  const Invocation call{context};
+  Routine routine(call, dtype_of<T>, list_of(x));
   Output<T> output = Output<T>::solution(routine, rows, x);
   return {output.release(), strided(output.matrices()[0], output.place())};
 }

@@ -4,11 +4,13 @@
 
 #include <chrono>
 #include <lapilli/lapilli.hpp>
+#include <semaphore>
 #include <thread>
 
 #include "runtime/cuda/runtime.hpp"
 #include "support/machine.hpp"
 #include "support/reference.hpp"
+#include "tensor/primitives.hpp"
 
 namespace lapilli::testing {
 namespace {
@@ -37,6 +39,50 @@ TEST_F(GpuCaller, ACallStartsAfterTheCallersStream) {
       cholesky(machine.context(), view);
     });
     EXPECT_LT(Doubles::factor_ratio(a, l, Triangle::lower), kThreshold);
+  }
+}
+
+TEST_F(GpuCaller, AStreamOrderedCallReturnsBeforeItsInputArrives) {
+  const gpu::CurrentDevice current(0);
+  const gpu::Stream side = gpu::make_stream(false);
+  const Buffer memory = gpu::allocate_on_gpu(0, 6 * size_of<double>);
+  auto* const a = reinterpret_cast<double*>(memory.get());
+  const gpu::PinnedMemory pinned = gpu::allocate_pinned(6 * size_of<double>);
+  const std::span host(reinterpret_cast<double*>(pinned.get()), 6);
+  const auto copy = [&](double* to, const double* from) {
+    check(cudaMemcpyAsync(to, from, 3 * sizeof(double), cudaMemcpyDefault, side.get()), "copy");
+  };
+  Context context({.devices = "cuda:0"});
+  context.set_stream(side.get());
+  const TensorView<double> input = tensor_view(a, {3, 1, 1});
+  const TensorView<void> output{a + 3, input.shape};
+
+  // The first call loads the kernels and allocates, which may wait for the device.
+  std::ranges::fill(host, 1);
+  copy(a, host.data());
+  tensor::cholesky({context, {output}}, input);
+  for (const double second : {9.0, -9.0}) {
+    std::ranges::copy(std::array{4.0, second, 16.0}, host.begin());
+    std::binary_semaphore gate(0);
+    const auto hold = [](void* own) {
+      EXPECT_TRUE(
+          static_cast<std::binary_semaphore*>(own)->try_acquire_for(std::chrono::seconds(20)));
+    };
+    check(cudaLaunchHostFunc(side.get(), hold, &gate), "hold the stream");
+    copy(a, host.data());
+    tensor::Completion completion;
+    tensor::cholesky({context, {output}, &completion}, input);
+    copy(&host[3], a + 3);
+    gate.release();
+    EXPECT_TRUE(completion.is_pending());
+    check(cudaStreamSynchronize(side.get()), "finish");
+    if (second > 0) {
+      EXPECT_EQ(std::vector(host.begin() + 3, host.end()), (std::vector<double>{2, 3, 4}));
+      completion.wait();
+    } else {
+      const auto error = expect_error<NotPositiveDefinite>([&] { completion.wait(); }, "minor");
+      EXPECT_EQ(error ? error->batch_index() : std::nullopt, 1);
+    }
   }
 }
 

@@ -4,6 +4,7 @@
 
 #include "support/machine.hpp"
 #include "support/reference.hpp"
+#include "tensor/primitives.hpp"
 
 namespace lapilli::testing {
 namespace {
@@ -144,6 +145,22 @@ TEST(InPlaceArguments, MustFitAndNotOverlap) {
   expect_error<InvalidArgument>([&] { eigh(context, square, three); }, "has the shape (4), but");
   EXPECT_TRUE(a.same_bits(before));
   EXPECT_EQ(inv(context, tensor_view(square)).shape, (Shape{4, 4}));
+}
+
+TEST(Primitives, WriteABatchToTheGivenOutputs) {
+  Context context({.devices = "cpu"});
+  std::vector<double> a{2, 0, 0, 4, 0, 8, 5, 0};
+  std::vector<double> inverse(8);
+  const auto invert_into = [&](const Shape& shape, const Shape& strides) {
+    tensor::Completion completion;
+    const tensor::Invocation call{context, {{inverse.data(), shape, strides}}, &completion};
+    EXPECT_EQ(tensor::inv(call, overwritable(a.data(), {2, 2, 2})).data, inverse.data());
+    completion.wait();
+  };
+  expect_error<InvalidArgument>([&] { invert_into({2, 4}, {}); }, "has the shape (2, 4)");
+  expect_error<InvalidArgument>([&] { invert_into({2, 2, 2}, {1, 2, 4}); }, "not contiguous");
+  invert_into({2, 2, 2}, {4, 1, 2});
+  EXPECT_EQ(inverse, (std::vector{0.5, 0.0, 0.0, 0.25, 0.0, 0.125, 0.2, 0.0}));
 }
 
 }  // namespace

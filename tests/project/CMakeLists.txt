@@ -9,6 +9,17 @@ add_test(NAME Project.TheDefaultArchitecturesAreThoseOfTheCards
   COMMAND "${CMAKE_COMMAND}" "-DSOURCE_DIR=${PROJECT_SOURCE_DIR}" "-DBUILD_DIR=${PROJECT_BINARY_DIR}"
           -P "${CMAKE_CURRENT_SOURCE_DIR}/architectures_test.cmake")
 
+if(LAPILLI_HAS_CUDA AND LAPILLI_CLI)
+  set(folder "${CMAKE_CURRENT_BINARY_DIR}/without_cublas")
+  add_library(one_card_driver MODULE one_card_driver.c)
+  set_target_properties(one_card_driver PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1
+                                                   LIBRARY_OUTPUT_DIRECTORY "${folder}")
+  add_test(NAME Project.AMissingCudaLibraryIsNamedAndTheCpuStillWorks
+    COMMAND "${CMAKE_COMMAND}" "-DCOMMAND=$<TARGET_FILE:lapilli_cli>" "-DFOLDER=${folder}"
+            "-DCUDA_MAJOR=${CUDAToolkit_VERSION_MAJOR}"
+            -P "${CMAKE_CURRENT_SOURCE_DIR}/missing_libraries_test.cmake")
+endif()
+
 add_library(wrong_include OBJECT EXCLUDE_FROM_ALL wrong_include.cpp)
 target_link_libraries(wrong_include PRIVATE lapilli_runtime)
 set_target_properties(wrong_include PROPERTIES EXPORT_COMPILE_COMMANDS OFF)

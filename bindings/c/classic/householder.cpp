@@ -7,7 +7,7 @@
 #include "dense/blas/scaling.hpp"
 #include "dense/qr/driver.hpp"
 #include "tensor/common.hpp"
-#include "tensor/into.hpp"
+#include "tensor/views.hpp"
 
 namespace lapilli::classic {
 
@@ -22,9 +22,9 @@ void Householder<T>::gels(Context& context, bool adjoint, MatrixView<T> a, Matri
   const bool shortest = wide != adjoint;
   const auto [n, length] = std::pair<Index, Index>(std::minmax(a.rows, a.cols));
   if (b.cols == 0 || length == 0) return;
-  const Into into(context, {{a, kMatrix}, {b, kRightHandSide}});
+  const Invocation call = into(context, {{a, kMatrix}, {b, kRightHandSide}});
   const MatrixView<T> given = b.block(0, 0, shortest ? n : length, b.cols);
-  Routine routine = routine_on(context, tensor_view(a), Form::matrix, tensor_view(given));
+  Routine routine = routine_on(call, tensor_view(a), Form::matrix, tensor_view(given));
   const Input<T> matrix(routine, 0);
   const Input<T> rhs(routine, 1);
   const Output<T> factors(routine, {a.rows, a.cols});
@@ -70,8 +70,8 @@ template <Scalar T>
 void Householder<T>::ungqr(Context& context, MatrixView<T> a, std::span<const T> taus) {
   const Index k = std::ssize(taus);
   if (a.cols == 0) return;
-  const Into into(context, {{a, kMatrix}}, {{taus, "tau"}});
-  Routine routine(context, dtype_of<T>,
+  const Invocation call = into(context, {{a, kMatrix}}, {{taus, "tau"}});
+  Routine routine(call, dtype_of<T>,
                   list_of(Argument(tensor_view(a.block(0, 0, a.rows, k)), Form::matrix, kMatrix),
                           Argument(tensor_view(taus.data(), {k}), Form::vector, "tau")));
   routine.scales = Scales::none;

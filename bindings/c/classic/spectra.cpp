@@ -5,7 +5,7 @@
 #include "dense/eig/host_eig.hpp"
 #include "lapilli/in_place.hpp"
 #include "tensor/common.hpp"
-#include "tensor/into.hpp"
+#include "tensor/views.hpp"
 
 namespace lapilli::classic {
 namespace {
@@ -106,8 +106,8 @@ template <Scalar T>
 void Spectra<T>::heevd(Context& context, bool vectors, Triangle triangle, MatrixView<T> a,
                        std::span<RealOf<T>> values) {
   if (vectors) return eigh(context, a, values, triangle);
-  const Into into(context, {{values, kValues}}, {{a, kMatrix}});
-  eigvalsh(context, tensor_view(a), {triangle});
+  const Invocation call = into(context, {{values, kValues}}, {{a, kMatrix}});
+  eigvalsh(call, tensor_view(a), {triangle});
 }
 
 template <Scalar T>
@@ -144,16 +144,16 @@ void Spectra<T>::gesvd(Context& context, MatrixView<T> a, std::span<RealOf<T>> v
   const CheckedView matrix(a, kMatrix);
   const auto is_given = [](MatrixView<T> to) { return to.rows > 0 && to.cols > 0; };
   if (!is_given(u.to) && !is_given(vh.to) && !u.replace_matrix && !vh.replace_matrix) {
-    const Into into(context, {{values, kValues}}, {matrix});
-    svdvals(context, tensor_view(a));
+    const Invocation call = into(context, {{values, kValues}}, {matrix});
+    svdvals(call, tensor_view(a));
     return;
   }
   std::optional<TempMatrix<T>> spare_u;
   std::optional<TempMatrix<T>> spare_vh;
   if (!is_given(u.to)) u.to = spare_u.emplace(context, matrix, a.rows, k).view;
   if (!is_given(vh.to)) vh.to = spare_vh.emplace(context, matrix, k, a.cols).view;
-  const Into into(context, {{u.to, "U"}, {values, kValues}, {vh.to, "Vh"}}, {matrix});
-  svd(context, tensor_view(a), {.full_matrices = u.to.cols > k || vh.to.rows > k});
+  const Invocation call = into(context, {{u.to, "U"}, {values, kValues}, {vh.to, "Vh"}}, {matrix});
+  svd(call, tensor_view(a), {.full_matrices = u.to.cols > k || vh.to.rows > k});
   for (const auto& [from, replace_matrix] : {u, vh}) {
     if (replace_matrix) copy_matrix(context, a.block(0, 0, from.rows, from.cols), from);
   }

@@ -7,7 +7,7 @@
 #include "dense/lu/driver.hpp"
 #include "lapilli/in_place.hpp"
 #include "tensor/common.hpp"
-#include "tensor/into.hpp"
+#include "tensor/views.hpp"
 
 namespace lapilli::classic {
 namespace {
@@ -48,8 +48,8 @@ void Systems<T>::posv(Context& context, Triangle triangle, MatrixView<T> a, Matr
 template <Scalar T>
 void Systems<T>::potri(Context& context, Triangle triangle, MatrixView<T> a) {
   const TempMatrix<T> inverse(context, {a, kFactor}, a.rows, a.cols);
-  const Into into(context, {{inverse.view, "workspace"}});
-  cholesky_inverse(context, tensor_view(a), triangle);
+  const Invocation call = into(context, {{inverse.view, "workspace"}});
+  cholesky_inverse(call, tensor_view(a), triangle);
   copy_matrix(context, a, inverse.view, part_of(triangle));
 }
 
@@ -82,8 +82,8 @@ template <Scalar T>
 void Systems<T>::getri(Context& context, MatrixView<T> lu, std::span<const Index> swaps) {
   const Index n = lu.rows;
   if (n == 0) return;
-  const Into into(context, {{lu, kFactor}});
-  Routine routine(context, dtype_of<T>,
+  const Invocation call = into(context, {{lu, kFactor}});
+  Routine routine(call, dtype_of<T>,
                   list_of(Argument(tensor_view(lu), Form::square, kFactor),
                           Argument(tensor_view(swaps.data(), {n}), Form::list, kPivots)));
   routine.bad_pivot = BadPivot::singular_factor;

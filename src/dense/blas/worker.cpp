@@ -37,9 +37,13 @@ MemoryNeeds Worker::query_memory(const Routine& routine) {
   return expected_;
 }
 
-void Worker::perform(std::byte* memory, Bytes size, const Routine& routine) {
+void Worker::start(std::byte* memory, Bytes size, const Routine& routine) {
   const Temporarily with_memory(workspace, {memory, size});
   routine();
+}
+
+void Worker::perform(std::byte* memory, Bytes size, const Routine& routine) {
+  start(memory, size, routine);
   engine_.finish();
 }
 

@@ -57,6 +57,8 @@ class Worker {
   void expect(const MemoryNeeds& needs) { expected_.cover(needs); }
 
   MemoryNeeds query_memory(const Routine& routine);
+  /// Queues the routine's kernels, with `memory` as its workspace. perform() also waits for them.
+  void start(std::byte* memory, Bytes size, const Routine& routine);
   void perform(std::byte* memory, Bytes size, const Routine& routine);
   /// Runs a branch whose workspace is allocated only if it is taken.
   void with_lazy_workspace(const Routine& branch);

@@ -31,6 +31,12 @@ struct CudaMarker final : Marker, Latch {
   StreamEvent event;
 };
 
+void order_streams(cudaStream_t earlier, cudaStream_t later) {
+  const StreamEvent event = make_event();
+  check(cudaEventRecord(event.get(), earlier), "record an event");
+  check(cudaStreamWaitEvent(later, event.get()), "order two streams");
+}
+
 }  // namespace
 
 void CudaEngine::copy(const Region& to, const Region& from, Part part) {
@@ -59,6 +65,14 @@ void CudaEngine::zero(const Region& region, Part part) {
 }
 
 void CudaEngine::finish() { check(cudaStreamSynchronize(handles_.stream()), "finish its work"); }
+
+void CudaEngine::follow(void* stream) {
+  order_streams(static_cast<cudaStream_t>(stream), handles_.stream());
+}
+
+void CudaEngine::precede(void* stream) {
+  order_streams(handles_.stream(), static_cast<cudaStream_t>(stream));
+}
 
 CudaQueue::CudaQueue(int ordinal, Lane lane)
     : ordinal_(ordinal),

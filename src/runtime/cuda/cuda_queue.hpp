@@ -14,6 +14,8 @@ class CudaEngine final : public Engine {
   void copy(const Region& to, const Region& from, Part part) override;
   void zero(const Region& region, Part part) override;
   void finish() override;
+  void follow(void* stream) override;
+  void precede(void* stream) override;
   void reserve_staging(Bytes block_bytes) override { ring_.reserve(block_bytes); }
 
   StreamHandles& handles() { return handles_; }

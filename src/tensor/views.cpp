@@ -1,4 +1,4 @@
-#include "tensor/into.hpp"
+#include "tensor/views.hpp"
 
 #include <fmt/core.h>
 
@@ -20,14 +20,13 @@ void require_apart(std::span<const CheckedView> arrays) {
   }
 }
 
-Into::Into(Context& context, std::vector<CheckedView> results,
-           std::initializer_list<CheckedView> others)
-    : state_(ContextAccess::state(context)) {
-  for (const CheckedView& result : results) destinations_.push_back(result.tensor);
+Invocation into(Context& context, std::vector<CheckedView> results,
+                std::initializer_list<CheckedView> others) {
+  Invocation call{context};
+  for (const CheckedView& result : results) call.outputs.push_back(result.tensor);
   results.insert(results.end(), others);
   require_apart(results);
-  state_.require_idle();
-  state_.destinations = destinations_;
+  return call;
 }
 
 std::shared_ptr<void> allocate_temporary(Context& context, Dtype dtype, Place place, Bytes bytes) {

@@ -1,6 +1,6 @@
 #pragma once
 
-// The helpers with which a routine on views has the one on tensors write into the caller's memory.
+// What a routine on views needs in order to call a primitive on the caller's memory.
 
 #include <initializer_list>
 #include <span>
@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "dense/blas/arguments.hpp"
+#include "tensor/invocation.hpp"
 #include "tensor/staging.hpp"
 
 namespace lapilli::tensor {
@@ -35,27 +36,10 @@ struct CheckedView {
 /// Throws InvalidArgument if any two have an entry in common.
 void require_apart(std::span<const CheckedView> arrays);
 
-/// During this object's lifetime, the results of a call on the context go to `results`, in order.
-/// Any further results are allocated as usual.
-class Into {
- public:
-  Into(Context& context, std::vector<CheckedView> results,
-       std::initializer_list<CheckedView> others = {});
-  Into(const Into&) = delete;
-  Into& operator=(const Into&) = delete;
-  ~Into() { state_.destinations = {}; }
-
-  /// Appends a destination for a result that is one number.
-  template <class T>
-  void also(T& number) {
-    destinations_.push_back({&number});
-    state_.destinations = destinations_;
-  }
-
- private:
-  ContextState& state_;
-  std::vector<TensorView<void>> destinations_;
-};
+/// An invocation whose results go to `results`. It requires them to be apart from each other and
+/// from `others`.
+Invocation into(Context& context, std::vector<CheckedView> results,
+                std::initializer_list<CheckedView> others = {});
 
 /// Allocates in `place`. Memory on one of the context's GPUs counts against the cap.
 std::shared_ptr<void> allocate_temporary(Context& context, Dtype dtype, Place place, Bytes bytes);
