@@ -50,6 +50,8 @@ if(LAPILLI_CUDA)
     set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
     set(CMAKE_CUDA_STANDARD 20)
     string(APPEND CMAKE_CUDA_FLAGS " --expt-relaxed-constexpr")
+    # This level is for the host code of kernel files, which only launches them.
+    string(REPLACE -O3 -O1 CMAKE_CUDA_FLAGS_RELEASE "${CMAKE_CUDA_FLAGS_RELEASE}")
     set(LAPILLI_HAS_CUDA ON)
   endif()
 endif()

@@ -6,9 +6,7 @@ lapilli_shared_library(lapilli "${PROJECT_SOURCE_DIR}/cmake/exports.map")
 target_link_options(lapilli PRIVATE LINKER:-Bsymbolic-functions)
 target_compile_features(lapilli PUBLIC cxx_std_20)
 target_include_directories(lapilli INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
-# It finds the module through its run path.
-set_target_properties(lapilli PROPERTIES LINKER_LANGUAGE CXX BUILD_RPATH $ORIGIN INSTALL_RPATH $ORIGIN
-                                         INSTALL_RPATH_USE_LINK_PATH ON)
+set_target_properties(lapilli PROPERTIES LINKER_LANGUAGE CXX INSTALL_RPATH_USE_LINK_PATH ON)
 
 if(LAPILLI_HAS_CUDA)
   add_library(lapilli_cuda MODULE)

@@ -31,6 +31,7 @@ add_custom_target(lapilli_stub
 # PyTorch and JAX bring NVIDIA's libraries as wheels. Looking there before the toolkit gives the
 # process one copy of each, and the same one whichever package is imported first.
 if(LAPILLI_HAS_CUDA)
+  add_dependencies(lapilli_python lapilli_cuda)
   set(wheels cu${CUDAToolkit_VERSION_MAJOR})
   if(CUDAToolkit_VERSION_MAJOR EQUAL 12)
     set(wheels cublas cusolver)
@@ -54,7 +55,6 @@ if(SKBUILD)
   install(TARGETS lapilli_python LIBRARY DESTINATION lapilli COMPONENT python)
   install(TARGETS lapilli LIBRARY DESTINATION lapilli/lib COMPONENT python)
   if(LAPILLI_HAS_CUDA)
-    add_dependencies(lapilli_python lapilli_cuda)
     install(TARGETS lapilli_cuda LIBRARY DESTINATION lapilli/lib COMPONENT python)
   endif()
   if(LAPILLI_CLI)

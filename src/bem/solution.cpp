@@ -28,7 +28,7 @@ class DirectField {
     Samples high;
     Samples low;
     const Samples all = samples_of(targets);
-    const Table excess = aside(all, Quantity::mixed_potential, direct_.unit_moments);
+    const Table excess = sum(all, Quantity::mixed_potential, direct_.unit_moments, {0, 0.2});
     for (Index i = 0; i < std::ssize(all); ++i) {
       const double permittivity = 1 + excess(i, 0);
       if (permittivity < direct_.threshold) {
@@ -40,7 +40,8 @@ class DirectField {
     }
     Table fields(3 * std::ssize(targets), potentials_.cols);
     if (!high.empty()) add(high, fluxes_at(high), fields);
-    if (!low.empty()) add(low, sum(low, Quantity::field, solution_.charges), fields);
+    if (!low.empty()) add(low, sum(low, Quantity::field, solution_.charges, {0.6, 1}), fields);
+    if (const auto& progress = ContextAccess::state(solution_.context).progress) progress(1);
     return fields;
   }
 
@@ -88,7 +89,10 @@ class DirectField {
     return samples;
   }
 
-  [[nodiscard]] Table sum(const Samples& samples, Quantity quantity, const Table& table) const {
+  /// `share` is the part of the call's progress that this sum makes.
+  [[nodiscard]] Table sum(const Samples& samples, Quantity quantity, const Table& table,
+                          std::pair<double, double> share) const {
+    const ProgressPart part(ContextAccess::state(solution_.context), share.first, share.second);
     std::vector<Vector> places;
     std::vector<double> core_radii;
     for (const Sample& sample : samples) {
@@ -98,12 +102,6 @@ class DirectField {
     return influence_of(solution_.context, ranks_,
                         {solution_.layers, places, quantity, solution_.tolerance, {}, core_radii},
                         table);
-  }
-
-  /// A sum() that does not count towards the call's progress.
-  [[nodiscard]] Table aside(const Samples& samples, Quantity quantity, const Table& table) const {
-    const ProgressPart none(ContextAccess::state(solution_.context), 0, 0);
-    return sum(samples, quantity, table);
   }
 
   /// ε E at each sample, in three rows.
@@ -116,7 +114,7 @@ class DirectField {
       for (Index j = 0; j < cases; ++j) strengths(i, j) = direct_.unknowns(i, j);
       strengths(i, cases) = direct_.unit_moments(i, 0);
     }
-    Table fluxes = aside(samples, Quantity::mixed_field, strengths);
+    Table fluxes = sum(samples, Quantity::mixed_field, strengths, {0.2, 0.6});
     run_on_thread_pool(std::ssize(samples), [&](Index i) {
       const auto& nearest = samples[i].nearest;
       if (!nearest) return;

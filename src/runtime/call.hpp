@@ -42,7 +42,7 @@ class Call {
     ProgressCallback progress_;
   };
 
-  /// Waits for the caller's stream, as every call does when it starts.
+  /// Waits for the caller's stream to finish with the arrays in `places`.
   static void wait_for_stream(const ContextState& state, std::span<const Place> places);
 
   [[nodiscard]] ContextState& state() const { return *state_; }

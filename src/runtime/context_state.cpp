@@ -47,7 +47,8 @@ ContextState::ContextState(std::vector<std::unique_ptr<Device>> devices)
 ContextState::~ContextState() {
   // A forked child has neither the threads nor the CUDA context that tearing these down waits for.
   for (auto& device : devices_) {
-    if (device->inherited()) std::ignore = device.release();
+    if (device->inherited() || (!device->place().on_host() && gpu::is_shutting_down()))
+      std::ignore = device.release();
   }
 }
 

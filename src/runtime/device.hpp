@@ -8,15 +8,13 @@
 #include <span>
 #include <string>
 
+#include "runtime/buffer.hpp"
 #include "runtime/device_status.hpp"
 #include "runtime/queue.hpp"
 #include "runtime/region.hpp"
 #include "runtime/tuning.hpp"
 
 namespace lapilli {
-
-/// Device memory. It counts against the cap of its device while it lives, and must not outlive it.
-using Buffer = std::unique_ptr<std::byte, std::function<void(std::byte*)>>;
 
 /// One logical device: memory under a cap, and queues that work on it.
 class Device {

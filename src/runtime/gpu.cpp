@@ -3,6 +3,9 @@
 #include <fmt/core.h>
 
 #include <array>
+#include <atomic>
+#include <climits>
+#include <cstdlib>
 
 #include "runtime/gpu_driver.hpp"
 
@@ -18,12 +21,28 @@ struct Module {
   std::string failure{};
 };
 
-/// The module lies beside this library, whose run path includes its own folder.
+std::atomic<bool> exit_has_begun = false;
+
+/// The folder that this library was loaded from, whatever the working directory is now.
+std::string own_folder() {
+  Dl_info self{};
+  std::array<char, PATH_MAX> folder{};
+  void* const library =
+      dladdr(kNoModule, &self) != 0 ? dlopen(self.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : nullptr;
+  if (library == nullptr || dlinfo(library, RTLD_DI_ORIGIN, folder.data()) != 0)
+    throw DeviceError("Lapilli cannot find the folder of its own library");
+  return folder.data();
+}
+
 Module load_module() {
   if (kModuleName.empty()) return {nullptr, kNoModule};
-  void* const library = dlopen(LAPILLI_GPU_MODULE, RTLD_LAZY | RTLD_LOCAL);
+  const std::string path = fmt::format("{}/{}", own_folder(), kModuleName);
+  void* const library = dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL);
   const BackEnd* (*table)() = nullptr;
-  if (library != nullptr && find_function(table, library, "lapilli_gpu_back_end")) return {table()};
+  if (library != nullptr && find_function(table, library, "lapilli_gpu_back_end")) {
+    if (std::atexit([] { exit_has_begun = true; }) != 0) throw std::bad_alloc();
+    return {table()};
+  }
   // NOLINTNEXTLINE(concurrency-mt-unsafe): glibc keeps the error for each thread
   return {nullptr, fmt::format("Lapilli's CUDA back end cannot be loaded: {}", dlerror())};
 }
@@ -54,6 +73,8 @@ const BackEnd& back_end() {
   return *table;
 }
 
+bool is_shutting_down() { return exit_has_begun; }
+
 const GpuInventory& census() {
   static const GpuInventory result = take_census();
   return result;
@@ -64,13 +85,17 @@ Place locate(const void* pointer) {
   if (driver == nullptr) return {};
   unsigned type = 0;
   int ordinal = 0;
-  std::array attributes{Driver::kMemoryTypeAttribute, Driver::kOrdinalAttribute};
-  std::array<void*, 2> values{&type, &ordinal};
+  unsigned is_managed = 0;
+  std::array attributes{Driver::kMemoryTypeAttribute, Driver::kOrdinalAttribute,
+                        Driver::kManagedAttribute};
+  std::array<void*, 3> values{&type, &ordinal, &is_managed};
   // The query fails until the driver is initialised, and until then all memory is the host's.
   if (driver->pointer_attributes(attributes.size(), attributes.data(), values.data(),
                                  reinterpret_cast<std::uintptr_t>(pointer)) != Driver::kSuccess) {
     return {};
   }
+  // With no back end to reach the GPU through, managed memory is still within the host's reach.
+  if (is_managed != 0 && loaded_module().table == nullptr) return {};
   if (type == Driver::kHostMemory) return {Place::Kind::pinned, ordinal};
   if (type == Driver::kDeviceMemory) return {Place::Kind::gpu, ordinal};
   return {};

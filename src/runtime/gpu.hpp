@@ -82,6 +82,10 @@ BackEnd cuda_runtime_functions();
 /// Throws DeviceError if the module cannot be loaded.
 const BackEnd& back_end();
 
+/// Whether the process is exiting, and may have destroyed the statics of NVIDIA's libraries. That
+/// happens before the destructor of any static that was made before they were loaded.
+bool is_shutting_down();
+
 const GpuInventory& census();
 
 /// Finds which memory `pointer` is in, without starting CUDA in a process that has not used it.

@@ -14,6 +14,7 @@ struct Driver {
   static constexpr int kNotInitialized = 3;
   static constexpr int kInvalidContext = 201;
   static constexpr int kMemoryTypeAttribute = 2;
+  static constexpr int kManagedAttribute = 8;
   static constexpr int kOrdinalAttribute = 9;
   static constexpr unsigned kHostMemory = 1;
   static constexpr unsigned kDeviceMemory = 2;

@@ -22,13 +22,13 @@ void reverse(Worker& w, MatrixBatch<T> a) {
 }
 
 /// Adds the bytes that several devices move to the statistics, even if their work throws.
-class GroupTraffic {
+class DeviceTraffics {
  public:
-  GroupTraffic(ContextState& state, int devices) : state_(state), each_(devices) {}
-  GroupTraffic(const GroupTraffic&) = delete;
-  GroupTraffic& operator=(const GroupTraffic&) = delete;
+  DeviceTraffics(ContextState& state, int devices) : state_(state), each_(devices) {}
+  DeviceTraffics(const DeviceTraffics&) = delete;
+  DeviceTraffics& operator=(const DeviceTraffics&) = delete;
 
-  ~GroupTraffic() {
+  ~DeviceTraffics() {
     for (const Traffic& traffic : each_) traffic.add_to(state_);
   }
 
@@ -132,7 +132,7 @@ void HermitianCall<T>::work_on(Chunk& chunk, bool save_memory) const {
                               : (save_memory && w.has_teams()) ||
                                     Hermitian<T>::two_stages_are_faster(w, task_, n_, chunk.count);
   if (two_stages) {
-    Hermitian<T>::in_two_stages(w, task_, a, found, found_taus);
+    Hermitian<T>::in_two_stages(w, task_, a, found, found_taus, save_memory);
   } else {
     Hermitian<T>::in_one_stage(w, task_, extreme, a, found, found_taus);
   }
@@ -168,7 +168,7 @@ void HermitianCall<T>::pack_small(Chunk& chunk, MatrixBatch<T> a) const {
 
 template <Scalar T>
 void HermitianCall<T>::spread_over(const Call& call) const {
-  GroupTraffic traffics(call.state(), static_cast<int>(call.devices().size()));
+  DeviceTraffics traffics(call.state(), static_cast<int>(call.devices().size()));
   Scheduler scheduler(call, StopAt::nothing);
   TaskFlow flow(scheduler);
   const auto reduce = [&](Index member) {

@@ -38,8 +38,9 @@ struct Invocation {
   /// are allocated. Each matrix has strides that suit BLAS, and a batch's members are contiguous.
   std::vector<TensorView<void>> outputs{};
   /// If this is given, and the context's one GPU holds every array, the work is ordered on the
-  /// context's stream, and the call returns once it is queued. The host still waits where a method
-  /// branches on the data, and may throw there.
+  /// context's stream by events. The host still waits, and may throw, wherever a method reads a
+  /// flag to choose its branch: the LU routines after their main work, and most others before it.
+  /// Cholesky in one tile and the routines of one kernel never wait.
   Completion* completion = nullptr;
 };
 

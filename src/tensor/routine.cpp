@@ -139,6 +139,8 @@ ops::Failures Chunk::failures() const {
 Routine::Routine(const Invocation& call, Dtype dtype, std::vector<Argument> arguments)
     : invocation_(call), dtype_(dtype), arguments_(std::move(arguments)), batch_(arguments_) {
   ContextAccess::state(call.context).require_idle();
+  if (call.completion != nullptr && call.completion->is_pending())
+    throw std::logic_error("a Completion is still waiting for an earlier call");
   places_.reserve(8);
   for (const Argument& argument : arguments_) places_.push_back(argument.place);
 }
@@ -208,14 +210,17 @@ void Routine::run(double fmas, const Body& body) {
   for (const Argument& a : arguments_) bytes += a.rows * a.cols * a.element;
   const int gpus = gpus_for_batch(flops * static_cast<double>(batch_.count()),
                                   bytes * batch_.count(), batch_.count());
+  const auto call_on = [&](int most) {
+    return Call(context(), dtype_, places_, most, Call::Start::at_once);
+  };
   try {
-    return run_on(Call(context(), dtype_, places_, gpus, Call::Start::at_once), flops, body);
+    return run_on(call_on(gpus), flops, body);
   } catch (const OutOfMemory&) {
     if (started_ || !may_use_cpu || gpus == 0 ||
         !may_fall_back_to_cpu(ContextAccess::state(context()), places_))
       throw;
   }
-  run_on(start_call(0), flops, body);
+  run_on(call_on(0), flops, body);
 }
 
 void Routine::run_on(Call call, double flops, const Body& body) {
@@ -268,8 +273,8 @@ void Routine::run_on(Call call, double flops, const Body& body) {
   for (const Shard& shard : shards) {
     if (shard.failure) std::rethrow_exception(shard.failure);
   }
+  if (const auto first = shards.front().pending) return leave_pending(std::move(call), *first);
   if (state.progress) state.progress(1);
-  if (const auto first = shards.front().pending) leave_pending(std::move(call), *first);
 }
 
 void Routine::leave_pending(Call call, Index first) const {

@@ -20,6 +20,11 @@ if(LAPILLI_HAS_CUDA AND LAPILLI_CLI)
             -P "${CMAKE_CURRENT_SOURCE_DIR}/missing_libraries_test.cmake")
 endif()
 
+# `make test-gpu` runs it on a card.
+add_executable(static_context static_context.cpp)
+target_link_libraries(static_context PRIVATE lapilli::lapilli)
+add_test(NAME Project.AStaticContextOutlivesMain COMMAND static_context)
+
 add_library(wrong_include OBJECT EXCLUDE_FROM_ALL wrong_include.cpp)
 target_link_libraries(wrong_include PRIVATE lapilli_runtime)
 set_target_properties(wrong_include PROPERTIES EXPORT_COMPILE_COMMANDS OFF)

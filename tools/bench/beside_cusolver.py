@@ -8,10 +8,11 @@ Lapilli's time is the whole call from Python, on PyTorch's CUDA tensors.
 
 import argparse
 import functools
+from pathlib import Path
 
 import cusolver
 import torch
-from beside_torch import Problem, least_time, least_time_in_place
+from beside_torch import Case, Comparison, Problem, least_time, least_time_in_place, save_cases
 
 import lapilli as lp
 
@@ -19,24 +20,32 @@ BATCHES = [(100000, 3), (10000, 32), (1000, 64), (256, 128)]
 CONDITION = 1e4
 
 
-def batched_eigh_time(a: torch.Tensor) -> str:
+def batched_eigh_time(a: torch.Tensor) -> float | None:
+    """None if cuSOLVER fails."""
     work, info = a.clone(), cusolver.info_for(len(a))
     try:
         seconds = least_time_in_place(cusolver.batched_eigh(work, info), work, a)
     except RuntimeError:
-        return "fails"
-    return "fails" if info.any() else f"{1e3 * seconds:.2f}"
+        return None
+    return None if info.any() else seconds
 
 
-def print_batches(dtype: torch.dtype) -> None:
-    torch.cuda.empty_cache()
-    problems = [Problem((members,), n, dtype) for members, n in BATCHES]
-    print(f"\n| {dtype}, ms |", " | ".join(f"{members} x {n}" for members, n in BATCHES), "|")
+def print_batches() -> list[Case]:
+    shapes = [f"{members}x{n}" for members, n in BATCHES]
+    print("\n| `eigh` / `syevBatched`, ms |", " | ".join(shapes), "|")
     print("|---" * (1 + len(BATCHES)) + "|")
-    for name in ("eigh", "eigvalsh", "svd", "svdvals", "qr", "pinv", "lstsq"):
-        calls = [functools.partial(getattr(lp, name), *p.operands(name, lp)) for p in problems]
-        print(f"| `{name}` |", " | ".join(f"{1e3 * least_time(c, 0.1):.2f}" for c in calls), "|")
-    print("| `syevBatched` |", " | ".join(batched_eigh_time(p.positive) for p in problems), "|")
+    cases = []
+    for dtype in cusolver.DATA_TYPES:
+        torch.cuda.empty_cache()
+        batches = [Problem((members,), n, dtype).positive for members, n in BATCHES]
+        cells = [
+            Comparison(least_time(functools.partial(lp.eigh, a), 0.1), batched_eigh_time(a))
+            for a in batches
+        ]
+        print(f"| {dtype} |", " | ".join(map(str, cells)), "|")
+        for cell, shape in zip(cells, shapes, strict=True):
+            cases.append(cell.as_case("eigh", shape, dtype, "cuSOLVER"))
+    return cases
 
 
 def covariance(n: int) -> torch.Tensor:
@@ -81,12 +90,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--batches", action=argparse.BooleanOptionalAction, default=True)
     parser.add_argument("--order", type=int, default=32768, help="of the solve; 0 leaves it out")
+    parser.add_argument("--json", type=Path, help="a file for the batches, as chart.py reads it")
     options = parser.parse_args()
 
     print(f"{torch.cuda.get_device_name()}, Lapilli {lp.__version__}")
     if options.batches:
-        for dtype in cusolver.DATA_TYPES:
-            print_batches(dtype)
+        save_cases(options.json, print_batches())
     if options.order:
         print_solve(options.order)
 

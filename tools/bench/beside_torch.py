@@ -8,9 +8,11 @@ Each time is the least of several calls, from Python until the card is idle.
 
 import argparse
 import functools
+import json
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import cusolver
@@ -20,6 +22,8 @@ import lapilli as lp
 
 SHAPES = ["64", "1024", "8192", "100000x3", "10000x32", "1000x64", "256x128", "32x512"]
 LARGEST_EIG = 4096
+
+Case = dict[str, Any]
 
 
 class Problem:
@@ -130,6 +134,23 @@ class Comparison:
         peer = "fails" if self.peer is None else ">" * self.peer_had_less + milliseconds(self.peer)
         return f"{milliseconds(self.ours)} / {peer}"
 
+    def as_case(self, name: str, shape: str, dtype: torch.dtype, peer: str) -> Case:
+        """A record with the keys of `lapilli bench --json`, and `shape` in place of `n`."""
+        return {
+            "name": name,
+            "dtype": str(dtype).removeprefix("torch."),
+            "shape": shape,
+            "seconds": self.ours,
+            "peer": peer,
+            "ratio": self.peer and self.peer / self.ours,
+            "ratio_is_lower_bound": self.peer_had_less,
+        }
+
+
+def save_cases(path: Path | None, cases: list[Case]) -> None:
+    if path:
+        path.write_text(json.dumps({"card": torch.cuda.get_device_name(), "cases": cases}) + "\n")
+
 
 def compare(routine: str, problem: Problem, budget: float) -> Comparison:
     ours = getattr(lp, routine.partition("/")[0])
@@ -151,13 +172,20 @@ def problem_for(shape: str, routine: str, dtype: torch.dtype) -> Problem:
     return Problem(tuple(batch), min(n, LARGEST_EIG) if routine in ("eig", "eigvals") else n, dtype)
 
 
-def print_table(routines: list[str], shapes: list[str], dtype: torch.dtype, budget: float) -> None:
+def print_table(
+    routines: list[str], shapes: list[str], dtype: torch.dtype, budget: float
+) -> list[Case]:
+    cases = []
     print(f"\n{dtype}: Lapilli / PyTorch in ms.\n")
     print("| routine |", " | ".join(shapes), "|\n|---" + "|---" * len(shapes) + "|")
     for routine in routines:
         cells = [compare(routine, problem_for(s, routine, dtype), budget) for s in shapes]
         print(f"| `{routine}` |", " | ".join(map(str, cells)), "|", flush=True)
+        cases += [
+            c.as_case(routine, s, dtype, "PyTorch") for c, s in zip(cells, shapes, strict=True)
+        ]
         torch.cuda.empty_cache()
+    return cases
 
 
 def potri_time(factor: torch.Tensor) -> float:
@@ -199,8 +227,10 @@ def main() -> None:
     parser.add_argument("--dtypes", nargs="+", default=["float64", "float32"])
     parser.add_argument("--headlines", action=argparse.BooleanOptionalAction, default=True)
     parser.add_argument("--budget", type=float, default=0.05, help="seconds of repeats for a time")
+    parser.add_argument("--json", type=Path, help="a file for the table, as chart.py reads it")
     options = parser.parse_args()
 
+    cases = []
     print(f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}, Lapilli {lp.__version__}")
     for dtype in (getattr(torch, name) for name in options.dtypes):
         # The first call of a routine loads its kernels.
@@ -208,12 +238,13 @@ def main() -> None:
             for shape in ("200", "2x40"):
                 compare(routine, problem_for(shape, routine, dtype), 1e-9)
         if options.routines and options.shapes:
-            print_table(options.routines, options.shapes, dtype, options.budget)
+            cases += print_table(options.routines, options.shapes, dtype, options.budget)
         if options.headlines:
             print(f"\n| {dtype} | ms | beside | its ms | speed |\n|---|---|---|---|---|")
             for case, ours, peer, name in headlines(dtype):
                 times = f"{1e3 * ours:.0f} | {name} | {1e3 * peer:.0f}"
                 print(f"| {case} | {times} | {peer / ours:.2f} |")
+    save_cases(options.json, cases)
 
 
 if __name__ == "__main__":

@@ -77,7 +77,7 @@ class TaskFlow {
     if (!to.empty()) copy(receiver, region_of(to[0], {}), sender, region_of(from[0], {}));
   }
 
-  /// Scheduler::finish, except in a workspace query.
+  /// Scheduler::finish, except in a workspace query. It is not for an algorithm of within().
   DeviceStatus finish() { return is_query_ ? DeviceStatus{} : scheduler_->finish(); }
 
   /// On destruction, frees what was allocated in any device's workspace during its lifetime. Tasks

@@ -121,12 +121,13 @@ typename Hermitian<T>::Answer Hermitian<T>::in_two_stages(TaskFlow& flow, const 
 
 template <Scalar T>
 void Hermitian<T>::in_two_stages(Worker& w, const HermitianTask& task, MatrixBatch<T> a,
-                                 MatrixBatch<R> reals, MatrixBatch<T> taus) {
+                                 MatrixBatch<R> reals, MatrixBatch<T> taus, bool save_memory) {
   const Range wanted = task.wanted;
+  const bool look_ahead = !save_memory && a.rows >= w.tuning().look_ahead_from;
   for (Index i = 0; i < w.workspace.members_to_visit(a.count); ++i) {
     const MatrixBatch<T> own = a.members(i, 1);
     Blas<T>::mirror(w, own);
-    TaskFlow::within(w, a.rows >= w.tuning().look_ahead_from, [&](TaskFlow& flow) {
+    TaskFlow::within(w, look_ahead, [&](TaskFlow& flow) {
       const auto keep = [&]<class X>(MatrixBatch<X> to, MatrixBatch<X> from) {
         flow.urgent(0).submit(0, {.in = {from}, .inout = {to}},
                               [=](Worker& worker) { Blas<X>::copy(worker, to, from); });

@@ -39,7 +39,7 @@ struct Hermitian {
   // with Answer::matrix. `reals` has as many rows as `a`. Only Goal::packed needs `taus`.
 
   static void in_two_stages(Worker& w, const HermitianTask& task, MatrixBatch<T> a,
-                            MatrixBatch<R> reals, MatrixBatch<T> taus);
+                            MatrixBatch<R> reals, MatrixBatch<T> taus, bool save_memory = false);
   static void in_one_stage(Worker& w, const HermitianTask& task, bool needs_scaling,
                            MatrixBatch<T> a, MatrixBatch<R> reals, MatrixBatch<T> taus);
   static bool two_stages_are_faster(Worker& w, const HermitianTask& task, Index order, Index count);

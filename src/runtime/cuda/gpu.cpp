@@ -19,6 +19,7 @@ namespace {
 static_assert(Driver::kNotInitialized == CUDA_ERROR_NOT_INITIALIZED &&
               Driver::kInvalidContext == CUDA_ERROR_INVALID_CONTEXT &&
               Driver::kMemoryTypeAttribute == CU_POINTER_ATTRIBUTE_MEMORY_TYPE &&
+              Driver::kManagedAttribute == CU_POINTER_ATTRIBUTE_IS_MANAGED &&
               Driver::kOrdinalAttribute == CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL &&
               Driver::kHostMemory == CU_MEMORYTYPE_HOST &&
               Driver::kDeviceMemory == CU_MEMORYTYPE_DEVICE);

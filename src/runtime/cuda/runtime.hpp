@@ -11,7 +11,8 @@
 #include <type_traits>
 
 #include "core/sizes.hpp"
-#include "runtime/device.hpp"
+#include "lapilli/view.hpp"
+#include "runtime/buffer.hpp"
 #include "runtime/gpu_driver.hpp"
 
 namespace lapilli::gpu {

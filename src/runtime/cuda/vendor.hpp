@@ -8,9 +8,9 @@
 #include <string>
 #include <string_view>
 
+#include "core/part.hpp"
 #include "core/scalar.hpp"
 #include "runtime/cuda/runtime.hpp"
-#include "runtime/engine.hpp"
 
 namespace lapilli::gpu {
 

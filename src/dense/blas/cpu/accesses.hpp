@@ -16,7 +16,8 @@ class Accesses {
 
   template <class... Operands>
   void operator()(const Operands&... operands) const {
-    if (engine_.checks_accesses()) (add(operands), ...);
+    if (engine_.checks_accesses()) [[unlikely]]
+      (add(operands), ...);
   }
 
  private:

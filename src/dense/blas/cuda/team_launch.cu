@@ -1,5 +1,3 @@
-#pragma once
-
 #include "dense/blas/cuda/launches.hpp"
 #include "dense/lu/ops/warp_lu.hpp"
 #include "simt/cuda/team_launch.cuh"
@@ -17,5 +15,10 @@ void launch_in_teams(cudaStream_t stream, const ops::TeamOp<T>& op) {
   }
   std::visit([stream](const auto& chosen) { launch_teams(stream, chosen); }, op);
 }
+
+template void launch_in_teams<float>(cudaStream_t, const ops::TeamOp<float>&);
+template void launch_in_teams<double>(cudaStream_t, const ops::TeamOp<double>&);
+template void launch_in_teams<Complex64>(cudaStream_t, const ops::TeamOp<Complex64>&);
+template void launch_in_teams<Complex128>(cudaStream_t, const ops::TeamOp<Complex128>&);
 
 }  // namespace lapilli::gpu
