@@ -6,9 +6,14 @@
 namespace lapilli::gpu {
 namespace {
 
+/// The blocks that a multiprocessor must be able to hold, or 0 to let the compiler choose. Left to
+/// itself it gives this kernel half as many registers again, which slows batches of tiny matrices.
+template <class Op>
+constexpr int kMinResident = std::is_same_v<Op, ops::SmallEigh<Complex64>> ? 2 : 0;
+
 /// Without __grid_constant__, each thread would copy the op's BatchMap in order to index it.
 template <class Op>
-__global__ void __launch_bounds__(ops::kLargestTeam)
+__global__ void __launch_bounds__(ops::kLargestTeam, kMinResident<Op>)
     small_kernel(const __grid_constant__ Op op, const ops::TeamPlan plan, Index first_item,
                  Index items) {
   work_in_teams<true>(op, plan, first_item, items);
