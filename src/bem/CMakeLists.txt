@@ -1,2 +1,2 @@
-lapilli_layer(bem OPTIMIZE -O2 USES lapilli_hmatrix lapilli_mesh)
+lapilli_layer(bem USES lapilli_hmatrix lapilli_mesh)
 target_compile_options(lapilli_bem_cpu PRIVATE -fno-math-errno)

@@ -1,4 +1,4 @@
-lapilli_layer(hmatrix OPTIMIZE -O2 USES lapilli_blocks lapilli_io)
+lapilli_layer(hmatrix USES lapilli_blocks lapilli_io)
 
 # These let roots and complex products vectorise. The code checks its numbers itself.
 target_compile_options(lapilli_hmatrix_cpu PRIVATE -fno-math-errno -fno-trapping-math

@@ -1,1 +1,1 @@
-lapilli_layer(mesh OPTIMIZE -O2 USES lapilli_io lapilli_simt)
+lapilli_layer(mesh USES lapilli_io lapilli_simt)

@@ -73,8 +73,9 @@ def draw_panels(cases: list[Case], key: str) -> Figure:
         for case in own:
             row, ratio = names.index(case[key]), case["ratio"] or 1
             axes.barh(row, ratio - 1, left=1, color=FASTER if ratio > 1 else SLOWER)
-            speedup = ">" * case["ratio_is_lower_bound"] + f"{ratio:.{0 if ratio > 10 else 1}f}"
-            label = f" {speedup if case['ratio'] else 'peer fails'}, {1e3 * case['seconds']:.3g} ms"
+            speedup = ">" * case["ratio_is_lower_bound"] + f"{ratio:.{0 if ratio > 10 else 1}f}x"
+            milliseconds = float(f"{1e3 * case['seconds']:.3g}")
+            label = f" {speedup if case['ratio'] else 'peer fails'}, {milliseconds:g} ms"
             axes.text(max(ratio, 1), row, label, va="center", fontsize=8)
         widest = max(4, *(case["ratio"] or 1 for case in own))
         axes.axvline(1, color="black", linewidth=1)
