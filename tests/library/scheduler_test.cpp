@@ -84,7 +84,7 @@ TEST(Checker, NoticesEachWaitThatIsRemovedFromATwoStageReduction) {
 
 TEST(Regions, OverlapExactlyWhenTheyShareAByte) {
   std::array<std::byte, 128> memory{};
-  std::mt19937 random;
+  std::mt19937 random;  // NOLINT(bugprone-random-generator-seed): the test must repeat
   const auto draw = [&](Index count) { return static_cast<Index>(random() % count); };
   for (int trial = 0; trial < 20000; ++trial) {
     std::array<int, memory.size()> uses{};

@@ -59,7 +59,7 @@ class BlasKernels : public dense::Kernels<T> {
 
  protected:
   template <class Operation>
-  [[nodiscard]] const Operation& declared(const Operation& op) const {
+  [[nodiscard]] Operation declared(const Operation& op) const {
     declare_(op);
     return op;
   }
