@@ -63,6 +63,20 @@ LAPILLI_API Tensor<T> lu_solve(Context& context, const TensorView<T>& lu,
                                const TensorView<Index>& pivots, const TensorView<T>& b,
                                Transpose transpose = Transpose::none);
 
+struct TriangularOptions {
+  /// The triangle that is read.
+  Triangle triangle = Triangle::upper;
+  Transpose transpose = Transpose::none;
+  /// The diagonal is taken as ones, and is not read.
+  bool unit_diagonal = false;
+};
+
+/// X with A X = B for a triangular A. Throws Singular if its diagonal has a zero.
+template <Scalar T>
+LAPILLI_API Tensor<T> solve_triangular(Context& context, const TensorView<T>& a,
+                                       const TensorView<T>& b,
+                                       const TriangularOptions& options = {});
+
 struct SolveOptions {
   /// A is Hermitian positive definite: read its lower triangle, and use Cholesky in place of LU.
   bool positive = false;

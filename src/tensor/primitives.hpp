@@ -24,6 +24,9 @@ template <Scalar T>
 Tensor<T> lu_solve(const Invocation& call, const TensorView<T>& lu, const TensorView<Index>& pivots,
                    const TensorView<T>& b, Transpose transpose = Transpose::none);
 template <Scalar T>
+Tensor<T> solve_triangular(const Invocation& call, const TensorView<T>& a, const TensorView<T>& b,
+                           const TriangularOptions& options = {});
+template <Scalar T>
 Tensor<T> solve(const Invocation& call, const TensorView<T>& a, const TensorView<T>& b,
                 const SolveOptions& options = {});
 template <Scalar T>

@@ -23,6 +23,7 @@ ROUTINES = {
     "cholesky_inverse": _unary("cholesky_inverse"),
     "solve": _binary("solve"),
     "solve-positive": _binary("solve", positive=True),
+    "solve_triangular": _binary("solve_triangular", lower=True),
     "inv": _unary("inv"),
     "inv-positive": _unary("inv", positive=True),
     "det": _unary("det"),
@@ -43,13 +44,14 @@ ROUTINES = {
     "eigvals": _unary("eigvals"),
 }
 
-OVERWRITING = [name for name in ROUTINES if name != "cholesky_solve"]
+OVERWRITING = [name for name in ROUTINES if name not in ("cholesky_solve", "solve_triangular")]
 
 READ_ONE_TRIANGLE = [
     "cholesky",
     "cholesky_solve",
     "cholesky_inverse",
     "solve-positive",
+    "solve_triangular",
     "inv-positive",
     "eigh",
     "eigvalsh",

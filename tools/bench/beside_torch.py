@@ -60,11 +60,13 @@ class Problem:
         if name == "lstsq":
             self.generator.manual_seed(n)
             return self.random(2 * n, n), self.random(2 * n, 1)
-        rhs = (self.random(n, n if variant else 1),) if name.endswith("solve") else ()
+        rhs = (self.random(n, n if variant else 1),) if "solve" in name else ()
         if name in ("solve", "inv"):
             return self.regular, *rhs
         if name == "lu_solve":
             return library.lu_factor(self.general), *rhs
+        if name == "solve_triangular":
+            return torch.linalg.cholesky(self.positive, upper=True), *rhs
         if name.startswith("cholesky_"):
             return library.cholesky(self.positive), *rhs
         return self.positive if name in ("cholesky", "eigh", "eigvalsh") else self.general, *rhs
@@ -81,6 +83,8 @@ PEERS: dict[str, Callable[..., Any]] = {
     "lu_solve/n": lambda factors, b: torch.linalg.lu_solve(*factors, b),
     "solve": torch.linalg.solve,
     "solve/n": torch.linalg.solve,
+    "solve_triangular": functools.partial(torch.linalg.solve_triangular, upper=True),
+    "solve_triangular/n": functools.partial(torch.linalg.solve_triangular, upper=True),
     **{
         name: getattr(torch.linalg, name)
         for name in ("inv", "det", "slogdet", "qr", "lstsq", "svd", "svdvals", "pinv")

@@ -24,7 +24,7 @@ from ._errors import (
 )
 from ._hmatrix import BlockCensus, HMatrix
 from ._krylov import KrylovResult, krylov_solve
-from ._lu import SlogdetResult, det, inv, lu_factor, lu_solve, slogdet, solve
+from ._lu import SlogdetResult, det, inv, lu_factor, lu_solve, slogdet, solve, solve_triangular
 from ._meshes import Mesh, read_mesh
 from ._qr import LstsqResult, QRResult, lstsq, qr
 from ._svd import SVDResult, pinv, svd, svdvals
@@ -78,6 +78,7 @@ __all__ = [
     "read_mesh",
     "slogdet",
     "solve",
+    "solve_triangular",
     "svd",
     "svdvals",
     "tridiagonalize",

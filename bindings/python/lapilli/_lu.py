@@ -3,12 +3,16 @@
 import warnings
 from typing import NamedTuple
 
+import numpy as np
+
 from . import _native
 from ._arrays import Array
 from ._call import Arguments, run, scalar_if_numpy
 from ._errors import LinAlgWarning
 
-_TRANSPOSES = dict(enumerate(_native.Transpose))
+_TRANSPOSES: dict[int | str, _native.Transpose] = {
+    name: form for i, form in enumerate(_native.Transpose) for name in (i, "NTC"[i])
+}
 
 
 class SlogdetResult(NamedTuple):
@@ -127,7 +131,36 @@ def lu_solve(lu_and_piv: tuple[Array, Array], b: Array, trans: int = 0) -> Array
     >>> lp.lu_solve(lp.lu_factor([[1, 3], [2, 4]]), [7, 10])
     array([1., 2.])
     """
-    if trans not in _TRANSPOSES:
-        raise ValueError(f"trans must be 0, 1 or 2, not {trans!r}")
     lu, piv = lu_and_piv
-    return Arguments((lu, piv, b), pivots=1).run(_native.lu_solve, False, _TRANSPOSES[trans])[0]
+    return Arguments((lu, piv, b), pivots=1).run(_native.lu_solve, False, _transpose(trans))[0]
+
+
+def solve_triangular(
+    a: Array, b: Array, lower: bool = False, trans: int | str = 0, unit_diagonal: bool = False
+) -> Array:
+    """The solution of a x = b for a triangular matrix.
+
+    Args:
+        a: (..., n, n). Only its upper triangle is read, or with `lower` its lower one.
+        b: A vector (n,), or (..., n, k).
+        lower: Whether `a` is lower triangular.
+        trans: 1 or "T" solves aᵀ x = b, and 2 or "C" solves aᴴ x = b.
+        unit_diagonal: Take the diagonal as ones, without reading it.
+
+    Raises:
+        LinAlgError: The diagonal has a zero.
+
+    >>> lp.solve_triangular([[2, 0], [1, 4]], [2, 9], lower=True)
+    array([1., 2.])
+    """
+    # SciPy's third argument is `trans`, which must not pass for `lower`.
+    if not isinstance(lower, (bool, np.bool_)):
+        raise TypeError(f"lower must be True or False, not {lower!r}; give trans by name")
+    options = not lower, _transpose(trans), bool(unit_diagonal)
+    return run(_native.solve_triangular, (a, b), False, *options)[0]
+
+
+def _transpose(trans: int | str) -> _native.Transpose:
+    if trans not in _TRANSPOSES:
+        raise ValueError(f"trans must be 0, 1 or 2, or 'N', 'T' or 'C', not {trans!r}")
+    return _TRANSPOSES[trans]

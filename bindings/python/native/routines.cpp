@@ -51,6 +51,11 @@ void bind_lu(nb::module_& module) {
       return tuple{lu_solve(c, lu, call.view<Index>(1), call.view<T>(2), transpose)};
     });
   });
+  module.def("solve_triangular", [](Call& call, bool upper, Transpose transpose, bool unit) {
+    return call.run([&]<class T>(Context& c, const TensorView<T>& a) {
+      return tuple{solve_triangular(c, a, call.view<T>(1), {triangle(upper), transpose, unit})};
+    });
+  });
   module.def("solve", [](Call& call, bool positive) {
     return call.run([&]<class T>(Context& c, const TensorView<T>& a) {
       return tuple{solve(c, a, call.view<T>(1), {.positive = positive})};
