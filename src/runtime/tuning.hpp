@@ -46,19 +46,26 @@ struct Tuning {
   TeamLimits team_cholesky{0, 128, 8192, 6, 64};
   TeamLimits team_lu{64, 512, 8192, 12, 64};
   TeamLimits team_qr{96, 512, 8192, 24, 256};
-  TeamLimits team_eigh{32, 1, 128, 24, 128};
+  TeamLimits team_eigh{32, 1, 112, 24, 128};
+  TeamLimits team_eigvalsh{32, 1, 48, 24, 128};
   TeamLimits team_hetrd{1, 56, 160};
   TeamLimits team_svd{96, 48, 512, 16, 128};
   TeamLimits team_eig{64, 32, 512, 32, 128};
 
   /// The largest batch that is tridiagonalised in registers, which takes a multiprocessor a member.
   Index max_register_reductions = 128;
+  /// From this order, that method is the fastest for a batch of any size.
+  Index registers_for_any_batch = 48;
   /// From this order, Jacobi's method finds one matrix's eigenvectors sooner than the QR iteration.
   Index jacobi_from = 12;
 
-  /// The orders from which a two-stage tridiagonalisation beats one stage: for eigenvalues, for
-  /// eigenvectors, for Q or its reflectors, and for a batch, whose members share one stage's
-  /// launches.
+  /// The largest matrix that is reduced in one stage, because about half of it stays in shared
+  /// memory. The limit is higher for complex vectors, whose two back-transformations cost more.
+  Bytes one_stage = 0;
+  Bytes one_stage_complex_vectors = 0;
+  /// For other matrices, the orders from which a two-stage tridiagonalisation beats one stage: for
+  /// eigenvalues, for eigenvectors, for Q or its reflectors, and for a batch, whose members share
+  /// one stage's launches.
   Index two_stage_values = 512;
   ByDtype two_stage_vectors{512, 512, 1024, 1024};
   ByDtype two_stage_reflectors{1536, 1536, 3072, 2048};
@@ -79,11 +86,15 @@ struct Tuning {
 /// The properties of a GPU that its table depends on.
 struct CardProperties {
   Index multiprocessors;
+  /// The most that one thread block can have.
+  Bytes shared_memory;
 };
 
 constexpr Tuning tuning_for(CardProperties card) {
   return {.busy_members = 2 * card.multiprocessors,
-          .max_register_reductions = card.multiprocessors / 8 * 8};
+          .max_register_reductions = card.multiprocessors / 8 * 8,
+          .one_stage = card.multiprocessors * card.shared_memory * 2,
+          .one_stage_complex_vectors = card.multiprocessors * card.shared_memory * 9 / 4};
 }
 
 /// Logical CPU devices keep the GPU's choice of methods, so that tests without a GPU run that code.

@@ -1,6 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <cstring>
+
+#include "simt/number.hpp"
 
 namespace lapilli::ops {
 
@@ -15,6 +18,38 @@ struct Message {
   static constexpr int kWords = sizeof(X) / sizeof(std::uint32_t);
 
   std::uint64_t words[kWords];
+};
+
+/// Two reals that travel as one atomic word, with a tag in the last bit of the first. That is half
+/// the traffic of a Message, for a finite first value that can spare the bit.
+///
+/// A Block has `post(packet, value)` and `peek(packet)`. A receiver calls `pause()` between peeks.
+template <class R>
+struct alignas(2 * sizeof(R)) Packet {
+  using Bits = std::conditional_t<sizeof(R) == 4, std::uint32_t, std::uint64_t>;
+
+  Bits tagged;
+  Bits exact;
+
+  LAPILLI_PORTABLE static Packet of(R first, R second, unsigned tag) {
+    Packet packet{};
+    std::memcpy(&packet.tagged, &first, sizeof first);
+    std::memcpy(&packet.exact, &second, sizeof second);
+    // Rounding to even has no bias, and keeps zeros and small integers exact.
+    packet.tagged = ((packet.tagged + (packet.tagged >> 1 & 1)) & ~Bits{1}) | tag;
+    return packet;
+  }
+
+  [[nodiscard]] LAPILLI_PORTABLE unsigned tag() const { return static_cast<unsigned>(tagged) & 1U; }
+  [[nodiscard]] LAPILLI_PORTABLE R first() const { return real_of(tagged & ~Bits{1}); }
+  [[nodiscard]] LAPILLI_PORTABLE R second() const { return real_of(exact); }
+
+ private:
+  LAPILLI_PORTABLE static R real_of(Bits bits) {
+    R x = 0;
+    std::memcpy(&x, &bits, sizeof x);
+    return x;
+  }
 };
 
 }  // namespace lapilli::ops

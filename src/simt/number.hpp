@@ -2,6 +2,7 @@
 
 // Scalar arithmetic that compiles for the CPU and, under nvcc, for the GPU.
 
+#include <bit>
 #include <cmath>
 #include <limits>
 #include <type_traits>
@@ -12,16 +13,19 @@
 
 #ifdef __CUDACC__
 #define LIBCUDACXX_ENABLE_SIMPLIFIED_COMPLEX_OPERATIONS
+#include <cuda/std/bit>
 #include <cuda/std/complex>
 
 #include "runtime/cuda/report.cuh"
 #define LAPILLI_PORTABLE __device__ __forceinline__
 #define LAPILLI_UNROLL _Pragma("unroll 4")
 #define LAPILLI_UNROLL_ALL _Pragma("unroll")
+#define LAPILLI_NO_UNROLL _Pragma("unroll 1")
 #else
 #define LAPILLI_PORTABLE inline
 #define LAPILLI_UNROLL
 #define LAPILLI_UNROLL_ALL
+#define LAPILLI_NO_UNROLL
 #endif
 
 namespace lapilli::ops {
@@ -29,10 +33,14 @@ namespace lapilli::ops {
 #ifdef __CUDACC__
 template <class R>
 using Complex = cuda::std::complex<R>;
+using cuda::std::countl_zero;
+using cuda::std::popcount;
 using gpu::report;
 #else
 template <class R>
 using Complex = std::complex<R>;
+using std::countl_zero;
+using std::popcount;
 inline void report(StatusFlag* flag, Index index) { flag->report(index); }
 #endif
 

@@ -8,6 +8,7 @@
 //   sync(width)                a barrier for the aligned group of `width` that this one is in
 //   from(other, x, width)      the x of the thread in that group whose rank in it is `other`
 //   most(x, width)             the largest of that group's unsigned x
+//   votes(flag, width)         that group's flags, as one bit for each rank
 //   fetch(to, from)            starts a copy into shared memory
 //   await_fetches()            finishes this thread's copies
 
@@ -91,6 +92,9 @@ struct OneThread {
     return x;
   }
   [[nodiscard]] LAPILLI_PORTABLE unsigned most(unsigned x, int /*width*/) const { return x; }
+  [[nodiscard]] LAPILLI_PORTABLE unsigned votes(bool flag, int /*width*/) const {
+    return flag ? 1 : 0;
+  }
   template <class N>
   LAPILLI_PORTABLE static void fetch(N* to, const N* from) {
     *to = *from;
@@ -123,6 +127,11 @@ struct Lanes {
   template <class X>
   [[nodiscard]] LAPILLI_PORTABLE X from(int lane, X x) const {
     return threads.from(lane, x, width);
+  }
+
+  /// The lanes' flags, as one bit for each rank. All lanes must call this together.
+  [[nodiscard]] LAPILLI_PORTABLE unsigned votes(bool flag) const {
+    return threads.votes(flag, width);
   }
 
   /// A butterfly all-reduce. Every lane gets the same result, if `join` is commutative.

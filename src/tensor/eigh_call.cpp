@@ -68,7 +68,14 @@ void HermitianCall<T>::run() {
   if (count == 1 && !state.automatic() && state.devices().size() > 1) {
     return spread_over(routine_.start_call(kMaxGpus));
   }
-  if (n_ < kMinOrderToSaveMemory) return run_in_chunks(false);
+  if (n_ < kMinOrderToSaveMemory) {
+    try {
+      return run_in_chunks(false);
+    } catch (const OutOfMemory&) {
+      if (routine_.started()) throw;
+      return run_in_chunks(true);
+    }
+  }
 
   std::optional<OutOfMemory> least;
   const auto fits = [&](const auto& way) {
@@ -102,8 +109,11 @@ void HermitianCall<T>::work_on(Chunk& chunk, bool save_memory) const {
   Worker& w = chunk.w;
   const Index forced = ContextAccess::state(routine_.context()).overrides.two_stages_from;
   // A single matrix of order `jacobi_from` or more has methods that use more of the GPU.
-  if (task_.spectral() && forced == 0 && (chunk.count > 1 || n_ < w.tuning().jacobi_from) &&
-      Small<T>::takes_eigh(w, n_, chunk.count)) {
+  const bool fused_is_faster = (chunk.count > 1 || n_ < w.tuning().jacobi_from) &&
+                               Small<T>::takes_eigh(w, n_, chunk.count, task_.gives_matrix());
+  // The fused kernel needs no workspace.
+  if (task_.spectral() && forced == 0 &&
+      (fused_is_faster || (save_memory && Small<T>::fits_eigh(w, n_, chunk.count)))) {
     return diagonalize_small(chunk);
   }
 
@@ -129,7 +139,7 @@ void HermitianCall<T>::work_on(Chunk& chunk, bool save_memory) const {
   const MatrixBatch<T> found_taus = taus ? taus->space(chunk) : MatrixBatch<T>{};
   const bool two_stages = forced > 0
                               ? n_ >= forced
-                              : (save_memory && w.has_teams()) ||
+                              : (save_memory && w.has_teams() && n_ >= kMinOrderToSaveMemory) ||
                                     Hermitian<T>::two_stages_are_faster(w, task_, n_, chunk.count);
   if (two_stages) {
     Hermitian<T>::in_two_stages(w, task_, a, found, found_taus, save_memory);

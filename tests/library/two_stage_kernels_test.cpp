@@ -5,7 +5,9 @@
 
 #include "dense/eigh/ops/bulge_chase.hpp"
 #include "dense/eigh/ops/jacobi.hpp"
+#include "dense/eigh/ops/merge.hpp"
 #include "dense/eigh/ops/panel_qr.hpp"
+#include "dense/eigh/ops/resident_reduction.hpp"
 #include "dense/eigh/ops/small_reduction.hpp"
 #include "dense/eigh/ops/sweep_product.hpp"
 #include "dense/lu/ops/few_columns.hpp"
@@ -61,6 +63,17 @@ struct FiberBlock {
   static std::byte* tag_of(ops::Message<X>& message) {
     return reinterpret_cast<std::byte*>(message.words) + sizeof(X);
   }
+
+  template <class R>
+  void post(ops::Packet<R>& to, ops::Packet<R> packet) const {
+    to = packet;
+    threads.wake_all();
+  }
+  template <class R>
+  static ops::Packet<R> peek(const ops::Packet<R>& from) {
+    return from;
+  }
+  void pause() const { threads.sleep(); }
 
   static int take_ticket(int* counter) { return (*counter)++; }
   static void publish(int* counter, int value) { *counter = value; }
@@ -235,10 +248,33 @@ TEST(Blocks, JacobiEigh) {
   check_jacobi<Complex64>(22, true, false);
 }
 
+/// Checks that hetrd's reflectors turn `scale` A into the tridiagonal matrix of `d` and `e`.
+template <Scalar T>
+void expect_reduction(Dense a, ConstView<T> packed, const T* taus, const Real<T>* d,
+                      const Real<T>* e, Real<T> scale) {
+  const Index n = a.rows;
+  const double norm = a.norm();
+  for (Index k = 0; k + 1 < n; ++k) {
+    Dense v(n, 1);
+    for (Index i = k + 1; i < n; ++i) v(i, 0) = i == k + 1 ? T{1} : packed(i, k);
+    Dense tau(1, 1);
+    tau(0, 0) = taus[k];
+    a = a - a * v * tau * v.adjoint();
+    a = a - v * tau.adjoint() * (v.adjoint() * a);
+  }
+  for (Index k = 0; k < n; ++k) {
+    a(k, k) -= d[k] / scale;
+    if (k + 1 == n) break;
+    a(k + 1, k) -= e[k] / scale;
+    a(k, k + 1) -= e[k] / scale;
+  }
+  EXPECT_LT(ratio<T>(a, norm), 2);
+}
+
 template <Scalar T, int kRowsEach>
 void check_small_reduction(Index n, Real<T> scale, bool backwards) {
   Array<T> packed(n, n, 1);
-  Dense a = from_lower_triangle(packed.dense(), n);
+  const Dense a = from_lower_triangle(packed.dense(), n);
   for (T& entry : packed.entries) entry *= scale;
   Array<Real<T>> d(n, 1, 2);
   Array<Real<T>> e(n, 1, 3);
@@ -250,24 +286,14 @@ void check_small_reduction(Index n, Real<T> scale, bool backwards) {
   EXPECT_FALSE(overflow.get());
   EXPECT_EQ(e.entries[n - 1], 0);
 
-  const double norm = a.norm();
-  for (Index k = 0; k + 1 < n; ++k) {
-    Dense v(n, 1);
-    for (Index i = k + 1; i < n; ++i) v(i, 0) = i == k + 1 ? T{1} : packed.matrices()(0, i, k);
-    Dense tau(1, 1);
-    tau(0, 0) = taus.entries[k];
-    a = a - a * v * tau * v.adjoint();
-    a = a - v * tau.adjoint() * (v.adjoint() * a);
-  }
   for (Index k = 0; k < n; ++k) {
     EXPECT_EQ(packed.matrices()(0, k, k), T{d.entries[k]});
-    a(k, k) -= d.entries[k] / scale;
-    if (k + 1 == n) break;
-    EXPECT_EQ(packed.matrices()(0, k + 1, k), T{e.entries[k]});
-    a(k + 1, k) -= e.entries[k] / scale;
-    a(k, k + 1) -= e.entries[k] / scale;
+    if (k + 1 < n) {
+      EXPECT_EQ(packed.matrices()(0, k + 1, k), T{e.entries[k]});
+    }
   }
-  EXPECT_LT(ratio<T>(a, norm), 2);
+  expect_reduction<T>(a, packed.matrices()[0], taus.entries.data(), d.entries.data(),
+                      e.entries.data(), scale);
 }
 
 TEST(Blocks, ReduceInRegisters) {
@@ -277,6 +303,131 @@ TEST(Blocks, ReduceInRegisters) {
     check_small_reduction<Complex128, 2>(41, 0x1p1015, backwards);
   }
   check_small_reduction<Complex64, 4>(99, 1, false);
+}
+
+/// Reduces A in `group` blocks, checks the result, and returns its τ.
+template <Scalar T, int kWarps>
+std::vector<T> check_resident_reduction(const Dense& a, int group, int cached, bool backwards) {
+  using R = Real<T>;
+  const Index n = a.rows;
+  Array<T> packed(n, n, 1);
+  std::vector<double> squares(n);
+  for (Index j = 0; j < n; ++j) {
+    for (Index i = 0; i < n; ++i) {
+      packed.matrices()(0, i, j) = ops::from_parts<T>(a(i, j).real(), a(i, j).imag());
+      if (i > j) squares[j] += std::norm(a(i, j));
+    }
+  }
+  Array<R> diagonals(n, 2, 2);
+  std::vector<T> taus(n - 1);
+  ops::ResidentReduction<T> op{packed.matrices(),
+                               diagonals.matrices(),
+                               MatrixBatch<T>::of(col_major(taus.data(), n - 1, 1)),
+                               MatrixBatch<double>::of(col_major(squares.data(), n, 1)),
+                               group,
+                               cached};
+  std::vector<ops::Packet<R>> packets(op.packets_needed());
+  op.packets = packets.data();
+  std::vector shared(group, std::vector(op.shared_bytes(), std::byte{0xff}));
+  run_team(group * kWarps * kBand, backwards, [&](FiberThreads threads) {
+    const FiberBlock block{threads, kWarps};
+    op.template run<kWarps>(block, shared[block.index].data());
+  });
+  EXPECT_EQ(op.diagonals(0, n - 1, 1), 0);
+  expect_reduction<T>(a, op.a[0], taus.data(), op.diagonals.data, &op.diagonals(0, 0, 1), 1);
+  return taus;
+}
+
+template <Scalar T>
+Dense random_hermitian(Index n) {
+  return from_lower_triangle(Array<T>(n, n, 1).dense(), n);
+}
+
+TEST(Blocks, ResidentReduction) {
+  for (const bool backwards : {false, true}) {
+    check_resident_reduction<double, 1>(random_hermitian<double>(2), 2, 1, backwards);
+    check_resident_reduction<float, 2>(random_hermitian<float>(37), 1, 37, backwards);
+    check_resident_reduction<Complex64, 1>(random_hermitian<Complex64>(70), 3, 0, backwards);
+    check_resident_reduction<Complex128, 2>(random_hermitian<Complex128>(45), 4, 7, backwards);
+  }
+}
+
+TEST(Blocks, ResidentReductionKeepsARealMatrixReal) {
+  const Dense a = random_hermitian<double>(20);
+  for (const Complex128 tau : check_resident_reduction<Complex128, 1>(a, 2, 10, false)) {
+    EXPECT_EQ(tau.imag(), 0);
+  }
+}
+
+TEST(Blocks, ResidentReductionMakesNoReflectorsOfRoundingErrors) {
+  for (const Index n : {43, 60, 77}) {
+    Dense a(n, n);
+    for (Index k = 0; k < n * n; ++k) a(k % n, k / n) = k % n == k / n ? -3 : 1;
+    const std::vector<double> taus = check_resident_reduction<double, 1>(a, 1, 0, false);
+    EXPECT_LE(std::ranges::count_if(taus, [](double tau) { return tau != 0; }), 3);
+  }
+}
+
+TEST(Blocks, ResidentReductionFitsAnyCard) {
+  for (const auto& [blocks, shared] :
+       {std::pair{132, 227 * kKiB}, {1, 64 * kKiB}, {28, 99 * kKiB}}) {
+    for (const Index n : {2, 129, 1000, 2500}) {
+      for (const Index count : {1, 7, 133, 5000}) {
+        ops::ResidentReduction<Complex128> op{
+            {nullptr, n, n, n, Layout::col_major, count, 0}, {}, {}, {}};
+        const Index at_once = op.fit_to(blocks, shared);
+        EXPECT_EQ(at_once > 0, n <= 1000 || shared > 200 * kKiB);
+        if (at_once == 0) continue;
+        EXPECT_LE(op.shared_bytes(), shared);
+        EXPECT_TRUE(op.group == 1 || (op.group <= n && op.group * at_once <= blocks));
+      }
+    }
+  }
+}
+
+TEST(Blocks, DeflateAlikeWithAnyLanes) {
+  constexpr int kOrder = 150;
+  using Merges = ops::Merges<double>;
+  // There are runs of equal poles, of distinct ones and of negligible weights.
+  std::vector<ops::Pole> sorted;
+  std::vector<int> rows;
+  for (int i = 0; i < kOrder; ++i) {
+    sorted.push_back(
+        {i / 40 == 1 ? 40.0 : i - (i % 7 == 3 ? 1.0 : 0.0), i % 5 == 0 || i > 125 ? 1e-20 : 0.05});
+    rows.push_back(kOrder - 1 - i);
+  }
+  const std::vector<double> couplings(kOrder, 0.5);
+  const auto deflate = [&](int width, bool backwards) {
+    Merges::Summary summary{};
+    std::vector<Merges::GivensRotation> rotations(kOrder);
+    std::vector<ops::Pole> poles(kOrder);
+    std::vector<int> slots(kOrder, -1);
+    Merges m{};
+    m.level = {kOrder, 2, 2};
+    m.couplings = MatrixBatch<const double>::of(col_major(couplings.data(), kOrder, 1));
+    m.summaries = &summary;
+    m.sorted = sorted.data();
+    m.sorted_rows = rows.data();
+    m.rotations = rotations.data();
+    m.slot_of_row = slots.data();
+    m.poles = poles.data();
+    run_team(width, backwards, [&](FiberThreads threads) {
+      ops::Deflate<double>{{}, m}(ops::Lanes<FiberThreads>{threads, width}, 0, 0);
+    });
+    EXPECT_TRUE(std::ranges::is_permutation(slots, rows));
+    EXPECT_GT(summary.rotations, 32);
+    std::vector<double> outcome;
+    for (const int slot : slots) {
+      outcome.insert(outcome.end(),
+                     {1.0 * std::min(slot, summary.kept), poles[slot].value, poles[slot].weight});
+    }
+    for (const auto [emptied, filled, c, s] : rotations) {
+      outcome.insert(outcome.end(), {1.0 * emptied, 1.0 * filled, c, s});
+    }
+    return outcome;
+  };
+  EXPECT_EQ(deflate(4, false), deflate(1, false));
+  EXPECT_EQ(deflate(32, true), deflate(1, false));
 }
 
 TEST(Blocks, ChaseBulges) {

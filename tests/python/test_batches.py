@@ -153,6 +153,14 @@ def test_there_is_no_workspace(rng, name, shape, device):
     assert on.context.stats.peak_device_bytes == 0
 
 
+@pytest.mark.gpu
+def test_a_cap_without_room_for_workspace_gets_the_fused_eigensolver(rng):
+    on = TorchPlatform(lp.Context("cuda:0", memory=1024))
+    a = hermitian(rng, (200, 120, 120), np.float32)
+    assert_close(on.eigvalsh(a), np.linalg.eigvalsh(wide(a)), np.float32, 100)
+    assert on.context.stats.peak_device_bytes == 0
+
+
 @pytest.mark.parametrize("shape", [(20000, 6, 3), (100, 5, 9)], ids=str)
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda:0", marks=pytest.mark.gpu)])
 def test_lstsq_has_no_workspace_at_any_rank(rng, shape, device):

@@ -107,6 +107,20 @@ def test_kinds_of_spectrum_that_fit_in_a_block(on, dtype, rng):
             check_eigh(on, ((a + adjoint(a)) / 2).astype(dtype))
 
 
+@pytest.mark.parametrize("n", [129, 333, 770])
+def test_mixed_batches_of_hard_matrices(on, dtype, rng, n):
+    if n > 129 and not on.is_gpu:
+        pytest.skip("the CPU takes these by LAPACK")
+    info = np.finfo(dtype)
+    q = orthonormal(rng, (n, n), dtype)
+    grades = float(info.tiny) ** (np.arange(n) / n / 2)
+    members = [q * spectrum @ adjoint(q) for spectrum in spectra(n, float(info.eps)).values()]
+    members += [np.ones((n, n)), np.eye(n), np.zeros((n, n))]
+    members += [np.outer(g, g) * members[0] for g in (grades, grades[::-1])]
+    a = np.stack(members).astype(dtype)
+    check_eigh(on, a / 2 + adjoint(a) / 2)
+
+
 def test_rank_one_with_graded_entries_in_two_stages(several):
     g = np.geomspace(1e-7, 0.3, 2048 if several.is_gpu else 300).astype(np.float32)
     w = check_eigh(several, np.outer(g, g)).eigenvalues

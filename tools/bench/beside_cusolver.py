@@ -16,7 +16,7 @@ from beside_torch import Case, Comparison, Problem, least_time, least_time_in_pl
 
 import lapilli as lp
 
-BATCHES = [(100000, 3), (10000, 32), (1000, 64), (256, 128)]
+BATCHES = [(100000, 3), (10000, 32), (1000, 64), (256, 128), (64, 256), (16, 1024)]
 CONDITION = 1e4
 
 

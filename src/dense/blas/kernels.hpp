@@ -16,6 +16,7 @@
 #include "dense/eigh/ops/jacobi.hpp"
 #include "dense/eigh/ops/merge.hpp"
 #include "dense/eigh/ops/one_stage.hpp"
+#include "dense/eigh/ops/resident_reduction.hpp"
 #include "dense/eigh/ops/small_reduction.hpp"
 #include "dense/lu/ops/few_columns.hpp"
 #include "dense/lu/ops/ops.hpp"
@@ -103,6 +104,8 @@ class Kernels {
 
   virtual void bisect(const ops::Bisect<R>& op) = 0;
   virtual bool try_run(const ops::JacobiEigh<T>& /*op*/) { return false; }
+  /// Sets the operation's `group`, `cached` and `packets` to suit the device, and runs it.
+  virtual bool try_run(ops::ResidentReduction<T> /*op*/) { return false; }
   /// Runs ops::FactorPanel. Returns false, and does nothing, if the device cannot hold the panel.
   virtual bool try_factor_panel(InOut panel, InOut taus, InOut v, InOut t) = 0;
   /// Runs `sweeps` on a matrix in band storage, to which all earlier sweeps have been applied.

@@ -20,7 +20,7 @@ inline bool uses_teams(const Worker& w, TeamLimits Tuning::* routine, Index orde
 inline constexpr Index kMaxFusedOrder = 128;
 inline constexpr Index kLongestSmall = 256;
 
-/// One Hermitian matrix, or a leaf of divide and conquer, gets the QR iteration up to this order.
+/// One Hermitian matrix gets the QR iteration up to this order.
 inline constexpr Index kLargestIterated = 16;
 
 /// Whether a matrix too large for teams goes straight to LAPACK. Logical CPU devices follow the

@@ -23,6 +23,8 @@ ops::ScalingRule limits_of(typename Scaling<T>::Rule rule) {
       return {-kSafe, kSafe};
     case Rule::with_headroom:
       return {Type::max_exponent / 2, Type::max_exponent / 2, false, Type::min_exponent};
+    case Rule::for_reduction:
+      return {ops::kScale, ops::kScale};
     default:
       return {-kSafe, Type::max_exponent - ops::kGrowthExponent, false, Type::min_exponent};
   }

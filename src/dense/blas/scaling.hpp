@@ -27,6 +27,8 @@ struct Scaling {
     /// Brings the largest entry to the square root of the overflow threshold, which allows for both
     /// growth and cancellation, but never at the cost of the smallest entry's digits.
     with_headroom,
+    /// Brings the largest entry to 2 to the power of ops::kScale.
+    for_reduction,
   };
   enum class Each : std::uint8_t { member, column };
 

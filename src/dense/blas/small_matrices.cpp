@@ -25,9 +25,14 @@ bool fits(const Worker& w, const ops::TeamNeeds& needs) {
 }  // namespace
 
 template <Scalar T>
-bool Small<T>::takes_eigh(const Worker& w, Index n, Index count) {
-  return is_small(n, n) && uses_teams(w, &Tuning::team_eigh, n, count) &&
-         fits<T>(w, ops::SmallEigh<T>::needs_for(n, count));
+bool Small<T>::fits_eigh(const Worker& w, Index n, Index count) {
+  return is_small(n, n) && fits<T>(w, ops::SmallEigh<T>::needs_for(n, count));
+}
+
+template <Scalar T>
+bool Small<T>::takes_eigh(const Worker& w, Index n, Index count, bool vectors) {
+  return uses_teams(w, vectors ? &Tuning::team_eigh : &Tuning::team_eigvalsh, n, count) &&
+         fits_eigh(w, n, count);
 }
 
 template <Scalar T>

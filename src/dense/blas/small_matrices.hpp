@@ -8,7 +8,9 @@ namespace lapilli::dense {
 /// dense/blas/ops/small_ops.hpp. The arguments are those of each kernel's `needs_for`.
 template <Scalar T>
 struct Small {
-  static bool takes_eigh(const Worker& w, Index n, Index count);
+  static bool takes_eigh(const Worker& w, Index n, Index count, bool vectors);
+  /// Whether the fused kernel can take such matrices, even if another method is faster.
+  static bool fits_eigh(const Worker& w, Index n, Index count);
   static bool takes_svd(const Worker& w, Index rows, Index cols, Index columns, Index count);
   static bool takes_qr(const Worker& w, Index rows, Index cols, Index columns, Index count);
   static bool takes_lstsq(const Worker& w, Index rows, Index cols, Index nrhs, Index count);

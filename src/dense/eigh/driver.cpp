@@ -7,6 +7,7 @@
 #include "dense/blas/methods.hpp"
 #include "dense/blas/scaling.hpp"
 #include "dense/blas/small_matrices.hpp"
+#include "dense/eigh/block_reflectors.hpp"
 #include "dense/eigh/tridiagonal_solver.hpp"
 #include "dense/eigh/two_stage.hpp"
 #include "dense/qr/driver.hpp"
@@ -21,11 +22,27 @@ void reduce_by_columns(Worker& w, MatrixBatch<T> a, MatrixBatch<Real<T>> diagona
                        MatrixBatch<T> taus) {
   const Workspace::Frame frame(w.workspace);
   ops::ColumnStep<T> step{a, diagonals, taus, w.workspace.take<T>(a.rows, 2, a.count), 0};
-  Blas<T>::mirror(w, a);
   for (; !w.is_query() && step.k < a.rows; ++step.k) {
     w.run<T>(ops::StartColumnStep<T>{step});
     w.run<T>(ops::FinishColumnStep<T>{step});
   }
+}
+
+/// The one-stage reduction of matrices that several thread blocks share.
+template <Scalar T>
+void reduce_in_groups(Worker& w, MatrixBatch<T> a, MatrixBatch<Real<T>> diagonals,
+                      MatrixBatch<T> taus) {
+  using S = Scaling<T>;
+  const Workspace::Frame frame(w.workspace);
+  const Exponents scale =
+      S::remove(w, true, a, Part::lower, S::Each::member, S::Rule::for_reduction);
+  Blas<T>::mirror(w, a);
+  const auto squares = w.workspace.take<double>(a.rows, 1, a.count);
+  w.run<T>(ops::SumSquares<T>{a, squares, Part::strictly_lower});
+  if (!w.kernels<T>().try_run(ops::ResidentReduction<T>{a, diagonals, taus, squares})) {
+    reduce_by_columns(w, a, diagonals, taus);
+  }
+  Scaling<Real<T>>::apply(w, diagonals, Part::all, scale);
 }
 
 /// The one-stage reduction of the lower triangle. It may overwrite the upper one.
@@ -36,12 +53,14 @@ void hetrd(Worker& w, MatrixBatch<T> a, MatrixBatch<Real<T>> diagonals, MatrixBa
                                            taus, nullptr});
   }
   Blas<Real<T>>::set_identity(w, diagonals, 0);
-  if (a.rows == 1 || uses_teams(w, &Tuning::team_hetrd, a.rows, a.count)) {
+  // Beyond this size a team has a multiprocessor to itself, and the resident kernel is faster.
+  const bool suits_team = a.rows * a.rows * size_of<T> <= w.kernels<T>().fast_memory() * 2 / 3;
+  if (a.rows == 1 || (suits_team && uses_teams(w, &Tuning::team_hetrd, a.rows, a.count))) {
     w.run<T>(ops::ReduceHermitian<T>{a, diagonals, taus});
   } else if (leaves_to_lapack(w, a.rows)) {
     w.kernels<T>().hetrd(a, diagonals, taus);
   } else {
-    reduce_by_columns(w, a, diagonals, taus);
+    reduce_in_groups(w, a, diagonals, taus);
   }
 }
 
@@ -55,10 +74,11 @@ void form_q_unblocked(Worker& w, MatrixBatch<T> a, MatrixBatch<const T> taus) {
   Qr<T>::form(w, reflectors, taus, a.block(1, 1, m, m));
 }
 
-/// Finds the eigenvalues from the lower triangles, without the two-stage reduction. With `vectors`,
-/// the eigenvectors overwrite `a`.
+/// Finds at least the `wanted` eigenvalues from the lower triangles, without the two-stage
+/// reduction. With `vectors`, their eigenvectors overwrite those columns of `a`.
 template <Scalar T>
-void diagonalize(Worker& w, MatrixBatch<T> a, MatrixBatch<Real<T>> values, bool vectors) {
+void diagonalize(Worker& w, MatrixBatch<T> a, MatrixBatch<Real<T>> values, Range wanted,
+                 bool vectors) {
   using R = Real<T>;
   const Workspace::Frame frame(w.workspace);
   const Index n = a.rows;
@@ -67,25 +87,28 @@ void diagonalize(Worker& w, MatrixBatch<T> a, MatrixBatch<Real<T>> values, bool 
       w.kernels<T>().try_run(ops::JacobiEigh<T>{a, values, failure})) {
     return;
   }
-  if ((a.count > 1 || n <= kLargestIterated) && Small<T>::takes_eigh(w, n, a.count)) {
+  if ((a.count > 1 || n <= kLargestIterated) && Small<T>::takes_eigh(w, n, a.count, vectors)) {
     return Small<T>::eigh(w, a, values, vectors);
   }
   if (leaves_to_lapack(w, n)) return w.kernels<T>().heevd(a, values, vectors);
   const auto diagonals = w.workspace.take<R>(n, 2, a.count);
   const auto taus = w.workspace.take<T>(n - 1, 1, a.count);
   hetrd(w, a, diagonals, taus);
-  if (!vectors) return w.kernels<T>().bisect(ops::Bisect<R>{diagonals, values, 0});
+  if (!vectors) {
+    return w.kernels<T>().bisect(
+        {diagonals, values.take_rows(wanted.begin, wanted.size()), wanted.begin});
+  }
 
-  const auto z = w.workspace.take<T>(n, n, a.count);
+  const BlockReflectors<T> q(w, a, taus);
+  const MatrixBatch<T> z = a.take_cols(wanted.begin, wanted.size());
   {
     const Workspace::Frame for_solver(w.workspace);
-    const DivideAndConquer<R> solver(w.workspace, diagonals);
+    const DivideAndConquer<R> solver(w.workspace, diagonals, 2);
     solver.solve(w);
     Blas<R>::copy(w, values, solver.values());
-    solver.template form_vectors_in<T>(w, 0, z);
+    solver.template form_vectors_in<T>(w, wanted.begin, z);
   }
-  Qr<T>::apply(w, a.block(1, 0, n - 1, n - 1), taus, false, z.take_rows(1, n - 1));
-  Blas<T>::copy(w, a, z);
+  q.apply(w, z);
 }
 
 }  // namespace
@@ -149,7 +172,7 @@ void Hermitian<T>::in_one_stage(Worker& w, const HermitianTask& task, bool needs
   const Exponents scale =
       S::remove(w, needs_scaling, a, Part::lower, S::Each::member, S::Rule::to_ordinary);
   if (task.spectral()) {
-    diagonalize(w, a, reals, task.gives_matrix());
+    diagonalize(w, a, reals, task.wanted, task.gives_matrix());
   } else {
     if (task.goal != Goal::packed) taus = w.workspace.take<T>(a.rows - 1, 1, a.count);
     hetrd(w, a, reals, taus);
@@ -169,14 +192,17 @@ bool Hermitian<T>::two_stages_are_faster(Worker& w, const HermitianTask& task, I
   if (task.gives_matrix())
     least = (task.spectral() ? tuning.two_stage_vectors : tuning.two_stage_reflectors)[dtype_of<T>];
   if (count > 1) least = std::max(least, tuning.two_stage_batches);
-  return order >= least && w.kernels<T>().suit_two_stages(task.gives_matrix());
+  const Bytes resident =
+      is_complex<T> && task.gives_matrix() ? tuning.one_stage_complex_vectors : tuning.one_stage;
+  return order >= least && order * order * size_of<T> > resident &&
+         w.kernels<T>().suit_two_stages(task.gives_matrix());
 }
 
 template <Scalar T>
 void Hermitian<T>::eigh(Worker& w, MatrixBatch<T> a, MatrixBatch<R> values) {
   const HermitianTask task{Goal::eigenpairs, {0, a.rows}};
   if (two_stages_are_faster(w, task, a.rows, a.count)) return in_two_stages(w, task, a, values, {});
-  diagonalize(w, a, values, true);
+  diagonalize(w, a, values, task.wanted, true);
 }
 
 template <class R>
@@ -189,7 +215,7 @@ void solve_tridiagonal(Worker& w, MatrixBatch<R> diagonals, Range wanted, Matrix
       S::remove(w, true, diagonals, Part::all, S::Each::member, S::Rule::to_ordinary);
   if (vectors.empty()) {
     w.kernels<R>().bisect(ops::Bisect<R>{diagonals, values, wanted.begin});
-  } else if (n <= w.tuning().team_eigh.alone || Small<R>::takes_eigh(w, n, diagonals.count)) {
+  } else if (n <= w.tuning().team_eigh.alone || Small<R>::takes_eigh(w, n, diagonals.count, true)) {
     const auto dense = w.workspace.take<R>(n, n, diagonals.count);
     const auto all = w.workspace.take<R>(n, 1, diagonals.count);
     Blas<R>::set_identity(w, dense, 0);

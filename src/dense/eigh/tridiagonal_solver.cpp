@@ -7,7 +7,6 @@
 #include <vector>
 
 #include "dense/blas/blas.hpp"
-#include "dense/blas/methods.hpp"
 #include "dense/blas/small_matrices.hpp"
 
 namespace lapilli::dense {
@@ -15,9 +14,11 @@ namespace {
 
 using ops::TreeLevel;
 
+/// A leaf's QR iteration is one chain of rotations, whose length grows as the square of its order.
+constexpr Index kLargestLeaf = 8;
+
 TreeLevel root_for(Index order, Index members) {
-  const auto least =
-      static_cast<std::uint64_t>(std::max<Index>(ceil_div(order, kLargestIterated), 2));
+  const auto least = static_cast<std::uint64_t>(std::max<Index>(ceil_div(order, kLargestLeaf), 2));
   const auto leaves = static_cast<Index>(std::bit_ceil(least));
   return {order, leaves, leaves, members};
 }
@@ -60,8 +61,10 @@ std::vector<NodeGroup> groups_of(TreeLevel level) {
 }  // namespace
 
 template <class R>
-DivideAndConquer<R>::DivideAndConquer(Workspace& workspace, MatrixBatch<const R> diagonals)
+DivideAndConquer<R>::DivideAndConquer(Workspace& workspace, MatrixBatch<const R> diagonals,
+                                      Index slices)
     : diagonals_(diagonals),
+      slices_(slices),
       root_(root_for(diagonals.rows, diagonals.count)),
       values_(workspace.take<R>(diagonals.rows, 1, diagonals.count)) {
   TreeLevel level = root_.below();
@@ -136,7 +139,7 @@ template <class R>
 void DivideAndConquer<R>::multiply(Worker& w, TreeLevel level, Index first,
                                    MatrixBatch<R> vectors) const {
   const ops::Merges<R> m = merges_of(level);
-  const Index width = std::clamp<Index>(round_up(root_.order / 4 + 1, 128), 256, 4096);
+  const Index width = std::clamp<Index>(round_up(root_.order / slices_ + 1, 128), 256, 4096);
   for (Index col = 0; col < vectors.cols; col += width) {
     const Workspace::Frame frame(w.workspace);
     const Index cols = std::min(width, vectors.cols - col);

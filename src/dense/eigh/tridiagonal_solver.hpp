@@ -12,7 +12,8 @@ template <class R>
 class DivideAndConquer {
  public:
   /// `diagonals` holds the diagonal and the subdiagonal, whose entries must be far from overflow.
-  DivideAndConquer(Workspace& workspace, MatrixBatch<const R> diagonals);
+  /// A merge forms its factor U in about `slices` blocks of columns. Fewer take more workspace.
+  DivideAndConquer(Workspace& workspace, MatrixBatch<const R> diagonals, Index slices = 4);
 
   /// All the workspace that it holds, for a task to depend on.
   [[nodiscard]] MatrixBatch<R> memory() const {
@@ -44,6 +45,7 @@ class DivideAndConquer {
   void multiply(Worker& w, ops::TreeLevel level, Index first, MatrixBatch<R> vectors) const;
 
   MatrixBatch<const R> diagonals_;
+  Index slices_;
   ops::TreeLevel root_;
   MatrixBatch<R> values_;
   /// The levels below the root alternate between these two buffers for their eigenvectors.

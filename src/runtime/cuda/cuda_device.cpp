@@ -49,7 +49,8 @@ void require_kernels(int ordinal) {
 
 CardProperties properties_of(int ordinal) {
   const CurrentDevice current(ordinal);
-  return {current_attribute(cudaDevAttrMultiProcessorCount)};
+  return {current_attribute(cudaDevAttrMultiProcessorCount),
+          current_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin)};
 }
 
 class CudaDevice final : public Device {

@@ -39,6 +39,10 @@ struct TeamThreads {
     return x;
   }
 
+  [[nodiscard]] __device__ static unsigned votes(bool flag, int width) {
+    return (__ballot_sync(mask(width), flag ? 1 : 0) & mask(width)) >> first_lane(width);
+  }
+
   template <class N>
   __device__ static void fetch(N* to, const N* from) {
     __pipeline_memcpy_async(to, from, sizeof(N));
@@ -50,8 +54,9 @@ struct TeamThreads {
   }
 
  private:
+  __device__ static unsigned first_lane(int width) { return threadIdx.x % ops::kWarpSize & -width; }
   __device__ static unsigned mask(int width) {
-    return 0xffffffffU >> (ops::kWarpSize - width) << (threadIdx.x % ops::kWarpSize & -width);
+    return 0xffffffffU >> (ops::kWarpSize - width) << first_lane(width);
   }
 };
 

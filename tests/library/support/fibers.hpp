@@ -42,6 +42,14 @@ struct FiberThreads {
     return x;
   }
 
+  [[nodiscard]] unsigned votes(bool flag, int width) const {
+    unsigned bits = flag ? 1U << (rank & (width - 1)) : 0;
+    for (int distance = width / 2; distance > 0; distance /= 2) {
+      bits |= from((rank ^ distance) & (width - 1), bits, width);
+    }
+    return bits;
+  }
+
   template <class N>
   static void fetch(N* to, const N* from) {
     *to = *from;

@@ -71,6 +71,32 @@ struct ThreadBlock {
     return x;
   }
 
+  __device__ static void post(ops::Packet<float>& to, ops::Packet<float> x) {
+    asm volatile("{ .reg .b64 t; mov.b64 t, {%1, %2}; st.relaxed.gpu.global.b64 [%0], t; }"
+                 :
+                 : "l"(&to), "r"(x.tagged), "r"(x.exact));
+  }
+  __device__ static void post(ops::Packet<double>& to, ops::Packet<double> x) {
+    asm volatile("{ .reg .b128 t; mov.b128 t, {%1, %2}; st.relaxed.gpu.global.b128 [%0], t; }"
+                 :
+                 : "l"(&to), "l"(x.tagged), "l"(x.exact));
+  }
+  [[nodiscard]] __device__ static ops::Packet<float> peek(const ops::Packet<float>& from) {
+    ops::Packet<float> x;
+    asm volatile("{ .reg .b64 t; ld.relaxed.gpu.global.b64 t, [%2]; mov.b64 {%0, %1}, t; }"
+                 : "=r"(x.tagged), "=r"(x.exact)
+                 : "l"(&from));
+    return x;
+  }
+  [[nodiscard]] __device__ static ops::Packet<double> peek(const ops::Packet<double>& from) {
+    ops::Packet<double> x;
+    asm volatile("{ .reg .b128 t; ld.relaxed.gpu.global.b128 t, [%2]; mov.b128 {%0, %1}, t; }"
+                 : "=l"(x.tagged), "=l"(x.exact)
+                 : "l"(&from));
+    return x;
+  }
+  __device__ static void pause() {}
+
   // NOLINTBEGIN(readability-non-const-parameter)
   __device__ static int take_ticket(int* counter) {
     return Counter(*counter).fetch_add(1, cuda::memory_order_relaxed);

@@ -5,13 +5,15 @@
 
 namespace lapilli::gpu {
 
-/// Allocates zeroed counters in the workspace, through which a kernel's blocks can synchronise.
-inline int* take_counters(dense::Workspace& workspace, cudaStream_t stream, Index count) {
-  int* const counters = workspace.take<int>(count, 1, 1).data;
+/// Allocates zeroed counters or messages in the workspace, through which a kernel's blocks can
+/// synchronise.
+template <class X>
+X* take_zeros(dense::Workspace& workspace, cudaStream_t stream, Index count) {
+  X* const zeros = workspace.take<X>(count, 1, 1).data;
   if (!workspace.is_query()) {
-    check(cudaMemsetAsync(counters, 0, count * sizeof(int), stream), "clear counters");
+    check(cudaMemsetAsync(zeros, 0, count * sizeof(X), stream), "clear counters");
   }
-  return counters;
+  return zeros;
 }
 
 }  // namespace lapilli::gpu

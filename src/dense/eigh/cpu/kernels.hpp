@@ -106,12 +106,17 @@ class HermitianKernels : public LapackKernels<T> {
   }
 
   void run(const ops::MergeOp<R>& op) override {
-    visit(op, [](const auto& chosen) {
+    visit(op, []<class Op>(const Op& chosen) {
       // In an operation on a single column, each entry may cost as much as a column of a matrix.
       const auto target = chosen.target;
       const Index cost = target.entries() * (target.cols == 1 ? target.rows : 1);
       for_each_index(target.count * target.rows, cost, [&](Index line) {
-        for (Index j = 0; j < target.cols; ++j) chosen(line / target.rows, line % target.rows, j);
+        const Index node = line / target.rows;
+        if constexpr (ops::RunsInLanes<Op>) {
+          chosen(ops::one_lane(), node, line % target.rows);
+        } else {
+          for (Index j = 0; j < target.cols; ++j) chosen(node, line % target.rows, j);
+        }
       });
     });
   }

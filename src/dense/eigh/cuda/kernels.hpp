@@ -1,8 +1,9 @@
 #pragma once
 
-#include "dense/blas/cuda/counters.hpp"
 #include "dense/blas/cuda/lapack_kernels.hpp"
+#include "dense/blas/cuda/zeros.hpp"
 #include "dense/eigh/cuda/launches.hpp"
+#include "dense/eigh/cuda/resident_launch.hpp"
 #include "dense/eigh/cuda/two_stage_launches.hpp"
 #include "lapilli/error.hpp"
 
@@ -29,12 +30,27 @@ class HermitianKernels : public LapackKernels<T> {
 
   [[nodiscard]] bool reduces_in_registers(MatrixBatch<const T> a) const override {
     return a.rows <= ops::SmallReduction<T>::kLargest &&
-           a.count <= this->tuning().max_register_reductions;
+           (a.count <= this->tuning().max_register_reductions ||
+            a.rows >= this->tuning().registers_for_any_batch);
   }
 
   bool try_run(const ops::JacobiEigh<T>& op) override {
     if (op.a.rows > op.kLargest) return false;
     if (!this->workspace().is_query()) Launches::launch(this->stream(), op);
+    return true;
+  }
+
+  bool try_run(ops::ResidentReduction<T> op) override {
+    if (current_attribute(cudaDevAttrCooperativeLaunch) == 0) return false;
+    const Index at_once = op.fit_to(current_attribute(cudaDevAttrMultiProcessorCount),
+                                    current_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin));
+    if (at_once == 0) return false;
+    const dense::Workspace::Frame frame(this->workspace());
+    op.packets = take_zeros<ops::Packet<R>>(this->workspace(), this->stream(),
+                                            op.packets_needed() * op.a.count);
+    for (Index first = 0; first < op.a.count && !this->workspace().is_query(); first += at_once) {
+      launch(this->stream(), op.members(first, std::min(at_once, op.a.count - first)));
+    }
     return true;
   }
 
@@ -46,7 +62,7 @@ class HermitianKernels : public LapackKernels<T> {
     if (op.blocks() > 1 && qr_capacity_ == 0) qr_capacity_ = Launches::panel_capacity();
     if (op.blocks() > std::max(qr_capacity_, 1)) return false;
     op.exchange = this->workspace().template take<T>(ops::kBand, op.exchanged(), 1);
-    op.arrivals = take_counters(this->workspace(), this->stream(), 1);
+    op.arrivals = take_zeros<int>(this->workspace(), this->stream(), 1);
     if (!this->workspace().is_query()) Launches::launch(this->stream(), op);
     return true;
   }
@@ -55,7 +71,7 @@ class HermitianKernels : public LapackKernels<T> {
     if (sweeps.numbers().size() == 0) return;
     const dense::Workspace::Frame frame(this->workspace());
     ops::ChaseBulges<T> op{band, sweeps, nullptr};
-    op.counters = take_counters(this->workspace(), this->stream(), op.counter_count());
+    op.counters = take_zeros<int>(this->workspace(), this->stream(), op.counter_count());
     if (!this->workspace().is_query()) Launches::launch(this->stream(), op);
   }
 

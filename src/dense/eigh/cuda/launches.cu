@@ -8,12 +8,44 @@ namespace {
 /// Small blocks spread a few long-running threads over all the multiprocessors.
 constexpr int kFewThreads = 64;
 
+/// More lanes per item shorten its time but add work, so they only fill an idle GPU, to
+/// `threads_each` on a multiprocessor.
+int lanes_to_fill(Index threads_each, Index items, int most) {
+  const Index threads = threads_each * current_attribute(cudaDevAttrMultiProcessorCount);
+  int width = 1;
+  while (width < most && items * width * 2 <= threads) width *= 2;
+  return width;
+}
+
 template <class R>
 __global__ void __launch_bounds__(kFewThreads)
     bisection_kernel(const ops::Bisect<R> op, int width, Index first_block) {
   const Index thread = (first_block + blockIdx.x) * kFewThreads + threadIdx.x;
   if (thread / width >= op.values.entries()) return;
   op(ops::Lanes<TeamThreads>{{static_cast<int>(threadIdx.x), width}, width}, thread / width);
+}
+
+template <class Op>
+__global__ void __launch_bounds__(kFewThreads)
+    lanes_kernel(const Op op, int width, Index first_block) {
+  const Index item = ((first_block + blockIdx.x) * kFewThreads + threadIdx.x) / width;
+  if (item >= op.target.entries()) return;
+  op(ops::Lanes<TeamThreads>{{static_cast<int>(threadIdx.x), width}, width}, item / op.target.rows,
+     item % op.target.rows);
+}
+
+template <ops::RunsInLanes Op>
+void launch_merge(cudaStream_t stream, const Op& op) {
+  const int width = lanes_to_fill(1024, op.target.entries(), op.lane_count());
+  launch_blocks(ceil_div(op.target.entries() * width, kFewThreads), "merge eigenpairs",
+                [&](Index first, unsigned blocks) {
+                  lanes_kernel<<<blocks, kFewThreads, 0, stream>>>(op, width, first);
+                });
+}
+
+template <class Op>
+void launch_merge(cudaStream_t stream, const Op& op) {
+  launch_entries<128>(stream, op);
 }
 
 }  // namespace
@@ -30,20 +62,13 @@ void launch(cudaStream_t stream, const ops::OneStageOp<T>& op) {
 
 template <class R>
 void launch(cudaStream_t stream, const ops::MergeOp<R>& op) {
-  std::visit(
-      [stream]<class Op>(const Op& chosen) {
-        launch_entries<std::is_same_v<Op, ops::FormVectors<R>> ? 256 : kFewThreads>(stream, chosen);
-      },
-      op);
+  std::visit([stream](const auto& chosen) { launch_merge(stream, chosen); }, op);
 }
 
-/// More lanes per eigenvalue mean fewer iterations but more work, so they only fill an idle GPU.
 template <class R>
 void launch(cudaStream_t stream, const ops::Bisect<R>& op) {
   const Index items = op.values.entries();
-  const Index threads = Index{512} * current_attribute(cudaDevAttrMultiProcessorCount);
-  int width = 1;
-  while (width < ops::kWarpSize && items * width * 2 <= threads) width *= 2;
+  const int width = lanes_to_fill(512, items, ops::kWarpSize);
   launch_blocks(ceil_div(items * width, kFewThreads), "find eigenvalues by bisection",
                 [&](Index first, unsigned blocks) {
                   bisection_kernel<<<blocks, kFewThreads, 0, stream>>>(op, width, first);

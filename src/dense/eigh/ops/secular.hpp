@@ -3,7 +3,7 @@
 // The secular equation 1 / ρ + Σ zᵢ² / (dᵢ - λ) = 0, whose roots are the eigenvalues of D + ρ z zᵀ.
 // It is solved by rational interpolation within a bracket, as in LAPACK's laed4.
 
-#include "simt/number.hpp"
+#include "simt/team.hpp"
 
 namespace lapilli::ops {
 
@@ -31,12 +31,13 @@ struct SecularEquation {
   int count;
   double rho;
 
-  /// The root just above pole j.
-  [[nodiscard]] LAPILLI_PORTABLE Root root(int j) const {
+  /// The root just above pole j. The lanes share the sums, and all get the same result.
+  template <class Lanes>
+  [[nodiscard]] LAPILLI_PORTABLE Root root(const Lanes& lanes, int j) const {
     const bool last = j + 1 == count;
     const double gap = last ? 0 : poles[j + 1].value - poles[j].value;
     Root x{poles[j].value, last ? rho * (1 + 0x1p-10) : gap / 2};
-    Sums sums = evaluate(j, x);
+    Sums sums = evaluate(lanes, j, x);
     // From here on, distances count from the nearer pole towards the other.
     const double side = last || value(sums) >= 0 ? 1 : -1;
     if (side < 0) x = {poles[j + 1].value, -gap / 2};
@@ -60,7 +61,7 @@ struct SecularEquation {
       }
       distance = next;
       x.offset = side * distance;
-      sums = evaluate(j, x);
+      sums = evaluate(lanes, j, x);
     }
     return x;
   }
@@ -80,6 +81,10 @@ struct SecularEquation {
       sum += pole.weight * ratio;
       slope += ratio * ratio;
     }
+
+    LAPILLI_PORTABLE Terms operator+(Terms other) const {
+      return {sum + other.sum, slope + other.slope};
+    }
   };
 
   struct Sums {
@@ -92,13 +97,15 @@ struct SecularEquation {
   }
 
   /// Sums the terms on each side of x. The nearest poles, usually the largest terms, come last.
-  [[nodiscard]] LAPILLI_PORTABLE Sums evaluate(int j, Root x) const {
+  template <class Lanes>
+  [[nodiscard]] LAPILLI_PORTABLE Sums evaluate(const Lanes& lanes, int j, Root x) const {
     Sums sums;
     LAPILLI_UNROLL
-    for (int i = 0; i <= j; ++i) sums.below.add(poles[i], x);
+    for (int i = lanes.rank(); i <= j; i += lanes.size()) sums.below.add(poles[i], x);
     LAPILLI_UNROLL
-    for (int i = j + 1; i < count; ++i) sums.above.add(poles[count + j - i], x);
-    return sums;
+    for (int i = count - 1 - lanes.rank(); i > j; i -= lanes.size()) sums.above.add(poles[i], x);
+    return lanes.combine(sums,
+                         [](Sums a, Sums b) { return Sums{a.below + b.below, a.above + b.above}; });
   }
 
   /// Li's "middle way": returns the root of c - near / t + far / (gap - t), fitted at `distance` to

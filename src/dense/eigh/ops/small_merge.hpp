@@ -170,11 +170,13 @@ class DividedQr {
                .roots = reinterpret_cast<Root*>(lists + Index{2} * n_),
                .inverse_norms = team.template take<double>(n_)};
     const auto step = [&](int count, auto op) {
-      team.each(0, count, [&](int i) { op(0, i, 0); });
+      team.each(0, count, [&](int i) { op(one_lane(), 0, i); });
       team.sync();
     };
-    step(n_, SortPoles<R>{{}, merges_});
-    step(1, Deflate<R>{{}, merges_});
+    team.each(0, n_, [&](int i) { SortPoles<R>{{}, merges_}(0, i, 0); });
+    team.sync();
+    team.first_lanes([&](const auto& lanes) { Deflate<R>{{}, merges_}(lanes, 0, 0); });
+    team.sync();
     team.each_but_leader(rows_, [&](int i) { follow_deflation(m_.row(i)); });
     step(n_, FindRoots<R>{{}, merges_});
     step(rows_, RecomputeWeights<R>{{}, merges_});
