@@ -37,8 +37,7 @@ void reduce_in_groups(Worker& w, MatrixBatch<T> a, MatrixBatch<Real<T>> diagonal
   const Exponents scale =
       S::remove(w, true, a, Part::lower, S::Each::member, S::Rule::for_reduction);
   Blas<T>::mirror(w, a);
-  const auto squares = w.workspace.take<double>(a.rows, 1, a.count);
-  w.run<T>(ops::SumSquares<T>{a, squares, Part::strictly_lower});
+  const MatrixBatch<double> squares = Blas<T>::sum_squares(w, a, Part::strictly_lower);
   if (!w.kernels<T>().try_run(ops::ResidentReduction<T>{a, diagonals, taus, squares})) {
     reduce_by_columns(w, a, diagonals, taus);
   }
