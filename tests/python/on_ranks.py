@@ -108,6 +108,8 @@ def check_floating_conductors() -> None:
     (c00, c01), (c10, c11) = lp.capacitance(*mesh, refine=0).matrix
     reduced = lp.capacitance(*mesh, floating=1, permittivity=2, refine=0).matrix
     np.testing.assert_allclose(reduced, 2 * (c00 - c01 * c10 / c11), rtol=1e-5)
+    charges = lp.electrostatics(*mesh, [1, 2], refine=0).charges
+    np.testing.assert_allclose(charges, [c00 + 2 * c01, c10 + 2 * c11], rtol=1e-5)
     if comm.size > 1:
         with pytest.raises(ValueError, match="disagree on which conductors are floating"):
             lp.capacitance(*mesh, floating=int(is_last))

@@ -223,3 +223,47 @@ STACKED = meshes.joined(meshes.box(), (BOX + np.array([0.9, 0.9, 1]), FACES))
 def test_bad_arguments(arguments, error, words):
     with pytest.raises(error, match=words):
         lp.capacitance(**{"vertices": BOX, "triangles": FACES, **arguments})
+
+
+def two_spheres():
+    vertices, triangles, which = meshes.joined(
+        meshes.sphere(400, (0, 0, 2)), meshes.sphere(400, (0, 0, -2))
+    )
+    return vertices, triangles, np.array(["top", "bottom"])[which]
+
+
+@pytest.mark.parametrize("potentials", [{"top": 3, "bottom": -1}, [-1, 3], np.array([-1.0, 3.0])])
+def test_electrostatics_agrees_with_the_capacitance_matrix(context, potentials):
+    pair = lp.capacitance(*two_spheres(), refine=0)
+    result = lp.electrostatics(*two_spheres(), potentials, refine=0)
+    assert result.conductors.tolist() == ["bottom", "top"]
+    assert result.potentials.tolist() == [-1, 3]
+    np.testing.assert_allclose(result.charges, pair.matrix @ [-1, 3], rtol=1e-5)
+    np.testing.assert_allclose(result.density, pair.density @ [-1, 3], rtol=1e-3)
+    points = [[0, 1, 0], [2, 0, 3]]
+    np.testing.assert_allclose(result.potential(points), pair.potential(points) @ [-1, 3], 1e-5)
+    np.testing.assert_allclose(result.field(points), pair.field(points) @ [-1, 3], atol=1e-5)
+
+
+def test_electrostatics_refines_and_finds_floating_potentials(context):
+    cube = lp.electrostatics(*meshes.box(), None, 2)
+    assert abs(cube.charges[0] - 2 * 0.66067815 * FOUR_PI_EPSILON) < cube.error_estimate[0]
+    assert cube.error_estimate[0] < 0.005 * cube.charges[0]
+    result = lp.electrostatics(*two_spheres(), {"top": 1}, floating="bottom", refine=0)
+    np.testing.assert_allclose(result.potentials, [0.2692383611 / 1.0718214519, 1], rtol=0.01)
+    assert abs(result.charges[0]) < 1e-5 * result.charges[1]
+
+
+@pytest.mark.parametrize(
+    ("potentials", "error", "message"),
+    [
+        ({"side": 1}, ValueError, "'side', which is not a conductor"),
+        ([1, 2, 3], ValueError, "2 conductors, but 3 potentials"),
+        ([1, np.nan], lp.LinAlgError, "a potential is NaN"),
+        ([1, 2j], TypeError, "must be real"),
+        (None, TypeError, "potentials must be a number"),
+    ],
+)
+def test_electrostatics_refuses_bad_potentials(potentials, error, message):
+    with pytest.raises(error, match=message):
+        lp.electrostatics(*two_spheres(), potentials, refine=0)

@@ -13,7 +13,7 @@ from ._blocks import BlockMatrix
 from ._cholesky import cholesky, cholesky_inverse, cholesky_solve
 from ._context import Context, DeviceInfo, Stats, available_devices
 from ._eigen import EighResult, EigResult, eig, eigh, eigvals, eigvalsh
-from ._electrostatics import Capacitance, capacitance
+from ._electrostatics import Capacitance, Electrostatics, capacitance, electrostatics
 from ._errors import (
     DeviceError,
     LinAlgError,
@@ -41,6 +41,7 @@ __all__ = [
     "DeviceInfo",
     "EigResult",
     "EighResult",
+    "Electrostatics",
     "HMatrix",
     "HetrdResult",
     "KrylovResult",
@@ -67,6 +68,7 @@ __all__ = [
     "eigvals",
     "eigvalsh",
     "eigvalsh_tridiagonal",
+    "electrostatics",
     "hetrd",
     "inv",
     "krylov_solve",

@@ -1,8 +1,8 @@
 """Conductors and dielectrics, by boundary elements. All units are SI."""
 
 import warnings
-from collections.abc import Collection, Iterable, Sequence
-from typing import Any, SupportsIndex
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple, SupportsIndex
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,7 +19,62 @@ from ._values import Progress, on_host, real_of, require_progress
 _Labels = str | SupportsIndex | Collection[Any] | None
 
 
-class Capacitance:
+class _Options(NamedTuple):
+    accuracy: float | None
+    tol: float
+    ground_z: float | None
+    refine: SupportsIndex | None
+    permittivity: float
+    dielectrics: Iterable[Sequence[Any]]
+    nodes: Array
+    floating: _Labels
+    ground: _Labels
+    progress: Progress | None
+
+
+class _Solved(NamedTuple):
+    session: _native.Session
+    native: _native.Electrostatics
+    labels: NDArray[Any] | None
+    floating: list[str]
+    ground: list[str]
+
+
+class _Solution:
+    """The charges on a mesh. `shape` is that of their table, and `cases` that of its columns."""
+
+    def __init__(self, solved: _Solved, shape: tuple[int, ...], cases: tuple[int, ...]) -> None:
+        self._session, self._solved, self._cases = solved.session, solved.native, cases
+        levels, charges, density, limit, errors, potentials = solved.native.tables()
+        self._charges = np.frombuffer(charges).reshape(shape)
+        self._potentials = np.frombuffer(potentials)
+        self.levels = [(count, np.frombuffer(table).reshape(shape)) for count, table in levels]
+        self.density = np.frombuffer(density).reshape(-1, *cases)
+        self.extrapolated = np.frombuffer(limit).reshape(shape) if limit else None
+        self.error_estimate = np.frombuffer(errors).reshape(shape) if errors else None
+        self.iterations, self.matrix_bytes = solved.native.iterations, solved.native.matrix_bytes
+
+    def potential(self, points: Array) -> NDArray[np.float64]:
+        """In volts, at points of the shape (..., 3)."""
+        return self._evaluate(points, ())
+
+    def field(self, points: Array) -> NDArray[np.float64]:
+        """In V/m, with an axis of 3 after the points'. On a surface it is both sides' mean."""
+        return self._evaluate(points, (3,))
+
+    def _evaluate(self, points: Array, components: tuple[int, ...]) -> NDArray[np.float64]:
+        with SharingFailures(self._session):
+            argument = argument_for(points)
+            shape = tuple(argument.array.shape)
+            if is_complex(working_dtype(argument.dtype)) or shape[-1:] != (3,):
+                raise ValueError(f"the points must be real, of the shape (..., 3), not {shape}")
+            flat = argument.array.reshape(int(np.prod(shape[:-1])), 3)
+            call = Arguments((flat,), dtype="float64").call(self._session)
+        values = np.frombuffer(self._solved.evaluate(call, bool(components)))
+        return values.reshape((*shape[:-1], *components, *self._cases))
+
+
+class Capacitance(_Solution):
     """What `capacitance` returns. Its arrays are NumPy's.
 
     Conductor j is at 1 V in case j, and the others at 0 V. `density`, `potential` and `field` have
@@ -40,56 +95,43 @@ class Capacitance:
         iterations, matrix_bytes: Of the finest mesh's solve and H-matrix.
     """
 
-    def __init__(
-        self,
-        session: _native.Session,
-        solved: _native.Electrostatics,
-        labels: NDArray[Any] | None,
-        floating: list[str],
-        ground: list[str],
-    ) -> None:
-        self._session, self._solved = session, solved
-        every = np.zeros(1, np.int64) if labels is None else labels
+    def __init__(self, solved: _Solved) -> None:
+        every = _all_conductors(solved.labels)
         names = [_printable(label) for label in every]
-        floats, is_grounded = np.isin(names, floating), np.isin(names, ground)
+        floats, is_grounded = np.isin(names, solved.floating), np.isin(names, solved.ground)
         self.conductors: NDArray[Any] = every[~floats & ~is_grounded]
-        self._cases = () if labels is None else self.conductors.shape
-        levels, matrix, density, limit, errors, potentials = solved.tables()
+        rows = self.conductors.shape
+        super().__init__(solved, 2 * rows, () if solved.labels is None else rows)
+        self.matrix = self._charges
         self.floating: NDArray[Any] = every[floats]
-        self.floating_potentials = np.frombuffer(potentials).reshape(len(every), -1)[floats]
-        square = 2 * self.conductors.shape
-        self.levels = [(count, np.frombuffer(table).reshape(square)) for count, table in levels]
-        self.matrix = np.frombuffer(matrix).reshape(square)
-        self.density = np.frombuffer(density).reshape(-1, *self._cases)
-        self.extrapolated = np.frombuffer(limit).reshape(square) if limit else None
-        self.error_estimate = np.frombuffer(errors).reshape(square) if errors else None
-        self.iterations, self.matrix_bytes = solved.iterations, solved.matrix_bytes
+        self.floating_potentials = self._potentials.reshape(len(every), -1)[floats]
 
     def __repr__(self) -> str:
         return f"<Capacitance on {self.levels[-1][0]} triangles, in farads:\n{self.matrix}>"
-
-    def potential(self, points: Array) -> NDArray[np.float64]:
-        """In volts, at points of the shape (..., 3)."""
-        return self._evaluate(points, ())
-
-    def field(self, points: Array) -> NDArray[np.float64]:
-        """In V/m, with an axis of 3 after the points'. On a surface it is both sides' mean."""
-        return self._evaluate(points, (3,))
 
     def spice(self, name: str = "capacitance") -> str:
         """A SPICE subcircuit of the mutual and ground capacitors, with `conductors` as its pins."""
         return self._solved.spice(_printable(name))
 
-    def _evaluate(self, points: Array, components: tuple[int, ...]) -> NDArray[np.float64]:
-        with SharingFailures(self._session):
-            argument = argument_for(points)
-            shape = tuple(argument.array.shape)
-            if is_complex(working_dtype(argument.dtype)) or shape[-1:] != (3,):
-                raise ValueError(f"the points must be real, of the shape (..., 3), not {shape}")
-            flat = argument.array.reshape(int(np.prod(shape[:-1])), 3)
-            call = Arguments((flat,), dtype="float64").call(self._session)
-        values = np.frombuffer(self._solved.evaluate(call, bool(components)))
-        return values.reshape((*shape[:-1], *components, *self._cases))
+
+class Electrostatics(_Solution):
+    """What `electrostatics` returns. Its arrays are NumPy's.
+
+    Attributes:
+        conductors: The labels of all the conductors, in ascending order.
+        charges: The free charge on each, in coulombs.
+        potentials: The potential of each, which for a floating conductor is a result.
+        error_estimate: The estimated error of `charges`, or with `refine` of `extrapolated`.
+        density, levels, extrapolated, iterations, matrix_bytes: As in `Capacitance`, for one case.
+    """
+
+    def __init__(self, solved: _Solved) -> None:
+        self.conductors = _all_conductors(solved.labels)
+        super().__init__(solved, self.conductors.shape, ())
+        self.charges, self.potentials = self._charges, self._potentials
+
+    def __repr__(self) -> str:
+        return f"<Electrostatics on {self.levels[-1][0]} triangles, in coulombs: {self.charges}>"
 
 
 def capacitance(
@@ -141,6 +183,72 @@ def capacitance(
     >>> print(f"{1e12 * plate.matrix.item():.0f} pF")
     41 pF
     """
+    options = _Options(
+        accuracy,
+        tol,
+        ground_z,
+        refine,
+        permittivity,
+        dielectrics,
+        nodes,
+        floating,
+        ground,
+        progress,
+    )
+    return Capacitance(_solve(vertices, triangles, conductor, None, options))
+
+
+def electrostatics(
+    vertices: Array,
+    triangles: Array,
+    conductor: Array,
+    potentials: Array,
+    *,
+    accuracy: float | None = None,
+    tol: float = 1e-6,
+    ground_z: float | None = None,
+    refine: SupportsIndex | None = None,
+    permittivity: float = 1.0,
+    dielectrics: Iterable[Sequence[Any]] = (),
+    nodes: Array = None,
+    floating: _Labels = None,
+    ground: _Labels = None,
+    progress: Progress | None = None,
+) -> Electrostatics:
+    """The charge and field of conductors that are held at given potentials.
+
+    The other arguments, and the errors, are those of `capacitance`.
+
+    Args:
+        potentials: In volts. A dict from labels to numbers, which leaves other conductors at 0 V;
+            a number for each conductor, in ascending order of the labels; or one number for all.
+            Floating and grounded conductors ignore theirs.
+
+    >>> corners = [[0, 0, 0], [1, 0, 0], [1, 1, 0], [0, 1, 0]]
+    >>> plate = lp.electrostatics(corners, [[0, 1, 2], [0, 2, 3]], None, 10)
+    >>> print(f"{1e9 * plate.charges.item():.2f} nC")
+    0.41 nC
+    """
+    options = _Options(
+        accuracy,
+        tol,
+        ground_z,
+        refine,
+        permittivity,
+        dielectrics,
+        nodes,
+        floating,
+        ground,
+        progress,
+    )
+    return Electrostatics(_solve(vertices, triangles, conductor, [potentials], options))
+
+
+def _solve(
+    vertices: Array, triangles: Array, conductor: Array, cases: list[Any] | None, options: _Options
+) -> _Solved:
+    """`cases` holds the one set of potentials, or is None for the capacitance matrix."""
+    accuracy, tol, ground_z, refine, permittivity, dielectrics, nodes, *roles, progress = options
     session = current_session()
     with SharingFailures(session):
         require_progress(progress)
@@ -150,22 +258,25 @@ def capacitance(
         bodies = [(body.operands(), relative) for body, relative in dielectrics_of(dielectrics)]
         labels, groups = _conductors_of(conductor, geometry)
         names = [] if labels is None else [_printable(label) for label in labels]
+        volts = None if cases is None else _volts_of(cases[0], labels)
         arrays = geometry.operands(), operand_of(groups)
         times = None if refine is None else max(min(integer(refine, "refine"), 1000), -1)
         accuracy = None if accuracy is None else real_of(accuracy, "accuracy")
         height = None if ground_z is None else real_of(ground_z, "ground_z")
         tol = real_of(tol, "tol")
         permittivity = real_of(permittivity, "permittivity")
-        roles = _names_of(floating, labels), _names_of(ground, labels)
-    solved = _native.capacitance(
+        floating, ground = (_names_of(chosen, labels) for chosen in roles)
+    solved = _native.electrostatics(
         plain_call(session),
         *arrays,
         names,
+        volts,
         tol,
         height,
         times,
         permittivity,
-        *roles,
+        floating,
+        ground,
         accuracy,
         bodies,
         progress,
@@ -179,8 +290,24 @@ def capacitance(
                 'conductor="components" to have each as one, or conductor="joined" if this is meant'
             )
     for notice in notices:
-        warnings.warn(notice, MeshWarning, stacklevel=2)
-    return Capacitance(session, solved, labels, *roles)
+        warnings.warn(notice, MeshWarning, stacklevel=3)
+    return _Solved(session, solved, labels, floating, ground)
+
+
+def _all_conductors(labels: NDArray[Any] | None) -> NDArray[Any]:
+    return np.zeros(1, np.int64) if labels is None else labels
+
+
+def _volts_of(potentials: Array, labels: NDArray[Any] | None) -> list[float]:
+    """A potential for each conductor. The library checks their number."""
+    every = _all_conductors(labels).tolist()
+    if isinstance(potentials, Mapping):
+        if unknown := potentials.keys() - every:
+            raise ValueError(f"potentials names {unknown.pop()!r}, which is not a conductor")
+        return [real_of(potentials.get(label, 0), "a potential") for label in every]
+    if isinstance(potentials, Sequence) or getattr(potentials, "ndim", 0) > 0:
+        return [real_of(volts, "a potential") for volts in potentials]
+    return [real_of(potentials, "potentials")] * len(every)
 
 
 def _conductors_of(

@@ -38,7 +38,8 @@ Mesh mesh_of(const Geometry& geometry) {
 }
 
 Electrostatics solve(Call& call, const Geometry& geometry, const Operand& groups,
-                     const std::vector<std::string>& names, double tol,
+                     const std::vector<std::string>& names,
+                     const std::optional<std::vector<double>>& volts, double tol,
                      std::optional<double> ground_z, std::optional<int> refine, double permittivity,
                      const std::vector<std::string>& floating,
                      const std::vector<std::string>& ground, std::optional<double> accuracy,
@@ -53,7 +54,8 @@ Electrostatics solve(Call& call, const Geometry& geometry, const Operand& groups
     if (accuracy) options.accuracy = *accuracy;
     for (const auto& [body, relative] : dielectrics)
       options.dielectrics.push_back({mesh_of(body), relative});
-    return capacitance(context, mesh, options);
+    return volts ? electrostatics(context, mesh, *volts, options)
+                 : capacitance(context, mesh, options);
   });
 }
 
@@ -110,9 +112,9 @@ void bind_electrostatics(nb::module_& module) {
            })
       .def("tables", &tables_of)
       .def("evaluate", &evaluate);
-  module.def("capacitance", &solve, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(),
-             nb::arg().none(), nb::arg().none(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none(),
-             nb::arg(), nb::arg().none());
+  module.def("electrostatics", &solve, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none(),
+             nb::arg(), nb::arg().none(), nb::arg().none(), nb::arg(), nb::arg(), nb::arg(),
+             nb::arg().none(), nb::arg(), nb::arg().none());
   module.def("read_mesh", &read);
   module.def("count_bodies", [](const Geometry& geometry) {
     return without_gil([&] { return mesh::count_bodies(mesh_of(geometry)); });
