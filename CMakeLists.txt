@@ -30,8 +30,10 @@ set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 set(LAPILLI_SANITIZE "" CACHE STRING "What to give -fsanitize=")
 if(LAPILLI_SANITIZE)
   set(sanitize -fsanitize=${LAPILLI_SANITIZE} -fno-sanitize-recover=all)
-  # Optimising instrumented code is slow, so only the back ends' kernels get more than this.
-  add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:${sanitize};-Og;-g1;-D_GLIBCXX_ASSERTIONS>")
+  # Optimising instrumented code is slow, so only the hottest kernels get more than -Og. Without
+  # frame pointers, the allocator would store a new, meaningless stack trace for most allocations.
+  set(options ${sanitize} -Og -g1 -fno-omit-frame-pointer -D_GLIBCXX_ASSERTIONS)
+  add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:${options}>")
   add_link_options(${sanitize})
 endif()
 

@@ -1,10 +1,23 @@
+# lapilli_optimize_lightly(<target> <flag>)
+#
+# Shortens the build of a target that has no hot loops. <flag> replaces -O3, and under a sanitizer
+# the code is not optimised, and its checks are not inlined.
+function(lapilli_optimize_lightly target flag)
+  if(LAPILLI_SANITIZE)
+    target_compile_options(${target} PRIVATE -O0
+      $<$<COMPILE_LANG_AND_ID:CXX,GNU>:--param=asan-instrumentation-with-call-threshold=0>)
+  else()
+    target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:${flag}>)
+  endif()
+endfunction()
+
 # lapilli_layer(<name> [TOOL] [OPTIMIZE <flag>] [USES <target>...] [PRIVATE <target>...])
 #
 # Makes a layer of the sources in the current folder. Linking lapilli_<name> gives its headers, as
 # "<name>/x.hpp", through an include root that holds nothing else. So a file that includes a layer
 # which its own does not use fails to build. The code goes into the shared library, or with TOOL
 # into whoever links the layer. Each subfolder is one unit of a unity build, so an edit recompiles
-# one family of routines. OPTIMIZE replaces -O3 in a layer that has no hot loops.
+# one family of routines. OPTIMIZE goes to lapilli_optimize_lightly.
 #
 # Folders named cpu and cuda are the targets lapilli_<name>_cpu and lapilli_<name>_cuda, so that
 # only they see BLAS's and CUDA's headers. The second goes into the CUDA module.
@@ -65,12 +78,11 @@ function(lapilli_layer name)
   endforeach()
 
   set_target_properties(${layer}_common PROPERTIES UNITY_BUILD_MODE GROUP)
-  target_compile_options(${layer}_common PRIVATE $<$<CONFIG:Release>:${layer_OPTIMIZE}>)
+  if(layer_OPTIMIZE)
+    lapilli_optimize_lightly(${layer}_common ${layer_OPTIMIZE})
+  endif()
   if(cpu)
     target_link_libraries(${layer}_cpu PRIVATE lapilli_lapack OpenMP::OpenMP_CXX)
-    if(LAPILLI_SANITIZE)
-      target_compile_options(${layer}_cpu PRIVATE -O1)
-    endif()
   endif()
 endfunction()
 

@@ -8,6 +8,7 @@ target_compile_definitions(lapilli_drop_in PRIVATE
                            LAPILLI_LIBRARY="$<TARGET_SONAME_FILE_NAME:lapilli>")
 # C callers leave out the hidden lengths of strings, whose places on the stack a jump would write to.
 target_compile_options(lapilli_drop_in PRIVATE -fno-optimize-sibling-calls)
+lapilli_optimize_lightly(lapilli_drop_in -O2)
 lapilli_shared_library(lapilli_drop_in exports.map)
 set_target_properties(lapilli_drop_in PROPERTIES OUTPUT_NAME lapilli_lapack EXPORT_NAME lapack)
 if(NOT LAPILLI_SANITIZE)

@@ -4,6 +4,7 @@ lapilli_test(cli_test
           meshes_test.cpp pictures_test.cpp public_data_test.cpp small_matrix.cpp systems_test.cpp
           tables_test.cpp terminal.cpp
   USES lapilli_test_files lapilli_api nlohmann_json::nlohmann_json)
+lapilli_optimize_lightly(cli_test -O0)
 set_source_files_properties(command.cpp PROPERTIES
                             COMPILE_DEFINITIONS LAPILLI_CLI_PATH="$<TARGET_FILE:lapilli_cli>")
 set_source_files_properties(docs_test.cpp PROPERTIES

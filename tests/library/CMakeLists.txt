@@ -1,3 +1,10 @@
+# The tests spend much of their time in these, which are not what is being tested.
+add_library(test_references STATIC support/reference.cpp support/shadow_memory.cpp support/wide.cpp)
+target_include_directories(test_references PUBLIC .)
+target_link_libraries(test_references PRIVATE lapilli lapilli_api lapilli_verify GTest::gtest
+                                              OpenMP::OpenMP_CXX lapilli_warnings)
+target_compile_options(test_references PRIVATE -O2 -fno-sanitize=all)
+
 lapilli_test(library_tests
   SOURCES blocks_test.cpp cholesky_solve_test.cpp cholesky_test.cpp compression_test.cpp
           context_test.cpp fast_math_test.cpp faults_test.cpp
@@ -6,9 +13,8 @@ lapilli_test(library_tests
           partition_test.cpp scheduler_test.cpp team_test.cpp tensor_test.cpp two_stage_kernels_test.cpp
           dielectric_bodies_test.cpp union_test.cpp
           support/checked_device.cpp support/checker.cpp support/fibers.cpp support/machine.cpp
-          support/reference.cpp support/scenario.cpp support/shadow_memory.cpp support/wide.cpp
-  USES lapilli_api lapilli_verify OpenMP::OpenMP_CXX)
-target_include_directories(library_tests PRIVATE .)
+          support/scenario.cpp
+  USES test_references lapilli_api lapilli_verify OpenMP::OpenMP_CXX)
 
 if(LAPILLI_HAS_CUDA)
   target_sources(library_tests PRIVATE cuda_kernels_test.cpp cuda_test.cpp
@@ -23,10 +29,9 @@ endif()
 
 # Every rank runs all of it. `make test-gpu` runs it on a card.
 if(LAPILLI_HAS_MPI)
-  add_executable(mpi_tests mpi_test.cpp support/wide.cpp)
-  target_include_directories(mpi_tests PRIVATE .)
-  target_link_libraries(mpi_tests PRIVATE lapilli lapilli_api lapilli::mpi GTest::gtest
-                                          lapilli_warnings)
+  add_executable(mpi_tests mpi_test.cpp)
+  target_link_libraries(mpi_tests PRIVATE test_references lapilli lapilli_api lapilli::mpi
+                                          GTest::gtest lapilli_warnings)
   target_compile_options(mpi_tests PRIVATE ${lightly})
   foreach(ranks 1 2 3 5)
     add_test(NAME Mpi.On${ranks}Ranks

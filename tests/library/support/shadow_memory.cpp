@@ -1,31 +1,31 @@
 #include "support/shadow_memory.hpp"
 
-#include <algorithm>
+#include <utility>
 
 namespace lapilli::testing {
 
-ShadowMemory::Cell& ShadowMemory::cell_at(const std::byte* address) {
-  const std::uintptr_t index = reinterpret_cast<std::uintptr_t>(address) / kCellBytes;
-  return pages_[index / kPageCells][index % kPageCells];
-}
-
 bool ShadowMemory::touch(const Region& region, Part part, bool writes, int queue,
                          const Clock& clock) {
-  const auto comes_before = [&](Visit visit) { return visit.count <= clock[visit.queue]; };
-  const Visit now{queue, clock[queue]};
   bool ordered = true;
+  std::uintptr_t number = 0;
+  Page* page = nullptr;
   for (Index col = 0; col < region.cols; ++col) {
     const Range rows = rows_in(part, region.rows, col);
     for (Index row = rows.begin; row < rows.end; ++row) {
-      Cell& cell = cell_at(region.at(row, col));
-      ordered = ordered && comes_before(cell.write);
+      const auto index = reinterpret_cast<std::uintptr_t>(region.at(row, col)) / kCellBytes;
+      if (std::exchange(number, index / kPageCells) != index / kPageCells || page == nullptr)
+        page = &pages_[number];
+      const std::uintptr_t cell = index % kPageCells;
+      Visit& write = page->writes[cell];
+      ordered = ordered && write.count <= clock[write.queue];
       if (writes) {
-        ordered = ordered && std::ranges::all_of(cell.reads, comes_before);
-        cell.write = now;
-        cell.reads.clear();
+        for (std::size_t reader = 0; reader < page->reads.size(); ++reader) {
+          if (std::exchange(page->reads[reader][cell], 0) > clock[reader]) ordered = false;
+        }
+        write = {queue, clock[queue]};
       } else {
-        std::erase_if(cell.reads, comes_before);
-        cell.reads.push_back(now);
+        if (std::ssize(page->reads) <= queue) page->reads.resize(queue + 1);
+        page->reads[queue][cell] = clock[queue];
       }
     }
   }

@@ -25,17 +25,16 @@ class ShadowMemory {
     int count = 0;
   };
 
-  struct Cell {
-    Visit write;
-    std::vector<Visit> reads;
-  };
-
   static constexpr std::uintptr_t kCellBytes = 4;
   static constexpr std::uintptr_t kPageCells = 256;
 
-  Cell& cell_at(const std::byte* address);
+  struct Page {
+    std::array<Visit, kPageCells> writes{};
+    /// For each queue, the count of its last job that read each cell.
+    std::vector<std::array<int, kPageCells>> reads;
+  };
 
-  std::unordered_map<std::uintptr_t, std::array<Cell, kPageCells>> pages_;
+  std::unordered_map<std::uintptr_t, Page> pages_;
 };
 
 }  // namespace lapilli::testing
