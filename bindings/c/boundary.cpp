@@ -36,6 +36,11 @@ Triangle Arguments::triangle(char uplo) {
   return option(uplo, "uplo", "LU") == 'L' ? Triangle::lower : Triangle::upper;
 }
 
+Transpose Arguments::transpose(char trans) {
+  const char form = option(trans, "trans", "NTC");
+  return form == 'N' ? Transpose::none : form == 'T' ? Transpose::transpose : Transpose::adjoint;
+}
+
 Index Arguments::size(Index given, std::string_view name, Index least, Index most) {
   ++position_;
   if (given < least) refuse(name, fmt::format("is {}, but must be at least {}", given, least));

@@ -11,6 +11,7 @@
 
 #include "lapilli/context.hpp"
 #include "lapilli/lapilli.h"
+#include "lapilli/linalg.hpp"
 
 namespace lapilli::c {
 
@@ -28,6 +29,7 @@ class Arguments {
   /// Checks that a one-letter option is among `allowed`, and returns it in upper case.
   char option(char given, std::string_view name, std::string_view allowed);
   Triangle triangle(char uplo);
+  Transpose transpose(char trans);
   Index size(Index given, std::string_view name, Index least = 0,
              Index most = std::numeric_limits<Index>::max());
   void skip(int count = 1) { position_ += count; }

@@ -1,4 +1,5 @@
-// The C routines with LAPACK's names. Each checks its arguments from left to right.
+// The C routines with LAPACK's names, but for those of hermitian.cpp. Each checks its arguments
+// from left to right.
 
 #include <algorithm>
 
@@ -54,6 +55,19 @@ struct Dense {
     });
   }
 
+  static Index trtrs(Handle handle, char uplo, char trans, char diag, Index n, Index nrhs,
+                     const T* a, Index lda, T* b, Index ldb) {
+    return guarded([&](Arguments& check) {
+      const TriangularOptions options{check.triangle(uplo), check.transpose(trans),
+                                      check.option(diag, "diag", "NU") == 'U'};
+      check.size(n, "n");
+      check.size(nrhs, "nrhs");
+      const auto matrix = check.matrix(a, lda, "a", n, n);
+      const auto rhs = check.matrix(b, ldb, "b", n, nrhs);
+      solve_triangular<T>(context_of(handle), matrix, rhs, options);
+    });
+  }
+
   static Index getrf(Handle handle, Index m, Index n, T* a, Index lda, Index* ipiv) {
     return guarded([&](Arguments& check) {
       check.size(m, "m");
@@ -73,15 +87,12 @@ struct Dense {
   static Index getrs(Handle handle, char trans, Index n, Index nrhs, const T* a, Index lda,
                      const Index* ipiv, T* b, Index ldb) {
     return guarded([&](Arguments& check) {
-      const char form = check.option(trans, "trans", "NTC");
+      const Transpose transpose = check.transpose(trans);
       check.size(n, "n");
       check.size(nrhs, "nrhs");
       const auto factors = check.matrix(a, lda, "a", n, n);
       const std::vector<Index> swaps = swaps_of(handle, check, ipiv, n);
       const auto rhs = check.matrix(b, ldb, "b", n, nrhs);
-      const Transpose transpose = form == 'N'   ? Transpose::none
-                                  : form == 'T' ? Transpose::transpose
-                                                : Transpose::adjoint;
       Systems::getrs(context_of(handle), transpose, factors, swaps, rhs);
     });
   }
@@ -141,29 +152,6 @@ struct Dense {
     });
   }
 
-  static Index hetrd(Handle handle, char uplo, Index n, T* a, Index lda, R* d, R* e, T* tau) {
-    return guarded([&](Arguments& check) {
-      const Triangle triangle = check.triangle(uplo);
-      const Index fewer = std::max<Index>(check.size(n, "n") - 1, 0);
-      const auto matrix = check.matrix(a, lda, "a", n, n);
-      const auto diagonal = check.list(d, "d", n);
-      const auto beside = check.list(e, "e", fewer);
-      const auto taus = check.list(tau, "tau", fewer);
-      lapilli::hetrd(context_of(handle), matrix, diagonal, beside, taus, triangle);
-    });
-  }
-
-  static Index heevd(Handle handle, char jobz, char uplo, Index n, T* a, Index lda, R* w) {
-    return guarded([&](Arguments& check) {
-      const bool vectors = check.option(jobz, "jobz", "NV") == 'V';
-      const Triangle triangle = check.triangle(uplo);
-      check.size(n, "n");
-      const auto matrix = check.matrix(a, lda, "a", n, n);
-      const auto values = check.list(w, "w", n);
-      classic::Spectra<T>::heevd(context_of(handle), vectors, triangle, matrix, values);
-    });
-  }
-
   /// `wi` is unused for a complex matrix.
   static Index geev(Handle handle, char jobvl, char jobvr, Index n, T* a, Index lda, T* w, T* wi,
                     T* vl, Index ldvl, T* vr, Index ldvr) {
@@ -206,7 +194,7 @@ using lapilli::Index;
 using lapilli::c::Dense;
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
-#define LAPILLI_ANY_TYPE(p, T, R, ungqr_name, hetrd_name, heevd_name)                              \
+#define LAPILLI_ANY_TYPE(p, T, R, ungqr_name)                                                      \
   Index lapilli_##p##potrf(lapilli_context* context, char uplo, Index n, T* a, Index lda) {        \
     return Dense<T>::potrf(context, uplo, n, a, lda);                                              \
   }                                                                                                \
@@ -220,6 +208,10 @@ using lapilli::c::Dense;
   }                                                                                                \
   Index lapilli_##p##potri(lapilli_context* context, char uplo, Index n, T* a, Index lda) {        \
     return Dense<T>::potri(context, uplo, n, a, lda);                                              \
+  }                                                                                                \
+  Index lapilli_##p##trtrs(lapilli_context* context, char uplo, char trans, char diag, Index n,    \
+                           Index nrhs, const T* a, Index lda, T* b, Index ldb) {                   \
+    return Dense<T>::trtrs(context, uplo, trans, diag, n, nrhs, a, lda, b, ldb);                   \
   }                                                                                                \
   Index lapilli_##p##getrf(lapilli_context* context, Index m, Index n, T* a, Index lda,            \
                            Index* ipiv) {                                                          \
@@ -248,28 +240,20 @@ using lapilli::c::Dense;
                              const T* tau) {                                                       \
     return Dense<T>::ungqr(context, m, n, k, a, lda, tau);                                         \
   }                                                                                                \
-  Index lapilli_##hetrd_name(lapilli_context* context, char uplo, Index n, T* a, Index lda, R* d,  \
-                             R* e, T* tau) {                                                       \
-    return Dense<T>::hetrd(context, uplo, n, a, lda, d, e, tau);                                   \
-  }                                                                                                \
-  Index lapilli_##heevd_name(lapilli_context* context, char jobz, char uplo, Index n, T* a,        \
-                             Index lda, R* w) {                                                    \
-    return Dense<T>::heevd(context, jobz, uplo, n, a, lda, w);                                     \
-  }                                                                                                \
   Index lapilli_##p##gesvd(lapilli_context* context, char jobu, char jobvt, Index m, Index n,      \
                            T* a, Index lda, R* s, T* u, Index ldu, T* vt, Index ldvt) {            \
     return Dense<T>::gesvd(context, jobu, jobvt, m, n, a, lda, s, u, ldu, vt, ldvt);               \
   }
 
 #define LAPILLI_REAL_TYPE(p, T)                                                            \
-  LAPILLI_ANY_TYPE(p, T, T, p##orgqr, p##sytrd, p##syevd)                                  \
+  LAPILLI_ANY_TYPE(p, T, T, p##orgqr)                                                      \
   Index lapilli_##p##geev(lapilli_context* context, char jobvl, char jobvr, Index n, T* a, \
                           Index lda, T* wr, T* wi, T* vl, Index ldvl, T* vr, Index ldvr) { \
     return Dense<T>::geev(context, jobvl, jobvr, n, a, lda, wr, wi, vl, ldvl, vr, ldvr);   \
   }
 
 #define LAPILLI_COMPLEX_TYPE(p, T, R)                                                        \
-  LAPILLI_ANY_TYPE(p, T, R, p##ungqr, p##hetrd, p##heevd)                                    \
+  LAPILLI_ANY_TYPE(p, T, R, p##ungqr)                                                        \
   Index lapilli_##p##geev(lapilli_context* context, char jobvl, char jobvr, Index n, T* a,   \
                           Index lda, T* w, T* vl, Index ldvl, T* vr, Index ldvr) {           \
     return Dense<T>::geev(context, jobvl, jobvr, n, a, lda, w, nullptr, vl, ldvl, vr, ldvr); \

@@ -125,6 +125,55 @@ interface
     real(real_kind), intent(out) :: w(*)
   end function
 
+  integer(c_int64_t) function heevx_in_c(context, jobz, range, uplo, n, a, lda, vl, vu, il, iu, &
+      m, w, z, ldz) &
+      bind(c, name=PREFIX//merge('heevx', 'syevx', IS_COMPLEX == 1))
+    import
+    type(c_ptr), value :: context
+    integer(c_signed_char), value :: jobz, range, uplo
+    integer(c_int64_t), value :: n, lda, il, iu, ldz
+    SCALAR, intent(in) :: a(*)
+    real(real_kind), value :: vl, vu
+    integer(c_int64_t), intent(out) :: m
+    real(real_kind), intent(out) :: w(*)
+    SCALAR, intent(inout) :: z(*)
+  end function
+
+  integer(c_int64_t) function hegvd_in_c(context, itype, jobz, uplo, n, a, lda, b, ldb, w) &
+      bind(c, name=PREFIX//merge('hegvd', 'sygvd', IS_COMPLEX == 1))
+    import
+    type(c_ptr), value :: context
+    integer(c_signed_char), value :: jobz, uplo
+    integer(c_int64_t), value :: itype, n, lda, ldb
+    SCALAR, intent(inout) :: a(*), b(*)
+    real(real_kind), intent(out) :: w(*)
+  end function
+
+  integer(c_int64_t) function hegvx_in_c(context, itype, jobz, range, uplo, n, a, lda, b, ldb, &
+      vl, vu, il, iu, m, w, z, ldz) &
+      bind(c, name=PREFIX//merge('hegvx', 'sygvx', IS_COMPLEX == 1))
+    import
+    type(c_ptr), value :: context
+    integer(c_signed_char), value :: jobz, range, uplo
+    integer(c_int64_t), value :: itype, n, lda, ldb, il, iu, ldz
+    SCALAR, intent(in) :: a(*)
+    SCALAR, intent(inout) :: b(*)
+    real(real_kind), value :: vl, vu
+    integer(c_int64_t), intent(out) :: m
+    real(real_kind), intent(out) :: w(*)
+    SCALAR, intent(inout) :: z(*)
+  end function
+
+  integer(c_int64_t) function trtrs_in_c(context, uplo, trans, diag, n, nrhs, a, lda, b, ldb) &
+      bind(c, name=PREFIX//'trtrs')
+    import
+    type(c_ptr), value :: context
+    integer(c_signed_char), value :: uplo, trans, diag
+    integer(c_int64_t), value :: n, nrhs, lda, ldb
+    SCALAR, intent(in) :: a(*)
+    SCALAR, intent(inout) :: b(*)
+  end function
+
 #if IS_COMPLEX
   integer(c_int64_t) function geev_in_c(context, jobvl, jobvr, n, a, lda, w, vl, ldvl, vr, ldvr) &
       bind(c, name=PREFIX//'geev')

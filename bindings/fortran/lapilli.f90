@@ -14,7 +14,8 @@ module lapilli
     lapilli_sgesv => gesv, lapilli_sgetri => getri, lapilli_sgels => gels, &
     lapilli_sgeqrf => geqrf, lapilli_sorgqr => ungqr, lapilli_ssytrd => hetrd, &
     lapilli_ssyevd => heevd, lapilli_sgeev => geev, lapilli_sgesvd => gesvd, &
-    lapilli_smatrix_from_leaves => matrix_from_leaves, &
+    lapilli_ssyevx => heevx, lapilli_ssygvd => hegvd, lapilli_ssygvx => hegvx, &
+    lapilli_strtrs => trtrs, lapilli_smatrix_from_leaves => matrix_from_leaves, &
     lapilli_smatrix_from_entries => matrix_from_entries, &
     lapilli_smatrix_multiply => matrix_multiply, lapilli_smatrix_solve => matrix_solve
   use lapilli_d, only: &
@@ -23,7 +24,8 @@ module lapilli
     lapilli_dgesv => gesv, lapilli_dgetri => getri, lapilli_dgels => gels, &
     lapilli_dgeqrf => geqrf, lapilli_dorgqr => ungqr, lapilli_dsytrd => hetrd, &
     lapilli_dsyevd => heevd, lapilli_dgeev => geev, lapilli_dgesvd => gesvd, &
-    lapilli_dmatrix_from_leaves => matrix_from_leaves, &
+    lapilli_dsyevx => heevx, lapilli_dsygvd => hegvd, lapilli_dsygvx => hegvx, &
+    lapilli_dtrtrs => trtrs, lapilli_dmatrix_from_leaves => matrix_from_leaves, &
     lapilli_dmatrix_from_entries => matrix_from_entries, &
     lapilli_dmatrix_multiply => matrix_multiply, lapilli_dmatrix_solve => matrix_solve
   use lapilli_c, only: &
@@ -32,7 +34,8 @@ module lapilli
     lapilli_cgesv => gesv, lapilli_cgetri => getri, lapilli_cgels => gels, &
     lapilli_cgeqrf => geqrf, lapilli_cungqr => ungqr, lapilli_chetrd => hetrd, &
     lapilli_cheevd => heevd, lapilli_cgeev => geev, lapilli_cgesvd => gesvd, &
-    lapilli_cmatrix_from_leaves => matrix_from_leaves, &
+    lapilli_cheevx => heevx, lapilli_chegvd => hegvd, lapilli_chegvx => hegvx, &
+    lapilli_ctrtrs => trtrs, lapilli_cmatrix_from_leaves => matrix_from_leaves, &
     lapilli_cmatrix_from_entries => matrix_from_entries, &
     lapilli_cmatrix_multiply => matrix_multiply, lapilli_cmatrix_solve => matrix_solve
   use lapilli_z, only: &
@@ -41,7 +44,8 @@ module lapilli
     lapilli_zgesv => gesv, lapilli_zgetri => getri, lapilli_zgels => gels, &
     lapilli_zgeqrf => geqrf, lapilli_zungqr => ungqr, lapilli_zhetrd => hetrd, &
     lapilli_zheevd => heevd, lapilli_zgeev => geev, lapilli_zgesvd => gesvd, &
-    lapilli_zmatrix_from_leaves => matrix_from_leaves, &
+    lapilli_zheevx => heevx, lapilli_zhegvd => hegvd, lapilli_zhegvx => hegvx, &
+    lapilli_ztrtrs => trtrs, lapilli_zmatrix_from_leaves => matrix_from_leaves, &
     lapilli_zmatrix_from_entries => matrix_from_entries, &
     lapilli_zmatrix_multiply => matrix_multiply, lapilli_zmatrix_solve => matrix_solve
   implicit none

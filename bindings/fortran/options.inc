@@ -70,6 +70,54 @@ integer(lapilli_int) function heevd(context, jobz, uplo, n, a, lda, w)
   heevd = heevd_in_c(context, letter(jobz), letter(uplo), n, a, lda, w)
 end function
 
+integer(lapilli_int) function heevx(context, jobz, range, uplo, n, a, lda, vl, vu, il, iu, m, &
+    w, z, ldz)
+  type(c_ptr), intent(in) :: context
+  character(*), intent(in) :: jobz, range, uplo
+  integer(c_int64_t), intent(in) :: n, lda, il, iu, ldz
+  SCALAR, intent(in) :: a(*)
+  real(real_kind), intent(in) :: vl, vu
+  integer(c_int64_t), intent(out) :: m
+  real(real_kind), intent(out) :: w(*)
+  SCALAR, intent(inout) :: z(*)
+  heevx = heevx_in_c(context, letter(jobz), letter(range), letter(uplo), n, a, lda, vl, vu, il, &
+    iu, m, w, z, ldz)
+end function
+
+integer(lapilli_int) function hegvd(context, itype, jobz, uplo, n, a, lda, b, ldb, w)
+  type(c_ptr), intent(in) :: context
+  character(*), intent(in) :: jobz, uplo
+  integer(c_int64_t), intent(in) :: itype, n, lda, ldb
+  SCALAR, intent(inout) :: a(*), b(*)
+  real(real_kind), intent(out) :: w(*)
+  hegvd = hegvd_in_c(context, itype, letter(jobz), letter(uplo), n, a, lda, b, ldb, w)
+end function
+
+integer(lapilli_int) function hegvx(context, itype, jobz, range, uplo, n, a, lda, b, ldb, vl, &
+    vu, il, iu, m, w, z, ldz)
+  type(c_ptr), intent(in) :: context
+  character(*), intent(in) :: jobz, range, uplo
+  integer(c_int64_t), intent(in) :: itype, n, lda, ldb, il, iu, ldz
+  SCALAR, intent(in) :: a(*)
+  SCALAR, intent(inout) :: b(*)
+  real(real_kind), intent(in) :: vl, vu
+  integer(c_int64_t), intent(out) :: m
+  real(real_kind), intent(out) :: w(*)
+  SCALAR, intent(inout) :: z(*)
+  hegvx = hegvx_in_c(context, itype, letter(jobz), letter(range), letter(uplo), n, a, lda, b, &
+    ldb, vl, vu, il, iu, m, w, z, ldz)
+end function
+
+integer(lapilli_int) function trtrs(context, uplo, trans, diag, n, nrhs, a, lda, b, ldb)
+  type(c_ptr), intent(in) :: context
+  character(*), intent(in) :: uplo, trans, diag
+  integer(c_int64_t), intent(in) :: n, nrhs, lda, ldb
+  SCALAR, intent(in) :: a(*)
+  SCALAR, intent(inout) :: b(*)
+  trtrs = trtrs_in_c(context, letter(uplo), letter(trans), letter(diag), n, nrhs, a, lda, b, &
+    ldb)
+end function
+
 #if IS_COMPLEX
 integer(lapilli_int) function geev(context, jobvl, jobvr, n, a, lda, w, vl, ldvl, vr, ldvr)
   type(c_ptr), intent(in) :: context

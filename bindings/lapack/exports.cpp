@@ -1,6 +1,7 @@
 // LAPACK's Fortran symbols, under each of the names that its builds give them.
 
-#include "spectra.hpp"
+#include "hermitian.hpp"
+#include "singular_values.hpp"
 #include "systems.hpp"
 
 namespace lapilli::drop_in {
@@ -31,7 +32,7 @@ struct PrefixedWide {
 }  // namespace
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
-#define LAPILLI_ANY_TYPE(A, I, p, s, T, R, hetrd_name)                                           \
+#define LAPILLI_ANY_TYPE(A, I, p, s, T)                                                          \
   LAPILLI_API void p##potrf##s(Option uplo, const I* n, T* a, const I* lda, I* info,             \
                                Length length) {                                                  \
     Systems<A, T>::potrf(uplo, n, a, lda, info, length);                                         \
@@ -54,56 +55,79 @@ struct PrefixedWide {
   LAPILLI_API void p##gesv##s(const I* n, const I* nrhs, T* a, const I* lda, I* ipiv, T* b,      \
                               const I* ldb, I* info) {                                           \
     Systems<A, T>::gesv(n, nrhs, a, lda, ipiv, b, ldb, info);                                    \
-  }                                                                                              \
-  LAPILLI_API void p##hetrd_name##s(Option uplo, const I* n, T* a, const I* lda, R* d, R* e,     \
-                                    T* tau, T* work, const I* lwork, I* info, Length length) {   \
-    Spectra<A, T>::hetrd(uplo, n, a, lda, d, e, tau, work, lwork, info, length);                 \
   }
 
-#define LAPILLI_REAL_TYPE(A, I, p, s, T)                                                           \
-  LAPILLI_ANY_TYPE(A, I, p, s, T, T, sytrd)                                                        \
-  LAPILLI_API void p##syev##s(Option jobz, Option uplo, const I* n, T* a, const I* lda, T* w,      \
-                              T* work, const I* lwork, I* info, Length first, Length second) {     \
-    Spectra<A, T>::heev(jobz, uplo, n, a, lda, w, work, lwork, nullptr, info, first, second);      \
-  }                                                                                                \
-  LAPILLI_API void p##syevd##s(Option jobz, Option uplo, const I* n, T* a, const I* lda, T* w,     \
-                               T* work, const I* lwork, I* iwork, const I* liwork, I* info,        \
-                               Length first, Length second) {                                      \
-    Spectra<A, T>::heevd(jobz, uplo, n, a, lda, w, work, lwork, nullptr, nullptr, iwork, liwork,   \
-                         info, first, second);                                                     \
-  }                                                                                                \
-  LAPILLI_API void p##gesdd##s(Option jobz, const I* m, const I* n, T* a, const I* lda, T* values, \
-                               T* u, const I* ldu, T* vt, const I* ldvt, T* work, const I* lwork,  \
-                               I* iwork, I* info, Length length) {                                 \
-    Spectra<A, T>::gesdd(jobz, m, n, a, lda, values, u, ldu, vt, ldvt, work, lwork, nullptr,       \
-                         iwork, info, length);                                                     \
-  }
+// A complex routine has the parameters in `IF_COMPLEX(...)`, and `OR_NULL(x)` is then x.
+#define LAPILLI_KEEP(...) __VA_ARGS__
+#define LAPILLI_DROP(...)
+#define LAPILLI_NULL(x) nullptr
 
-#define LAPILLI_COMPLEX_TYPE(A, I, p, s, T, R)                                                     \
-  LAPILLI_ANY_TYPE(A, I, p, s, T, R, hetrd)                                                        \
-  LAPILLI_API void p##heev##s(Option jobz, Option uplo, const I* n, T* a, const I* lda, R* w,      \
-                              T* work, const I* lwork, R* rwork, I* info, Length first,            \
-                              Length second) {                                                     \
-    Spectra<A, T>::heev(jobz, uplo, n, a, lda, w, work, lwork, rwork, info, first, second);        \
+#define LAPILLI_SPECTRA(A, I, p, he, s, T, R, IF_COMPLEX, OR_NULL)                                 \
+  LAPILLI_ANY_TYPE(A, I, p, s, T)                                                                  \
+  LAPILLI_API void p##he##trd##s(Option uplo, const I* n, T* a, const I* lda, R* d, R* e, T* tau,  \
+                                 T* work, const I* lwork, I* info) {                               \
+    Hermitian<A, T>::hetrd(uplo, n, a, lda, d, e, tau, work, lwork, info);                         \
   }                                                                                                \
-  LAPILLI_API void p##heevd##s(Option jobz, Option uplo, const I* n, T* a, const I* lda, R* w,     \
-                               T* work, const I* lwork, R* rwork, const I* lrwork, I* iwork,       \
-                               const I* liwork, I* info, Length first, Length second) {            \
-    Spectra<A, T>::heevd(jobz, uplo, n, a, lda, w, work, lwork, rwork, lrwork, iwork, liwork,      \
-                         info, first, second);                                                     \
+  LAPILLI_API void p##he##ev##s(Option jobz, Option uplo, const I* n, T* a, const I* lda, R* w,    \
+                                T* work, const I* lwork, IF_COMPLEX(R* rwork, ) I* info) {         \
+    Hermitian<A, T>::heev(jobz, uplo, n, a, lda, w, work, lwork, OR_NULL(rwork), info);            \
+  }                                                                                                \
+  LAPILLI_API void p##he##evd##s(                                                                  \
+      Option jobz, Option uplo, const I* n, T* a, const I* lda, R* w, T* work, const I* lwork,     \
+      IF_COMPLEX(R* rwork, const I* lrwork, ) I* iwork, const I* liwork, I* info) {                \
+    Hermitian<A, T>::heevd(jobz, uplo, n, a, lda, w, work, lwork, OR_NULL(rwork), OR_NULL(lrwork), \
+                           iwork, liwork, info);                                                   \
+  }                                                                                                \
+  LAPILLI_API void p##he##evx##s(                                                                  \
+      Option jobz, Option range, Option uplo, const I* n, T* a, const I* lda, const R* vl,         \
+      const R* vu, const I* il, const I* iu, const R* abstol, I* m, R* w, T* z, const I* ldz,      \
+      T* work, const I* lwork, IF_COMPLEX(R* rwork, ) I* iwork, I* ifail, I* info) {               \
+    Hermitian<A, T>::heevx(jobz, uplo, n, a, lda, {range, vl, vu, il, iu, abstol, m, w, z, ldz},   \
+                           work, lwork, OR_NULL(rwork), iwork, ifail, info);                       \
+  }                                                                                                \
+  LAPILLI_API void p##he##evr##s(                                                                  \
+      Option jobz, Option range, Option uplo, const I* n, T* a, const I* lda, const R* vl,         \
+      const R* vu, const I* il, const I* iu, const R* abstol, I* m, R* w, T* z, const I* ldz,      \
+      I* isuppz, T* work, const I* lwork, IF_COMPLEX(R* rwork, const I* lrwork, ) I* iwork,        \
+      const I* liwork, I* info) {                                                                  \
+    Hermitian<A, T>::heevr(jobz, uplo, n, a, lda, {range, vl, vu, il, iu, abstol, m, w, z, ldz},   \
+                           isuppz, work, lwork, OR_NULL(rwork), OR_NULL(lrwork), iwork, liwork,    \
+                           info);                                                                  \
+  }                                                                                                \
+  LAPILLI_API void p##he##gv##s(const I* itype, Option jobz, Option uplo, const I* n, T* a,        \
+                                const I* lda, T* b, const I* ldb, R* w, T* work, const I* lwork,   \
+                                IF_COMPLEX(R* rwork, ) I* info) {                                  \
+    Hermitian<A, T>::hegv(itype, jobz, uplo, n, a, lda, b, ldb, w, work, lwork, OR_NULL(rwork),    \
+                          info);                                                                   \
+  }                                                                                                \
+  LAPILLI_API void p##he##gvd##s(const I* itype, Option jobz, Option uplo, const I* n, T* a,       \
+                                 const I* lda, T* b, const I* ldb, R* w, T* work, const I* lwork,  \
+                                 IF_COMPLEX(R* rwork, const I* lrwork, ) I* iwork,                 \
+                                 const I* liwork, I* info) {                                       \
+    Hermitian<A, T>::hegvd(itype, jobz, uplo, n, a, lda, b, ldb, w, work, lwork, OR_NULL(rwork),   \
+                           OR_NULL(lrwork), iwork, liwork, info);                                  \
+  }                                                                                                \
+  LAPILLI_API void p##he##gvx##s(const I* itype, Option jobz, Option range, Option uplo,           \
+                                 const I* n, T* a, const I* lda, T* b, const I* ldb, const R* vl,  \
+                                 const R* vu, const I* il, const I* iu, const R* abstol, I* m,     \
+                                 R* w, T* z, const I* ldz, T* work, const I* lwork,                \
+                                 IF_COMPLEX(R* rwork, ) I* iwork, I* ifail, I* info) {             \
+    Hermitian<A, T>::hegvx(itype, jobz, uplo, n, a, lda, b, ldb,                                   \
+                           {range, vl, vu, il, iu, abstol, m, w, z, ldz}, work, lwork,             \
+                           OR_NULL(rwork), iwork, ifail, info);                                    \
   }                                                                                                \
   LAPILLI_API void p##gesdd##s(Option jobz, const I* m, const I* n, T* a, const I* lda, R* values, \
                                T* u, const I* ldu, T* vt, const I* ldvt, T* work, const I* lwork,  \
-                               R* rwork, I* iwork, I* info, Length length) {                       \
-    Spectra<A, T>::gesdd(jobz, m, n, a, lda, values, u, ldu, vt, ldvt, work, lwork, rwork, iwork,  \
-                         info, length);                                                            \
+                               IF_COMPLEX(R* rwork, ) I* iwork, I* info, Length length) {          \
+    SingularValues<A, T>::gesdd(jobz, m, n, a, lda, values, u, ldu, vt, ldvt, work, lwork,         \
+                                OR_NULL(rwork), iwork, info, length);                              \
   }
 
-#define LAPILLI_SYMBOLS(A, prefix, suffix)                             \
-  LAPILLI_REAL_TYPE(A, A::Int, prefix##s, suffix, float)               \
-  LAPILLI_REAL_TYPE(A, A::Int, prefix##d, suffix, double)              \
-  LAPILLI_COMPLEX_TYPE(A, A::Int, prefix##c, suffix, Complex64, float) \
-  LAPILLI_COMPLEX_TYPE(A, A::Int, prefix##z, suffix, Complex128, double)
+#define LAPILLI_SYMBOLS(A, prefix, suffix)                                                        \
+  LAPILLI_SPECTRA(A, A::Int, prefix##s, sy, suffix, float, float, LAPILLI_DROP, LAPILLI_NULL)     \
+  LAPILLI_SPECTRA(A, A::Int, prefix##d, sy, suffix, double, double, LAPILLI_DROP, LAPILLI_NULL)   \
+  LAPILLI_SPECTRA(A, A::Int, prefix##c, he, suffix, Complex64, float, LAPILLI_KEEP, LAPILLI_KEEP) \
+  LAPILLI_SPECTRA(A, A::Int, prefix##z, he, suffix, Complex128, double, LAPILLI_KEEP, LAPILLI_KEEP)
 // NOLINTEND(bugprone-macro-parentheses)
 
 extern "C" {

@@ -50,6 +50,16 @@ class CopyGuard {
   std::unique_ptr<T[]> copy_;
 };
 
+/// Guards the two matrices of a generalized eigenproblem. B is factored before the rest can fail.
+template <Scalar T>
+struct PencilGuard {
+  ChecksumGuard<T> a;
+  CopyGuard<T> b;
+
+  [[nodiscard]] bool is_ordinary() const { return a.is_ordinary(); }
+  [[nodiscard]] bool restore() const { return a.restore() && b.restore(); }
+};
+
 /// The empty guard, for a routine that writes to its input only once nothing else can fail.
 struct NoGuard {
   [[nodiscard]] static bool is_ordinary() { return true; }

@@ -35,6 +35,11 @@ inline constexpr Routine kGetrs{"getrs", "getrs", kGesv.least_real, kGesv.least_
 inline constexpr Routine kHetrd{"sytrd", "hetrd", 1024, 512};
 inline constexpr Routine kHeev{"syev", "heev", 512, 512};
 inline constexpr Routine kHeevd{"syevd", "heevd", 512, 512};
+inline constexpr Routine kHeevx{"syevx", "heevx", 512, 512};
+inline constexpr Routine kHeevr{"syevr", "heevr", 512, 512};
+inline constexpr Routine kHegv{"sygv", "hegv", 512, 512};
+inline constexpr Routine kHegvd{"sygvd", "hegvd", 512, 512};
+inline constexpr Routine kHegvx{"sygvx", "hegvx", 512, 512};
 inline constexpr Routine kGesdd{"gesdd", "gesdd", 512, 512};
 
 }  // namespace lapilli::drop_in

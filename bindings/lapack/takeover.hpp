@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <atomic>
 #include <exception>
+#include <tuple>
 
 #include "engine.hpp"
 #include "routine.hpp"
@@ -35,6 +36,14 @@ inline Index positive_info_as_error(Index code) {
   return code > 0 ? Index{LAPILLI_ERROR_OTHER} : code;
 }
 
+/// An argument that only the complex form of a routine has, such as `rwork`.
+template <class X>
+struct ComplexOnly {
+  explicit ComplexOnly(X given) : value(given) {}
+
+  X value;
+};
+
 /// Runs a call in Lapilli or forwards it. `Abi` gives the type `Int` and the Naming `kNaming`.
 template <class Abi, Scalar T>
 struct Takeover {
@@ -51,6 +60,21 @@ struct Takeover {
     if (found == nullptr)
       next = found = find_next(name_of(Abi::kNaming, kType, kRoutine.name<T>()));
     reinterpret_cast<void (*)(Arguments...)>(found)(arguments...);
+  }
+
+  /// Like forward_to_system(), but a real routine does not get the arguments that are ComplexOnly.
+  template <const Routine& kRoutine, class... Arguments>
+  static void forward_by_type(Arguments... arguments) {
+    std::apply([](auto... kept) { forward_to_system<kRoutine>(kept...); },
+               std::tuple_cat(kept_for_type(arguments)...));
+  }
+
+  /// Forwards a call that was not taken. After one that succeeded, runs a workspace query, because
+  /// LAPACK leaves the optimal sizes at the start of the work arrays.
+  template <class System>
+  static void finish(bool taken, Int* info, const System& system, T* work, const Int* lwork) {
+    if (!taken) return system(work, lwork);
+    if (*info == 0) system(work, &kQuery);
   }
 
   /// Whether to try a call in Lapilli. Only `order` need be valid, not the other arguments.
@@ -94,6 +118,20 @@ struct Takeover {
       *info = LAPILLI_ERROR_MEMORY;
     }
     return true;
+  }
+
+ private:
+  template <class X>
+  static auto kept_for_type(X argument) {
+    return std::tuple{argument};
+  }
+  template <class X>
+  static auto kept_for_type([[maybe_unused]] ComplexOnly<X> argument) {
+    if constexpr (is_complex<T>) {
+      return std::tuple{argument.value};
+    } else {
+      return std::tuple{};
+    }
   }
 };
 

@@ -28,6 +28,11 @@ template <Scalar T>
 LAPILLI_API void solve(Context& context, MatrixView<T> a, MatrixView<T> b,
                        const SolveOptions& options = {});
 
+/// Replaces `b` with the solution.
+template <Scalar T>
+LAPILLI_API void solve_triangular(Context& context, ConstView<T> a, MatrixView<T> b,
+                                  const TriangularOptions& options = {});
+
 /// Replaces `a` with its inverse.
 template <Scalar T>
 LAPILLI_API void inv(Context& context, MatrixView<T> a, const SolveOptions& options = {});
@@ -83,6 +88,31 @@ LAPILLI_API void eigh(Context& context, MatrixView<T> a, std::span<RealOf<T>> ei
 template <Scalar T>
 LAPILLI_API void eigvalsh(Context& context, MatrixView<T> a, std::span<RealOf<T>> eigenvalues,
                           Triangle triangle = Triangle::lower, const Subset& subset = {});
+
+/// Solves A v = w B v, and replaces `a` with the eigenvectors. `b` is used as workspace.
+template <Scalar T>
+LAPILLI_API void eigh(Context& context, MatrixView<T> a, MatrixView<T> b,
+                      std::span<RealOf<T>> eigenvalues, Triangle triangle = Triangle::lower);
+
+// The next four return the number of eigenvalues. The results must have a subset's size, or for an
+// interval at least as many entries and columns as it has eigenvalues.
+
+template <Scalar T>
+LAPILLI_API Index eigh(Context& context, MatrixView<T> a, std::span<RealOf<T>> eigenvalues,
+                       MatrixView<T> eigenvectors, const EighOptions& options);
+
+template <Scalar T>
+LAPILLI_API Index eigh(Context& context, MatrixView<T> a, MatrixView<T> b,
+                       std::span<RealOf<T>> eigenvalues, MatrixView<T> eigenvectors,
+                       const EighOptions& options = {});
+
+template <Scalar T>
+LAPILLI_API Index eigvalsh(Context& context, MatrixView<T> a, std::span<RealOf<T>> eigenvalues,
+                           const EighOptions& options);
+
+template <Scalar T>
+LAPILLI_API Index eigvalsh(Context& context, MatrixView<T> a, MatrixView<T> b,
+                           std::span<RealOf<T>> eigenvalues, const EighOptions& options = {});
 
 /// With `calc_q`, replaces `a` with Q.
 template <Scalar T>

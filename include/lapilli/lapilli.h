@@ -107,6 +107,20 @@ LAPILLI_API int64_t lapilli_zposv(lapilli_context* context, char uplo, int64_t n
                                   lapilli_complex_double* a, int64_t lda, lapilli_complex_double* b,
                                   int64_t ldb);
 
+/* Solves a triangular system. */
+LAPILLI_API int64_t lapilli_strtrs(lapilli_context* context, char uplo, char trans, char diag,
+                                   int64_t n, int64_t nrhs, const float* a, int64_t lda, float* b,
+                                   int64_t ldb);
+LAPILLI_API int64_t lapilli_dtrtrs(lapilli_context* context, char uplo, char trans, char diag,
+                                   int64_t n, int64_t nrhs, const double* a, int64_t lda, double* b,
+                                   int64_t ldb);
+LAPILLI_API int64_t lapilli_ctrtrs(lapilli_context* context, char uplo, char trans, char diag,
+                                   int64_t n, int64_t nrhs, const lapilli_complex_float* a,
+                                   int64_t lda, lapilli_complex_float* b, int64_t ldb);
+LAPILLI_API int64_t lapilli_ztrtrs(lapilli_context* context, char uplo, char trans, char diag,
+                                   int64_t n, int64_t nrhs, const lapilli_complex_double* a,
+                                   int64_t lda, lapilli_complex_double* b, int64_t ldb);
+
 /* Replaces potrf's factor with that triangle of the inverse. */
 LAPILLI_API int64_t lapilli_spotri(lapilli_context* context, char uplo, int64_t n, float* a,
                                    int64_t lda);
@@ -220,6 +234,60 @@ LAPILLI_API int64_t lapilli_cheevd(lapilli_context* context, char jobz, char upl
                                    lapilli_complex_float* a, int64_t lda, float* w);
 LAPILLI_API int64_t lapilli_zheevd(lapilli_context* context, char jobz, char uplo, int64_t n,
                                    lapilli_complex_double* a, int64_t lda, double* w);
+
+/* The m eigenvalues in (vl, vu] with range = 'V', those from il to iu with 'I', or all with 'A'.
+ * With jobz = 'V' their vectors go to z. `m` is in host memory. */
+LAPILLI_API int64_t lapilli_ssyevx(lapilli_context* context, char jobz, char range, char uplo,
+                                   int64_t n, const float* a, int64_t lda, float vl, float vu,
+                                   int64_t il, int64_t iu, int64_t* m, float* w, float* z,
+                                   int64_t ldz);
+LAPILLI_API int64_t lapilli_dsyevx(lapilli_context* context, char jobz, char range, char uplo,
+                                   int64_t n, const double* a, int64_t lda, double vl, double vu,
+                                   int64_t il, int64_t iu, int64_t* m, double* w, double* z,
+                                   int64_t ldz);
+LAPILLI_API int64_t lapilli_cheevx(lapilli_context* context, char jobz, char range, char uplo,
+                                   int64_t n, const lapilli_complex_float* a, int64_t lda, float vl,
+                                   float vu, int64_t il, int64_t iu, int64_t* m, float* w,
+                                   lapilli_complex_float* z, int64_t ldz);
+LAPILLI_API int64_t lapilli_zheevx(lapilli_context* context, char jobz, char range, char uplo,
+                                   int64_t n, const lapilli_complex_double* a, int64_t lda,
+                                   double vl, double vu, int64_t il, int64_t iu, int64_t* m,
+                                   double* w, lapilli_complex_double* z, int64_t ldz);
+
+/* Like syevd, for A x = w B x (itype 1), A B x = w x (2) or B A x = w x (3). Replaces B with its
+ * Cholesky factor, and returns n + k if its leading minor of order k is not positive. */
+LAPILLI_API int64_t lapilli_ssygvd(lapilli_context* context, int64_t itype, char jobz, char uplo,
+                                   int64_t n, float* a, int64_t lda, float* b, int64_t ldb,
+                                   float* w);
+LAPILLI_API int64_t lapilli_dsygvd(lapilli_context* context, int64_t itype, char jobz, char uplo,
+                                   int64_t n, double* a, int64_t lda, double* b, int64_t ldb,
+                                   double* w);
+LAPILLI_API int64_t lapilli_chegvd(lapilli_context* context, int64_t itype, char jobz, char uplo,
+                                   int64_t n, lapilli_complex_float* a, int64_t lda,
+                                   lapilli_complex_float* b, int64_t ldb, float* w);
+LAPILLI_API int64_t lapilli_zhegvd(lapilli_context* context, int64_t itype, char jobz, char uplo,
+                                   int64_t n, lapilli_complex_double* a, int64_t lda,
+                                   lapilli_complex_double* b, int64_t ldb, double* w);
+
+/* The problems of sygvd, with the ranges of syevx. */
+LAPILLI_API int64_t lapilli_ssygvx(lapilli_context* context, int64_t itype, char jobz, char range,
+                                   char uplo, int64_t n, const float* a, int64_t lda, float* b,
+                                   int64_t ldb, float vl, float vu, int64_t il, int64_t iu,
+                                   int64_t* m, float* w, float* z, int64_t ldz);
+LAPILLI_API int64_t lapilli_dsygvx(lapilli_context* context, int64_t itype, char jobz, char range,
+                                   char uplo, int64_t n, const double* a, int64_t lda, double* b,
+                                   int64_t ldb, double vl, double vu, int64_t il, int64_t iu,
+                                   int64_t* m, double* w, double* z, int64_t ldz);
+LAPILLI_API int64_t lapilli_chegvx(lapilli_context* context, int64_t itype, char jobz, char range,
+                                   char uplo, int64_t n, const lapilli_complex_float* a,
+                                   int64_t lda, lapilli_complex_float* b, int64_t ldb, float vl,
+                                   float vu, int64_t il, int64_t iu, int64_t* m, float* w,
+                                   lapilli_complex_float* z, int64_t ldz);
+LAPILLI_API int64_t lapilli_zhegvx(lapilli_context* context, int64_t itype, char jobz, char range,
+                                   char uplo, int64_t n, const lapilli_complex_double* a,
+                                   int64_t lda, lapilli_complex_double* b, int64_t ldb, double vl,
+                                   double vu, int64_t il, int64_t iu, int64_t* m, double* w,
+                                   lapilli_complex_double* z, int64_t ldz);
 
 /* The eigenvalues of a general matrix. A call that asks for left vectors runs on the CPU. */
 LAPILLI_API int64_t lapilli_sgeev(lapilli_context* context, char jobvl, char jobvr, int64_t n,

@@ -191,10 +191,15 @@ LAPILLI_API Tensor<T> pinv(Context& context, const TensorView<T>& a,
 /// Only eigenvalues `first` to `second` - 1, counting from 0 in ascending order.
 using Subset = std::optional<std::pair<Index, Index>>;
 
+/// Only the eigenvalues w with `first` < w ≤ `second`.
+using Interval = std::optional<std::pair<double, double>>;
+
 struct EighOptions {
   /// The triangle that is read. The imaginary parts of the diagonal are taken as zero.
   Triangle triangle = Triangle::lower;
   Subset subset{};
+  /// In place of `subset`, and only for one matrix.
+  Interval interval{};
 };
 
 template <Scalar T>
@@ -212,6 +217,17 @@ LAPILLI_API EighResult<T> eigh(Context& context, const TensorView<T>& a,
 template <Scalar T>
 LAPILLI_API Tensor<RealOf<T>> eigvalsh(Context& context, const TensorView<T>& a,
                                        const EighOptions& options = {});
+
+/// The generalized problem A v = w B v for a positive definite B, whose same triangle is read. The
+/// vectors satisfy Vᴴ B V = I. Throws NotPositiveDefinite, also if B is singular to working
+/// precision. The second template parameter only keeps `{}` from being taken for `b`.
+template <Scalar T, std::same_as<T> B>
+LAPILLI_API EighResult<T> eigh(Context& context, const TensorView<T>& a, const TensorView<B>& b,
+                               const EighOptions& options = {});
+
+template <Scalar T, std::same_as<T> B>
+LAPILLI_API Tensor<RealOf<T>> eigvalsh(Context& context, const TensorView<T>& a,
+                                       const TensorView<B>& b, const EighOptions& options = {});
 
 struct TridiagonalOptions {
   /// The triangle that is read. The imaginary parts of the diagonal are taken as zero.

@@ -55,6 +55,8 @@ struct DeviceStatus {
   StatusFlag invalid_pivot;
   /// The fewest correct bits in any column, after a step of iterative refinement.
   StatusFlag correct_bits;
+  /// The first eigenvalue above each end of an interval.
+  std::array<StatusFlag, 2> first_above;
   /// The sum of the logarithms of the factor's diagonal.
   double log_diagonal = 0;
   /// A sum of hashes of the entries of vectors, for ranks to compare.

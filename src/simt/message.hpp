@@ -11,14 +11,44 @@ namespace lapilli::ops {
 /// with a tag, so the receiver polls the value itself. That takes one trip to memory, where a fence
 /// and a flag take three.
 ///
-/// A Block has `send(message, x, tag)`, and `receive(message, tag)`, which waits for it. Messages
-/// start as zeros, and no tag is zero.
+/// A Block has `send(message, x, tag)`, `try_receive(message, x, tag)`, and `pause()` to call
+/// between tries. Messages start as zeros, and no tag is zero.
 template <class X>
 struct Message {
   static constexpr int kWords = sizeof(X) / sizeof(std::uint32_t);
 
   std::uint64_t words[kWords];
 };
+
+/// A message, and the variable that receives it if it is `expected`.
+template <class X>
+struct Awaited {
+  Message<X>& message;
+  X& value;
+  bool expected;
+
+  LAPILLI_PORTABLE Awaited(Message<X>& from, X& to, bool is_sent = true)
+      : message(from), value(to), expected(is_sent) {}
+};
+
+/// Waits for several messages, in the time of one trip to memory.
+template <class Block, class... X>
+LAPILLI_PORTABLE void receive_all(const Block& block, std::uint32_t tag, Awaited<X>... each) {
+  const auto missing = [&](auto one) {
+    auto x = one.value;
+    const bool arrived = block.try_receive(one.message, x, tag);
+    if (one.expected) one.value = x;
+    return one.expected && !arrived ? 1 : 0;
+  };
+  while ((missing(each) + ...) > 0) block.pause();
+}
+
+template <class Block, class X>
+LAPILLI_PORTABLE X receive(const Block& block, Message<X>& message, std::uint32_t tag) {
+  X x{};
+  receive_all(block, tag, Awaited{message, x});
+  return x;
+}
 
 /// Two reals that travel as one atomic word, with a tag in the last bit of the first. That is half
 /// the traffic of a Message, for a finite first value that can spare the bit.

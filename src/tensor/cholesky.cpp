@@ -101,7 +101,7 @@ Tensor<T> tensor::cholesky_solve(const Invocation& call, const TensorView<T>& fa
                                  const TensorView<T>& b, Triangle triangle) {
   Routine routine = routine_on(call, factor, Form::square, b, kFactor);
   routine.require_matching_rows(1);
-  routine.bad_pivot = BadPivot::singular_factor;
+  routine.bad_pivot = BadPivot::zero_diagonal;
   routine.scales = Scales::none;
   const Input<T> given(routine, 0);
   const Input<T> rhs(routine, 1);
@@ -129,7 +129,7 @@ template <Scalar T>
 Tensor<T> tensor::cholesky_inverse(const Invocation& call, const TensorView<T>& factor,
                                    Triangle triangle) {
   Routine routine = routine_on(call, factor, Form::square, kFactor);
-  routine.bad_pivot = BadPivot::singular_factor;
+  routine.bad_pivot = BadPivot::zero_diagonal;
   routine.scales = Scales::none;
   const Input<T> given(routine, 0);
   auto result = Output<T>::replacing(routine, given);

@@ -12,6 +12,7 @@
 namespace lapilli::tensor {
 
 inline constexpr std::string_view kMatrix = "the matrix";
+inline constexpr std::string_view kSecondMatrix = "the second matrix (b)";
 inline constexpr std::string_view kFactor = "the factor";
 inline constexpr std::string_view kRightHandSide = "the right-hand side";
 inline constexpr std::string_view kDiagonal = "the diagonal";

@@ -4,7 +4,7 @@
 
 #include "dense/blas/blas.hpp"
 #include "tensor/common.hpp"
-#include "tensor/eigh_call.hpp"
+#include "tensor/eigenproblem.hpp"
 
 namespace lapilli {
 namespace {
@@ -13,31 +13,20 @@ using namespace dense;
 using namespace tensor;
 using Goal = HermitianTask::Goal;
 
-Range wanted_of(const Subset& subset, Index n) {
-  const auto [begin, end] = subset.value_or(std::pair(0, n));
-  if (begin < 0 || begin > end || end > n) {
-    throw InvalidArgument(
-        fmt::format("the subset ({}, {}) does not satisfy 0 <= lo <= hi <= {}", begin, end, n));
-  }
-  return {begin, end};
-}
-
 template <class T>
 Tensor<T> release(std::optional<Output<T>>& output) {
   return output ? output->release() : Tensor<T>{};
 }
 
-/// Runs any HermitianTask. Eigenvalues are returned in `d`, and eigenvectors or Q in `packed`.
+/// Runs a reduction to tridiagonal form. Q is returned in `packed`.
 template <Scalar T>
-HetrdResult<T> reduce(const Invocation& call, const TensorView<T>& a, Goal goal, Triangle triangle,
-                      const Subset& subset = {}) {
+HetrdResult<T> reduce(const Invocation& call, const TensorView<T>& a, Goal goal,
+                      Triangle triangle) {
   Routine routine = routine_on(call, a, Form::square);
-  HermitianCall<T> reduction(routine, triangle,
-                             {goal, wanted_of(subset, routine.arguments().front().rows)});
+  HermitianCall<T> reduction(routine, triangle, {goal, {0, routine.arguments().front().rows}});
   reduction.run();
   return {release(reduction.matrix), reduction.reals.front().release(),
-          reduction.reals.size() > 1 ? reduction.reals.back().release() : Tensor<Real<T>>{},
-          release(reduction.taus)};
+          reduction.reals.back().release(), release(reduction.taus)};
 }
 
 template <RealScalar R>
@@ -85,19 +74,6 @@ EighResult<R> solve_from_diagonals(const Invocation& call, const TensorView<R>& 
 }  // namespace
 
 template <Scalar T>
-EighResult<T> tensor::eigh(const Invocation& call, const TensorView<T>& a,
-                           const EighOptions& options) {
-  auto found = reduce(call, a, Goal::eigenpairs, options.triangle, options.subset);
-  return {std::move(found.d), std::move(found.packed)};
-}
-
-template <Scalar T>
-Tensor<RealOf<T>> tensor::eigvalsh(const Invocation& call, const TensorView<T>& a,
-                                   const EighOptions& options) {
-  return reduce(call, a, Goal::eigenvalues, options.triangle, options.subset).d;
-}
-
-template <Scalar T>
 TridiagonalResult<T> tensor::tridiagonalize(const Invocation& call, const TensorView<T>& a,
                                             const TridiagonalOptions& options) {
   auto found =
@@ -124,12 +100,24 @@ Tensor<R> tensor::eigvalsh_tridiagonal(const Invocation& call, const TensorView<
 
 template <Scalar T>
 EighResult<T> eigh(Context& context, const TensorView<T>& a, const EighOptions& options) {
-  return tensor::eigh(Invocation{context}, a, options);
+  return Eigenproblem<T>{a, {}, options, true}.solve({context});
+}
+
+template <Scalar T, std::same_as<T> B>
+EighResult<T> eigh(Context& context, const TensorView<T>& a, const TensorView<B>& b,
+                   const EighOptions& options) {
+  return Eigenproblem<T>{a, b, options, true}.solve({context});
 }
 
 template <Scalar T>
 Tensor<RealOf<T>> eigvalsh(Context& context, const TensorView<T>& a, const EighOptions& options) {
-  return tensor::eigvalsh(Invocation{context}, a, options);
+  return Eigenproblem<T>{a, {}, options, false}.solve({context}).eigenvalues;
+}
+
+template <Scalar T, std::same_as<T> B>
+Tensor<RealOf<T>> eigvalsh(Context& context, const TensorView<T>& a, const TensorView<B>& b,
+                           const EighOptions& options) {
+  return Eigenproblem<T>{a, b, options, false}.solve({context}).eigenvalues;
 }
 
 template <Scalar T>
@@ -157,8 +145,12 @@ Tensor<R> eigvalsh_tridiagonal(Context& context, const TensorView<R>& d, const T
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
 #define LAPILLI_HERMITIAN(T)                                                                \
-  LAPILLI_BOTH_FORMS(EighResult<T>, eigh, const TensorView<T>&, const EighOptions&)         \
-  LAPILLI_BOTH_FORMS(Tensor<RealOf<T>>, eigvalsh, const TensorView<T>&, const EighOptions&) \
+  template EighResult<T> eigh(Context&, const TensorView<T>&, const EighOptions&);          \
+  template EighResult<T> eigh(Context&, const TensorView<T>&, const TensorView<T>&,         \
+                              const EighOptions&);                                          \
+  template Tensor<RealOf<T>> eigvalsh(Context&, const TensorView<T>&, const EighOptions&);  \
+  template Tensor<RealOf<T>> eigvalsh(Context&, const TensorView<T>&, const TensorView<T>&, \
+                                      const EighOptions&);                                  \
   LAPILLI_BOTH_FORMS(TridiagonalResult<T>, tridiagonalize, const TensorView<T>&,            \
                      const TridiagonalOptions&)                                             \
   LAPILLI_BOTH_FORMS(HetrdResult<T>, hetrd, const TensorView<T>&, Triangle)

@@ -3,9 +3,12 @@
 #include "dense/blas/blas.hpp"
 #include "dense/blas/methods.hpp"
 #include "dense/blas/small_matrices.hpp"
+#include "dense/cholesky/driver.hpp"
 #include "dense/eigh/two_stage.hpp"
+#include "dense/lu/condition.hpp"
 #include "runtime/device_choice.hpp"
 #include "tensor/common.hpp"
+#include "tensor/generalized.hpp"
 
 namespace lapilli::tensor {
 namespace {
@@ -42,13 +45,20 @@ class DeviceTraffics {
 }  // namespace
 
 template <Scalar T>
-HermitianCall<T>::HermitianCall(Routine& routine, Triangle triangle, HermitianTask task)
+HermitianCall<T>::HermitianCall(Routine& routine, Triangle triangle, HermitianTask task,
+                                SecondMatrix second)
     : routine_(routine),
       input_(routine, 0),
+      second_(second),
       n_(input_.rows()),
       triangle_(triangle),
       task_(task),
       reversed_(task.goal == Goal::packed && triangle == Triangle::upper) {
+  if (routine.arguments().size() > 1) {
+    routine.require_matching_rows(1);
+    routine.bad_pivot = BadPivot::indefinite_second;
+    b_.emplace(routine, 1);
+  }
   const Index wanted = task.wanted.size();
   const Index reflectors = std::max<Index>(n_ - 1, 0);
   reals.push_back(Output<Real<T>>(routine, {wanted}));
@@ -65,17 +75,9 @@ void HermitianCall<T>::run() {
   const Index count = routine_.batch().count();
   if (count == 0 || n_ == 0) return;
   const ContextState& state = ContextAccess::state(routine_.context());
-  if (count == 1 && !state.automatic() && state.devices().size() > 1) {
-    return spread_over(routine_.start_call(kMaxGpus));
-  }
-  if (n_ < kMinOrderToSaveMemory) {
-    try {
-      return run_in_chunks(false);
-    } catch (const OutOfMemory&) {
-      if (routine_.started()) throw;
-      return run_in_chunks(true);
-    }
-  }
+  const bool is_large = n_ >= kMinOrderToSaveMemory;
+  const bool can_spread = !b_ || (is_large && second_.type == PencilType::usual);
+  if (can_spread && count == 1 && !state.automatic() && state.devices().size() > 1) return spread();
 
   std::optional<OutOfMemory> least;
   const auto fits = [&](const auto& way) {
@@ -88,10 +90,10 @@ void HermitianCall<T>::run() {
       return false;
     }
   };
-  routine_.may_use_cpu = false;
+  routine_.may_use_cpu = !is_large;
   if (fits([&] { run_in_chunks(false); }) || fits([&] { run_in_chunks(true); })) return;
-  if (const Call call = routine_.start_call(kMaxGpus);
-      call.devices().size() > 1 && fits([&] { spread_over(call); })) {
+  if (is_large && can_spread && (b_ || routine_.start_call(kMaxGpus).devices().size() > 1) &&
+      fits([&] { spread(); })) {
     return;
   }
   routine_.may_use_cpu = true;
@@ -99,9 +101,20 @@ void HermitianCall<T>::run() {
 }
 
 template <Scalar T>
+void HermitianCall<T>::spread() const {
+  if (!b_) return spread_over(routine_.start_call(kMaxGpus));
+  // Unless memory is short, the temporary matrices may stay on the input's GPU.
+  const ContextState& state = ContextAccess::state(routine_.context());
+  const bool is_short = state.has_cap() || !routine_.may_use_cpu;
+  solve_pencil_in_steps(routine_, triangle_, task_, second_.is_factor,
+                        is_short ? Place{} : input_.argument().place, *this);
+}
+
+template <Scalar T>
 void HermitianCall<T>::run_in_chunks(bool save_memory) {
   const double thirds = !matrix || task_.goal == Goal::packed ? 2 : task_.spectral() ? 7 : 4;
-  routine_.run(cube(n_) * thirds / 3, [&](Chunk& chunk) { work_on(chunk, save_memory); });
+  routine_.run(cube(n_) * (thirds + (b_ ? 3 : 0)) / 3,
+               [&](Chunk& chunk) { work_on(chunk, save_memory); });
 }
 
 template <Scalar T>
@@ -112,15 +125,15 @@ void HermitianCall<T>::work_on(Chunk& chunk, bool save_memory) const {
   const bool fused_is_faster = (chunk.count > 1 || n_ < w.tuning().jacobi_from) &&
                                Small<T>::takes_eigh(w, n_, chunk.count, task_.gives_matrix());
   // The fused kernel needs no workspace.
-  if (task_.spectral() && forced == 0 &&
+  if (task_.spectral() && forced == 0 && !b_ &&
       (fused_is_faster || (save_memory && Small<T>::fits_eigh(w, n_, chunk.count)))) {
     return diagonalize_small(chunk);
   }
 
-  // The adjoint of the upper triangle is the lower one.
-  const bool adjoint = triangle_ == Triangle::upper && !reversed_;
-  const Layout layout = adjoint ? Layout::row_major : Layout::col_major;
-  const ops::Reading reading{part_of(triangle_), true, adjoint, true};
+  bool extreme = false;
+  const auto pencil = b_ ? std::optional(factor_second(chunk, extreme)) : std::nullopt;
+  const ops::Reading reading = lower_triangle();
+  const Layout layout = reading.conjugate ? Layout::row_major : Layout::col_major;
   const bool all = task_.wanted.size() == n_;
   MatrixBatch<T> a;
   if (matrix && all) {
@@ -132,7 +145,18 @@ void HermitianCall<T>::work_on(Chunk& chunk, bool save_memory) const {
   a = a.storage();
   if (reversed_) reverse(w, a);
   if (taus && forced == 0 && w.kernels<T>().reduces_in_registers(a)) return pack_small(chunk, a);
-  const bool extreme = chunk.inspect_inputs();
+  extreme = chunk.inspect_inputs() || extreme;
+  HermitianTask task = task_;
+  if (pencil) {
+    task.scale = pencil->reduce(w, a, extreme);
+    // The standard problem may overflow where the given one does not.
+    w.run<T>(ops::Transfer<T>{
+        a,
+        ops::Source<T>::of(a),
+        {Part::lower, true, false, true},
+        {&w.status().non_finite.at(Routine::kOverflow), &w.status().extreme, {}, 1}});
+    extreme = chunk.inspect_inputs();
+  }
 
   const auto found = task_.spectral() && all ? reals.front().space(chunk)
                                              : chunk.take<Real<T>>(n_, std::ssize(reals));
@@ -142,13 +166,52 @@ void HermitianCall<T>::work_on(Chunk& chunk, bool save_memory) const {
                               : (save_memory && w.has_teams() && n_ >= kMinOrderToSaveMemory) ||
                                     Hermitian<T>::two_stages_are_faster(w, task_, n_, chunk.count);
   if (two_stages) {
-    Hermitian<T>::in_two_stages(w, task_, a, found, found_taus, save_memory);
+    Hermitian<T>::in_two_stages(w, task, a, found, found_taus, save_memory);
   } else {
-    Hermitian<T>::in_one_stage(w, task_, extreme, a, found, found_taus);
+    Hermitian<T>::in_one_stage(w, task, extreme, a, found, found_taus);
   }
-  const Range wanted = task_.wanted;
-  store_lists(chunk, found.take_rows(wanted.begin, wanted.size()), found_taus);
-  store_columns(chunk, {0, wanted.size()}, a.take_cols(wanted.begin, wanted.size()));
+  const MatrixBatch<Real<T>> wanted = found.take_rows(task.wanted.begin, task.wanted.size());
+  const Range cols = task.select(w, wanted);
+  if (task.interval) selected = cols;
+  const MatrixBatch<T> vectors = a.take_cols(cols.begin, cols.size());
+  if (pencil && matrix) pencil->back_transform(w, vectors);
+  Scaling<Real<T>>::apply(w, wanted, Part::all, task.scale);
+  store_lists(chunk, wanted, found_taus);
+  store_columns(chunk, {cols.begin - task.wanted.begin, cols.end - task.wanted.begin}, vectors);
+}
+
+/// How to load a matrix so that its storage has the lower triangle. The upper one is its adjoint.
+template <Scalar T>
+ops::Reading HermitianCall<T>::lower_triangle() const {
+  return {part_of(triangle_), true, triangle_ == Triangle::upper && !reversed_, true};
+}
+
+/// Loads and factors B, and sets `extreme` if its entries call for scaling.
+template <Scalar T>
+Pencil<T> HermitianCall<T>::factor_second(Chunk& chunk, bool& extreme) const {
+  if (!b_) throw std::logic_error("a standard eigenproblem has no second matrix");
+  Worker& w = chunk.w;
+  const ops::Reading reading = lower_triangle();
+  const MatrixBatch<T> l =
+      b_->working_copy(chunk, b_->distinct(chunk),
+                       reading.conjugate ? Layout::row_major : Layout::col_major, reading)
+          .storage();
+  typename Condition<T>::Verdict verdict;
+  if (!second_.is_factor) {
+    const Workspace::Frame frame(w.workspace);
+    const auto weights = Condition<T>::weights_from_diagonal(w, l.diagonal(), l.take_cols(0, 1));
+    Cholesky<T>::factor(w, l);
+    verdict = Condition<T>::estimate(w, weights, Factors<T>{Factors<T>::Method::cholesky, l});
+  }
+  extreme = chunk.inspect_inputs();
+  if (verdict) {
+    const Batch& batch = routine_.batch();
+    const Index member = chunk.first + verdict->member;
+    throw NotPositiveDefinite(
+        batch.about(member, nearly_singular_message(verdict->estimate, dtype_of<T>)), {},
+        batch.index_of(member));
+  }
+  return {second_.type, l.repeated(chunk.count)};
 }
 
 template <Scalar T>
@@ -157,6 +220,7 @@ void HermitianCall<T>::diagonalize_small(Chunk& chunk) const {
       input_.input_view(chunk, part_of(triangle_)), reals.front().own_space(chunk),
       matrix ? matrix->own_space(chunk) : MatrixBatch<T>{}, task_.wanted.begin, chunk.failures()};
   chunk.run_in_one_kernel<T>(ops::by_order(op));
+  if (task_.interval) selected = task_.select(chunk.w, op.values);
   reals.front().store(chunk, op.values);
   if (matrix) matrix->store(chunk, op.vectors);
 }
@@ -203,15 +267,19 @@ void HermitianCall<T>::spread_over(const Call& call) const {
         a, [this](Chunk& chunk, Range cols, MatrixBatch<T> to) { load_columns(chunk, cols, to); });
     routine_.throw_for_status(flow.finish(), member);
     const auto answer = Hermitian<T>::in_two_stages(flow, task_, a);
-    on(0, {.inout = {answer.reals, answer.taus}},
-       [this, answer](Chunk& chunk) { store_lists(chunk, answer.reals, answer.taus); });
-    on_blocks(answer.matrix, [this](Chunk& chunk, Range cols, MatrixBatch<T> from) {
-      store_columns(chunk, cols, from);
+    on(0, {.inout = {answer.reals, answer.taus}}, [this, answer](Chunk& chunk) {
+      if (task_.interval) selected = task_.select(chunk.w, answer.reals);
+      store_lists(chunk, answer.reals, answer.taus);
     });
+    on_blocks(answer.matrix,
+              [this, skipped = answer.skipped](Chunk& chunk, Range cols, MatrixBatch<T> from) {
+                store_columns(chunk, {skipped + cols.begin, skipped + cols.end}, from);
+              });
     routine_.throw_for_status(flow.finish(), member);
   };
   const Index count = routine_.batch().count();
   const double flops = flow.prepare(dtype_of<T>, [&] { reduce(0); });
+  if (routine_.is_dry_run) return;
   routine_.note_start();
   scheduler.run(flops * static_cast<double>(count), [&] {
     for (Index member = 0; member < count; ++member) reduce(member);

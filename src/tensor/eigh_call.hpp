@@ -4,16 +4,26 @@
 #include <vector>
 
 #include "dense/eigh/driver.hpp"
+#include "dense/eigh/pencil.hpp"
 #include "tensor/operands.hpp"
 
 namespace lapilli::tensor {
 
-/// A call that reduces Hermitian matrices to tridiagonal form, and its results.
+/// What the second argument of a generalized eigenproblem is.
+struct SecondMatrix {
+  dense::PencilType type = dense::PencilType::usual;
+  /// Whether it is B's Cholesky factor, in place of B.
+  bool is_factor = false;
+};
+
+/// A call that reduces Hermitian matrices to tridiagonal form, and its results. A routine with two
+/// arguments is a generalized eigenproblem.
 template <Scalar T>
 class HermitianCall {
  public:
   /// Allocates the results, in the order in which they are declared below.
-  HermitianCall(Routine& routine, Triangle triangle, dense::HermitianTask task);
+  HermitianCall(Routine& routine, Triangle triangle, dense::HermitianTask task,
+                SecondMatrix second = {});
 
   /// Runs the fastest method that fits in memory: each member on one device, in one stage or two,
   /// or else one member after another across all the devices.
@@ -23,10 +33,16 @@ class HermitianCall {
   std::vector<Output<Real<T>>> reals;
   std::optional<Output<T>> taus;
   std::optional<Output<T>> matrix;
+  /// After run() with an interval, the indices of its eigenvalues. Only those columns of `matrix`
+  /// are set.
+  mutable Range selected{};
 
  private:
   void run_in_chunks(bool save_memory);
   void work_on(Chunk& chunk, bool save_memory) const;
+  [[nodiscard]] ops::Reading lower_triangle() const;
+  [[nodiscard]] dense::Pencil<T> factor_second(Chunk& chunk, bool& extreme) const;
+  void spread() const;
   void diagonalize_small(Chunk& chunk) const;
   void pack_small(Chunk& chunk, MatrixBatch<T> a) const;
   void spread_over(const Call& call) const;
@@ -38,6 +54,8 @@ class HermitianCall {
 
   Routine& routine_;
   Input<T> input_;
+  std::optional<Input<T>> b_;
+  SecondMatrix second_;
   Index n_;
   Triangle triangle_;
   dense::HermitianTask task_;

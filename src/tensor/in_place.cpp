@@ -3,11 +3,34 @@
 #include "lapilli/in_place.hpp"
 
 #include "tensor/common.hpp"
+#include "tensor/eigenproblem.hpp"
 #include "tensor/views.hpp"
 
 namespace lapilli {
 
 using namespace tensor;
+
+namespace {
+
+/// Where the eigenvectors of a problem on views go.
+enum class Vectors : std::uint8_t { nowhere, over_matrix, apart };
+
+template <Scalar T>
+Index diagonalize_views(Context& context, MatrixView<T> a, std::optional<MatrixView<T>> b,
+                        std::span<RealOf<T>> values, Vectors where, MatrixView<T> vectors,
+                        const EighOptions& options) {
+  std::vector<CheckedView> arrays{{values, kValues}};
+  if (where == Vectors::apart) arrays.emplace_back(vectors, kVectors);
+  arrays.emplace_back(a, kMatrix);
+  if (b) arrays.emplace_back(*b, kSecondMatrix);
+  require_apart(arrays);
+  const Eigenproblem<T> problem{where == Vectors::nowhere ? overwritable(a) : tensor_view(a),
+                                b ? std::optional(overwritable(*b)) : std::nullopt, options,
+                                where != Vectors::nowhere};
+  return problem.solve_into(context, values, vectors);
+}
+
+}  // namespace
 
 template <Scalar T>
 std::optional<Index> lu_factor(Context& context, MatrixView<T> a, std::span<Index> pivots) {
@@ -28,6 +51,13 @@ template <Scalar T>
 void solve(Context& context, MatrixView<T> a, MatrixView<T> b, const SolveOptions& options) {
   const Invocation call = into(context, {{b, kRightHandSide}}, {{a, kMatrix}});
   solve(call, overwritable(a), tensor_view(b), options);
+}
+
+template <Scalar T>
+void solve_triangular(Context& context, ConstView<T> a, MatrixView<T> b,
+                      const TriangularOptions& options) {
+  const Invocation call = into(context, {{b, kRightHandSide}}, {{a, kMatrix}});
+  solve_triangular(call, tensor_view(a), tensor_view(b), options);
 }
 
 template <Scalar T>
@@ -107,23 +137,49 @@ void pinv(Context& context, MatrixView<T> a, MatrixView<T> result, const PinvOpt
 
 template <Scalar T>
 void eigh(Context& context, MatrixView<T> a, std::span<RealOf<T>> eigenvalues, Triangle triangle) {
-  const Invocation call = into(context, {{eigenvalues, kValues}, {a, kMatrix}});
-  eigh(call, tensor_view(a), {triangle});
+  diagonalize_views<T>(context, a, {}, eigenvalues, Vectors::over_matrix, a, {triangle});
+}
+
+template <Scalar T>
+void eigh(Context& context, MatrixView<T> a, MatrixView<T> b, std::span<RealOf<T>> eigenvalues,
+          Triangle triangle) {
+  diagonalize_views<T>(context, a, b, eigenvalues, Vectors::over_matrix, a, {triangle});
 }
 
 template <Scalar T>
 void eigh(Context& context, MatrixView<T> a, std::span<RealOf<T>> eigenvalues,
           MatrixView<T> eigenvectors, Triangle triangle, const Subset& subset) {
-  const Invocation call =
-      into(context, {{eigenvalues, kValues}, {eigenvectors, kVectors}}, {{a, kMatrix}});
-  eigh(call, tensor_view(a), {triangle, subset});
+  eigh(context, a, eigenvalues, eigenvectors, EighOptions{triangle, subset});
+}
+
+template <Scalar T>
+Index eigh(Context& context, MatrixView<T> a, std::span<RealOf<T>> eigenvalues,
+           MatrixView<T> eigenvectors, const EighOptions& options) {
+  return diagonalize_views<T>(context, a, {}, eigenvalues, Vectors::apart, eigenvectors, options);
+}
+
+template <Scalar T>
+Index eigh(Context& context, MatrixView<T> a, MatrixView<T> b, std::span<RealOf<T>> eigenvalues,
+           MatrixView<T> eigenvectors, const EighOptions& options) {
+  return diagonalize_views<T>(context, a, b, eigenvalues, Vectors::apart, eigenvectors, options);
 }
 
 template <Scalar T>
 void eigvalsh(Context& context, MatrixView<T> a, std::span<RealOf<T>> eigenvalues,
               Triangle triangle, const Subset& subset) {
-  const Invocation call = into(context, {{eigenvalues, kValues}}, {{a, kMatrix}});
-  eigvalsh(call, overwritable(a), {triangle, subset});
+  eigvalsh(context, a, eigenvalues, EighOptions{triangle, subset});
+}
+
+template <Scalar T>
+Index eigvalsh(Context& context, MatrixView<T> a, std::span<RealOf<T>> eigenvalues,
+               const EighOptions& options) {
+  return diagonalize_views<T>(context, a, {}, eigenvalues, Vectors::nowhere, {}, options);
+}
+
+template <Scalar T>
+Index eigvalsh(Context& context, MatrixView<T> a, MatrixView<T> b, std::span<RealOf<T>> eigenvalues,
+               const EighOptions& options) {
+  return diagonalize_views<T>(context, a, b, eigenvalues, Vectors::nowhere, {}, options);
 }
 
 template <Scalar T>
@@ -183,31 +239,41 @@ void eigvals(Context& context, MatrixView<T> a, std::span<ComplexOf<T>> eigenval
 }
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
-#define LAPILLI_IN_PLACE(T)                                                                       \
-  template std::optional<Index> lu_factor(Context&, MatrixView<T>, std::span<Index>);             \
-  template void lu_solve(Context&, ConstView<T>, std::span<const Index>, MatrixView<T>,           \
-                         Transpose);                                                              \
-  template void solve(Context&, MatrixView<T>, MatrixView<T>, const SolveOptions&);               \
-  template void inv(Context&, MatrixView<T>, const SolveOptions&);                                \
-  template void cholesky_inverse(Context&, MatrixView<T>, Triangle);                              \
-  template T det(Context&, MatrixView<T>);                                                        \
-  template std::pair<T, RealOf<T>> slogdet(Context&, MatrixView<T>);                              \
-  template void qr(Context&, MatrixView<T>, std::span<T>);                                        \
-  template void qr(Context&, MatrixView<T>, MatrixView<T>, MatrixView<T>);                        \
-  template Index lstsq(Context&, MatrixView<T>, ConstView<T>, MatrixView<T>,                      \
-                       std::optional<double>);                                                    \
-  template void svd(Context&, MatrixView<T>, MatrixView<T>, std::span<RealOf<T>>, MatrixView<T>); \
-  template void svdvals(Context&, MatrixView<T>, std::span<RealOf<T>>);                           \
-  template void pinv(Context&, MatrixView<T>, MatrixView<T>, const PinvOptions&);                 \
-  template void eigh(Context&, MatrixView<T>, std::span<RealOf<T>>, Triangle);                    \
-  template void eigh(Context&, MatrixView<T>, std::span<RealOf<T>>, MatrixView<T>, Triangle,      \
-                     const Subset&);                                                              \
-  template void eigvalsh(Context&, MatrixView<T>, std::span<RealOf<T>>, Triangle, const Subset&); \
-  template void tridiagonalize(Context&, MatrixView<T>, std::span<RealOf<T>>,                     \
-                               std::span<RealOf<T>>, const TridiagonalOptions&);                  \
-  template void hetrd(Context&, MatrixView<T>, std::span<RealOf<T>>, std::span<RealOf<T>>,        \
-                      std::span<T>, Triangle);                                                    \
-  template void eig(Context&, MatrixView<T>, std::span<ComplexOf<T>>, MatrixView<ComplexOf<T>>);  \
+#define LAPILLI_IN_PLACE(T)                                                                        \
+  template std::optional<Index> lu_factor(Context&, MatrixView<T>, std::span<Index>);              \
+  template void lu_solve(Context&, ConstView<T>, std::span<const Index>, MatrixView<T>,            \
+                         Transpose);                                                               \
+  template void solve(Context&, MatrixView<T>, MatrixView<T>, const SolveOptions&);                \
+  template void inv(Context&, MatrixView<T>, const SolveOptions&);                                 \
+  template void cholesky_inverse(Context&, MatrixView<T>, Triangle);                               \
+  template T det(Context&, MatrixView<T>);                                                         \
+  template std::pair<T, RealOf<T>> slogdet(Context&, MatrixView<T>);                               \
+  template void qr(Context&, MatrixView<T>, std::span<T>);                                         \
+  template void qr(Context&, MatrixView<T>, MatrixView<T>, MatrixView<T>);                         \
+  template Index lstsq(Context&, MatrixView<T>, ConstView<T>, MatrixView<T>,                       \
+                       std::optional<double>);                                                     \
+  template void svd(Context&, MatrixView<T>, MatrixView<T>, std::span<RealOf<T>>, MatrixView<T>);  \
+  template void svdvals(Context&, MatrixView<T>, std::span<RealOf<T>>);                            \
+  template void pinv(Context&, MatrixView<T>, MatrixView<T>, const PinvOptions&);                  \
+  template void eigh(Context&, MatrixView<T>, std::span<RealOf<T>>, Triangle);                     \
+  template void eigh(Context&, MatrixView<T>, std::span<RealOf<T>>, MatrixView<T>, Triangle,       \
+                     const Subset&);                                                               \
+  template void eigvalsh(Context&, MatrixView<T>, std::span<RealOf<T>>, Triangle, const Subset&);  \
+  template void eigh(Context&, MatrixView<T>, MatrixView<T>, std::span<RealOf<T>>, Triangle);      \
+  template Index eigh(Context&, MatrixView<T>, std::span<RealOf<T>>, MatrixView<T>,                \
+                      const EighOptions&);                                                         \
+  template Index eigh(Context&, MatrixView<T>, MatrixView<T>, std::span<RealOf<T>>, MatrixView<T>, \
+                      const EighOptions&);                                                         \
+  template Index eigvalsh(Context&, MatrixView<T>, std::span<RealOf<T>>, const EighOptions&);      \
+  template Index eigvalsh(Context&, MatrixView<T>, MatrixView<T>, std::span<RealOf<T>>,            \
+                          const EighOptions&);                                                     \
+  template void solve_triangular<T>(Context&, ConstView<T>, MatrixView<T>,                         \
+                                    const TriangularOptions&);                                     \
+  template void tridiagonalize(Context&, MatrixView<T>, std::span<RealOf<T>>,                      \
+                               std::span<RealOf<T>>, const TridiagonalOptions&);                   \
+  template void hetrd(Context&, MatrixView<T>, std::span<RealOf<T>>, std::span<RealOf<T>>,         \
+                      std::span<T>, Triangle);                                                     \
+  template void eig(Context&, MatrixView<T>, std::span<ComplexOf<T>>, MatrixView<ComplexOf<T>>);   \
   template void eigvals(Context&, MatrixView<T>, std::span<ComplexOf<T>>);
 #define LAPILLI_REAL_IN_PLACE(R)                                                                 \
   template void eigh_tridiagonal(Context&, std::span<const R>, std::span<const R>, std::span<R>, \

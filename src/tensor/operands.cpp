@@ -205,8 +205,9 @@ Output<T>::Output(Routine& routine, std::initializer_list<Index> tail) {
 template <class T>
 Output<T> Output<T>::replacing(Routine& routine, const Input<T>& input) {
   const std::optional<MatrixBatch<T>> own = input.expendable();
-  if (!own || routine.has_output()) return {routine, {input.rows(), input.cols()}};
   const Argument& a = input.argument();
+  if (!own || routine.has_output() || a.batch_shape != routine.batch().shape())
+    return {routine, {input.rows(), input.cols()}};
   Output output;
   output.matrices_ = *own;
   output.place_ = a.place;
@@ -234,7 +235,7 @@ MatrixBatch<T> Output<T>::space(Chunk& chunk, Layout layout) const {
 template <class T>
 void Output<T>::store_columns(Chunk& chunk, Index col, MatrixBatch<const T> from,
                               Storing storing) const {
-  if (matrices_.empty()) return;
+  if (matrices_.empty() || from.empty()) return;
   const MatrixBatch<T> target =
       matrices_.members(chunk.first, chunk.count).take_cols(col, from.cols);
   using M = Moved<T>;

@@ -2,6 +2,7 @@
 
 // The routines of lapilli/linalg.hpp, with explicit outputs and a stream-ordered form. The public
 // routines on tensors and on views are wrappers of these. A comment gives the order of the outputs.
+// Those of eigh and eigvalsh are in eigenproblem.hpp.
 
 #include "lapilli/linalg.hpp"
 #include "tensor/invocation.hpp"
@@ -51,12 +52,6 @@ Tensor<RealOf<T>> svdvals(const Invocation& call, const TensorView<T>& a,
                           const SvdOptions& options = {});
 template <Scalar T>
 Tensor<T> pinv(const Invocation& call, const TensorView<T>& a, const PinvOptions& options = {});
-/// values, vectors
-template <Scalar T>
-EighResult<T> eigh(const Invocation& call, const TensorView<T>& a, const EighOptions& options = {});
-template <Scalar T>
-Tensor<RealOf<T>> eigvalsh(const Invocation& call, const TensorView<T>& a,
-                           const EighOptions& options = {});
 /// d, e, Q
 template <Scalar T>
 TridiagonalResult<T> tridiagonalize(const Invocation& call, const TensorView<T>& a,

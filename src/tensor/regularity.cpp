@@ -38,7 +38,8 @@ PositiveCondition<T>::PositiveCondition(const ops::Source<T>& a, Index order, Pl
 }
 
 template <Scalar T>
-void PositiveCondition<T>::require_regular(const std::function<void(MatrixView<T>)>& solve) const {
+std::optional<ops::ConditionReport> PositiveCondition<T>::estimate(
+    const std::function<void(MatrixView<T>)>& solve) const {
   using Condition = dense::Condition<T>;
   const auto entries = MatrixBatch<const T>::of(col_major(entries_.data(), order_, 2));
   typename Condition::Verdict verdict;
@@ -53,7 +54,13 @@ void PositiveCondition<T>::require_regular(const std::function<void(MatrixView<T
       }
     });
   });
-  if (verdict) throw Singular(ill_conditioned_message(verdict->estimate, dtype_of<T>));
+  return verdict;
+}
+
+template <Scalar T>
+void PositiveCondition<T>::require_regular(const std::function<void(MatrixView<T>)>& solve) const {
+  if (const auto verdict = estimate(solve))
+    throw Singular(ill_conditioned_message(verdict->estimate, dtype_of<T>));
 }
 
 template class PositiveCondition<float>;

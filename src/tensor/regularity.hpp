@@ -22,7 +22,10 @@ class PositiveCondition {
   /// Copies what the check needs from the first member of `a`, in `place`, before it is factored.
   PositiveCondition(const ops::Source<T>& a, Index order, Place place);
 
-  /// `solve(b)` must replace columns on the host with A⁻¹ B. Throws Singular.
+  /// `solve(b)` must replace columns on the host with A⁻¹ B.
+  [[nodiscard]] std::optional<ops::ConditionReport> estimate(
+      const std::function<void(MatrixView<T>)>& solve) const;
+  /// Throws Singular if estimate() has a verdict.
   void require_regular(const std::function<void(MatrixView<T>)>& solve) const;
 
  private:

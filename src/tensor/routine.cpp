@@ -107,13 +107,14 @@ void throw_for(const DeviceStatus& status, const std::vector<Argument>& argument
   if (const auto found = status.pivot.get()) {
     const Index order = arguments.front().rows;
     const Index info = *found % order + 1;
-    if (bad_pivot == BadPivot::indefinite) {
-      raise(std::type_identity<NotPositiveDefinite>{}, *found / order, indefinite_message(info),
-            info);
+    if (bad_pivot >= BadPivot::indefinite) {
+      const Argument& a = arguments.at(bad_pivot == BadPivot::indefinite ? 0 : 1);
+      raise(std::type_identity<NotPositiveDefinite>{}, *found / order,
+            indefinite_message(info, a.name), info);
     }
     raise(std::type_identity<Singular>{}, *found / order,
-          bad_pivot == BadPivot::singular_factor ? singular_factor_message(info)
-                                                 : singular_matrix_message(info),
+          bad_pivot == BadPivot::zero_diagonal ? zero_diagonal_message(info, arguments.front().name)
+                                               : singular_matrix_message(info),
           info);
   }
   if (const auto member = status.unconverged.get()) {
@@ -248,6 +249,7 @@ void Routine::run_on(Call call, double flops, const Body& body) {
   const auto work = [&](Shard& shard, bool reports) {
     try {
       work_on(*this, shard, body, [&](Index next) {
+        if (is_dry_run) return false;
         started_ = true;
         if (reports && state.progress) {
           state.progress(static_cast<double>(shard.done) /

@@ -15,7 +15,12 @@
 namespace lapilli::tensor {
 
 /// What an entry in DeviceStatus::pivot means.
-enum class BadPivot : std::uint8_t { singular_matrix, singular_factor, indefinite };
+enum class BadPivot : std::uint8_t {
+  singular_matrix,
+  zero_diagonal,
+  indefinite,
+  indefinite_second
+};
 
 /// Which inputs a routine scales, and so wants reported in DeviceStatus::extreme.
 enum class Scales : std::uint8_t { none, near_range_ends, far_from_one };
@@ -104,6 +109,8 @@ class Routine {
   Scales scales = Scales::far_from_one;
   /// Whether host arrays that `auto` sent to a GPU fall back to the CPU if they do not fit there.
   bool may_use_cpu = true;
+  /// Whether to stop once the memory is allocated, and so only find out if the call would fit.
+  bool is_dry_run = false;
 
  private:
   void run_on(Call call, double flops, const Body& body);

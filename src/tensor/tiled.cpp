@@ -79,10 +79,14 @@ void in_chunks_or_by_tiles(Routine& routine, const std::function<void()>& in_chu
       if (routine.started()) throw;
     }
   }
+  member_by_member(routine, by_tiles);
+}
+
+void member_by_member(const Routine& routine, const std::function<void(Index)>& work) {
   routine.wait_for_caller();
   for (Index member = 0; member < routine.batch().count(); ++member) {
     try {
-      by_tiles(member);
+      work(member);
     } catch (const FastMathFailure& failure) {
       rethrow_for_member(routine.batch(), member, failure);
     } catch (const NotPositiveDefinite& failure) {
@@ -118,9 +122,16 @@ typename Tiled<T>::Member Tiled<T>::borrow(const Routine& routine, const Input<T
 template <Scalar T>
 void Tiled<T>::solve(Context& context, MatrixView<const T> factor, Triangle triangle,
                      const Input<T>& rhs, Index member, const Output<T>& x) {
+  solve([&](MatrixView<T> b, bool) { lapilli::cholesky_solve<T>(context, factor, b, triangle); },
+        rhs, member, x);
+}
+
+template <Scalar T>
+void Tiled<T>::solve(const std::function<void(MatrixView<T>, bool)>& substitute,
+                     const Input<T>& rhs, Index member, const Output<T>& x) {
   copy(rhs, member, Part::all, x);
   try {
-    lapilli::cholesky_solve<T>(context, factor, x.matrices()[member], triangle);
+    substitute(x.matrices()[member], false);
   } catch (const NonFinite&) {
     if (x.replaces(rhs)) throw;
     const auto memory = allocate_on_host(rhs.rows() * rhs.cols() * size_of<T>);
@@ -128,7 +139,7 @@ void Tiled<T>::solve(Context& context, MatrixView<const T> factor, Triangle tria
     copy_member(rhs, member, Part::all, b, {});
     on_host_worker([&](dense::Worker& w) {
       dense::Scaling<T>::solve_without_overflow(w, MatrixBatch<T>::of(b), [&] {
-        if (!w.is_query()) lapilli::cholesky_solve<T>(context, factor, b, triangle);
+        if (!w.is_query()) substitute(b, true);
       });
     });
     if (!std::all_of(b.data, b.data + b.rows * b.cols, is_finite<T>)) throw;

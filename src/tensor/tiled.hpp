@@ -15,6 +15,9 @@ namespace lapilli::tensor {
 void in_chunks_or_by_tiles(Routine& routine, const std::function<void()>& in_chunks,
                            const std::function<void(Index)>& by_tiles);
 
+/// Calls `work(member)` for each member, and names the member in a LinAlgError.
+void member_by_member(const Routine& routine, const std::function<void(Index)>& work);
+
 template <Scalar T>
 struct Tiled {
   /// A member as the routines on views take it, with the memory of its copy if it needed one.
@@ -31,7 +34,11 @@ struct Tiled {
   /// A member that must not be written: the input itself if its strides suit BLAS, or else a copy.
   static Member borrow(const Routine& routine, const Input<T>& input, Index member, Part part);
 
-  /// cholesky_solve for one member. If it overflows and `rhs` is kept, it is tried again scaled.
+  /// Solves for one member by `substitute(b, is_retry)`, which works in place. If that overflows
+  /// and `rhs` is kept, it is tried again scaled.
+  static void solve(const std::function<void(MatrixView<T>, bool)>& substitute, const Input<T>& rhs,
+                    Index member, const Output<T>& x);
+  /// Calls solve() with cholesky_solve.
   static void solve(Context& context, MatrixView<const T> factor, Triangle triangle,
                     const Input<T>& rhs, Index member, const Output<T>& x);
   /// Like solve() with a lower factor, but throws Singular if the check of `condition` fails.

@@ -2,7 +2,9 @@
 
 #include "dense/blas/blas.hpp"
 #include "dense/blas/scaling.hpp"
+#include "dense/cholesky/tiled_solve.hpp"
 #include "tensor/common.hpp"
+#include "tensor/tiled.hpp"
 
 namespace lapilli {
 namespace {
@@ -49,13 +51,14 @@ Tensor<T> tensor::solve_triangular(const Invocation& call, const TensorView<T>& 
                                    const TensorView<T>& b, const TriangularOptions& options) {
   Routine routine = routine_on(call, a, Form::square, b);
   routine.require_matching_rows(1);
+  routine.bad_pivot = BadPivot::zero_diagonal;
   routine.scales = Scales::near_range_ends;
   const Input<T> given(routine, 0);
   const Input<T> rhs(routine, 1);
   const Index n = given.rows();
   auto x = Output<T>::solution(routine, n, rhs.argument());
 
-  routine.run(volume(n, n, rhs.cols()) / 2, [&](Chunk& chunk) {
+  const auto body = [&](Chunk& chunk) {
     Worker& w = chunk.w;
     const MatrixBatch<const T> matrix = given.borrow(chunk, part_read(options));
     const MatrixBatch<T> solution =
@@ -69,7 +72,17 @@ Tensor<T> tensor::solve_triangular(const Invocation& call, const TensorView<T>& 
       substitute<T>(w, matrix, options, solution, false);
     }
     x.store(chunk, solution, kChecked);
-  });
+  };
+  const auto by_tiles = [&](Index member) {
+    const auto matrix = Tiled<T>::borrow(routine, given, member, part_read(options));
+    Tiled<T>::solve(
+        [&](MatrixView<T> columns, bool is_retry) {
+          solve_triangular_by_tiles<T>(call.context, matrix.view, columns, options, is_retry);
+        },
+        rhs, member, x);
+  };
+  in_chunks_or_by_tiles(
+      routine, [&] { routine.run(volume(n, n, rhs.cols()) / 2, body); }, by_tiles);
   return x.release();
 }
 

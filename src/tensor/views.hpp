@@ -48,8 +48,9 @@ std::shared_ptr<void> allocate_temporary(Context& context, Dtype dtype, Place pl
 template <Scalar T>
 struct TempMatrix {
   TempMatrix(Context& context, const CheckedView& beside, Index rows, Index cols)
-      : memory(allocate_temporary(context, dtype_of<T>, beside.region.place,
-                                  rows * cols * size_of<T>)),
+      : TempMatrix(context, beside.region.place, rows, cols) {}
+  TempMatrix(Context& context, Place place, Index rows, Index cols)
+      : memory(allocate_temporary(context, dtype_of<T>, place, rows * cols * size_of<T>)),
         view(col_major(static_cast<T*>(memory.get()), rows, cols)) {}
 
   std::shared_ptr<void> memory;

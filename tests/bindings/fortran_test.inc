@@ -38,7 +38,7 @@ contains
     type(c_ptr), intent(in) :: context
     SCALAR :: a(n, n), b(n), u(n, n), v(n, n), tau(n), w(n)
     real(real_kind) :: d(n), e(n)
-    integer(lapilli_int) :: pivots(n)
+    integer(lapilli_int) :: pivots(n), m
     character(5) :: word
 
     word = 'Lower'
@@ -76,6 +76,19 @@ contains
     a = given
     SUCCEEDS(heevd(context, 'V', 'U', n, a, n, d))
     VANISHES(d - (/2, 8/))
+    a = given
+    SUCCEEDS(heevx(context, 'V', 'V', 'L', n, a, n, d(1) + 1, d(2) + 1, none, none, m, e, v, n))
+    call expect(__LINE__, m, 1)
+    VANISHES(matmul(given, v(:, 1)) - e(1)*v(:, 1))
+    u = inverse
+    SUCCEEDS(hegvx(context, one, 'N', 'I', 'L', n, a, n, u, n, d(1), d(1), n, n, m, e, v, n))
+    VANISHES(e(1)/64 - m)
+    u = inverse
+    SUCCEEDS(hegvd(context, one, 'V', 'U', n, a, n, u, n, d))
+    VANISHES(d/(/4, 64/) - 1)
+    b = rhs
+    SUCCEEDS(trtrs(context, 'L', 'N', 'N', n, one, given, n, b, n))
+    VANISHES(b - (/1, 0/))
     a = given
 #if IS_COMPLEX
     SUCCEEDS(geev(context, 'N', 'V', n, a, n, w, u, one, v, n))

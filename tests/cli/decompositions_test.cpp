@@ -91,6 +91,24 @@ TEST_P(Decompositions, EighFindsAKnownSpectrumFromEitherTriangle) {
   }
 }
 
+TEST_P(Decompositions, EighSolvesTheGeneralizedProblem) {
+  const SmallMatrix b = twisted({3, 3, {2, -1, 0, -1, 2, -1, 0, -1, 2}});
+  put("a.npy", b * b);
+  put("b.npy", b);
+  const SmallMatrix w{3, 1, {2 - sqrt2, 2, 2 + sqrt2}};
+  run_well("eigh a.npy --b b.npy --values w.npy --vectors v.npy");
+  const SmallMatrix v = SmallMatrix::from("v.npy");
+  EXPECT_TRUE(close(b * v, v * SmallMatrix::diagonal(w.entries, 3, 3), 4 * tolerance()));
+  EXPECT_TRUE(close(v.adjoint() * b * v, SmallMatrix::identity(3), 4 * tolerance()));
+  ASSERT_TRUE(succeeded(run("eigh a.npy --b b.npy --values alone.npy")));
+  EXPECT_TRUE(close(SmallMatrix::from("alone.npy"), w, 4 * tolerance()));
+
+  put("b.npy", b * -1.0);
+  EXPECT_TRUE(failed(run("eigh a.npy --b b.npy"), 1, "(b) is not positive definite"));
+  put("b.npy", SmallMatrix::identity(2));
+  EXPECT_TRUE(failed(run("eigh a.npy --b b.npy"), 2, "must be 3 x 3"));
+}
+
 TEST_P(Decompositions, TridiagonalizeGivesFactorsOfTheMatrix) {
   for (const double scale : scales()) {
     for (const std::string option : {"", " --triangle upper --devices cpu,cpu"}) {

@@ -134,6 +134,33 @@ TEST_P(InPlace, FindsEigenvalues) {
   });
 }
 
+TEST_P(InPlace, SolvesGeneralizedProblemsAndIntervals) {
+  const Matrix<T> a = Reference<T>::random(40, 40);
+  const Matrix<T> b = Reference<T>::covariance(40);
+  for_each_form([&](Context& context) {
+    Matrix<T> given_a = a;
+    Matrix<T> given_b = b;
+    const auto whole = eigh(context, tensor_view(given_a.view()), tensor_view(given_b.view()));
+    std::vector<double> values(40);
+    expect_same(changed(a, [&](auto v) { eigh(context, v, padded(b).view(), values); }),
+                whole.eigenvectors);
+
+    const EighOptions some{
+        .interval = {{(values[9] + values[10]) / 2, (values[12] + values[13]) / 2}}};
+    const Matrix<T> vectors = changed(blank(40, 5), [&](auto v) {
+      EXPECT_EQ(eigh(context, padded(a).view(), padded(b).view(), values, v, some), 3);
+    });
+    EXPECT_NEAR(values[2], whole.eigenvalues.at({12}), 1e-9);
+    EXPECT_NEAR(std::abs(vectors(7, 2)), std::abs(whole.eigenvectors.at({7, 12})), 1e-9);
+    EXPECT_FALSE(is_finite(vectors(0, 3)));
+    expect_error<InvalidArgument>(
+        [&] {
+          eigvalsh(context, padded(a).view(), padded(b).view(), std::span(values).first(2), some);
+        },
+        "has 3 eigenvalues, but the results can hold only 2");
+  });
+}
+
 TEST(InPlaceArguments, MustFitAndNotOverlap) {
   Context context({"cpu"});
   auto a = Reference<double>::random(4, 6);

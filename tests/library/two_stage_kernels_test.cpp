@@ -7,6 +7,7 @@
 #include "dense/eigh/ops/jacobi.hpp"
 #include "dense/eigh/ops/merge.hpp"
 #include "dense/eigh/ops/panel_qr.hpp"
+#include "dense/eigh/ops/resident_chase.hpp"
 #include "dense/eigh/ops/resident_reduction.hpp"
 #include "dense/eigh/ops/small_reduction.hpp"
 #include "dense/eigh/ops/sweep_product.hpp"
@@ -53,11 +54,9 @@ struct FiberBlock {
     threads.wake_all();
   }
   template <class X>
-  [[nodiscard]] X receive(ops::Message<X>& message, std::uint32_t tag) const {
-    while (std::memcmp(tag_of(message), &tag, sizeof tag) != 0) threads.sleep();
-    X x{};
+  static bool try_receive(ops::Message<X>& message, X& x, std::uint32_t tag) {
     std::memcpy(static_cast<void*>(&x), message.words, sizeof x);
-    return x;
+    return std::memcmp(tag_of(message), &tag, sizeof tag) == 0;
   }
   template <class X>
   static std::byte* tag_of(ops::Message<X>& message) {
@@ -76,8 +75,13 @@ struct FiberBlock {
   void pause() const { threads.sleep(); }
 
   static int take_ticket(int* counter) { return (*counter)++; }
-  static void publish(int* counter, int value) { *counter = value; }
-  static void await(const int* counter, int least) { EXPECT_GE(*counter, least); }
+  void publish(int* counter, int value) const {
+    *counter = value;
+    threads.wake_all();
+  }
+  void await(const int* counter, int least) const {
+    while (*counter < least) threads.sleep();
+  }
 
   template <class Work>
   void sync_grid(int* /*arrivals*/, int /*turn*/, Work meanwhile) const {
@@ -94,12 +98,12 @@ struct FiberBlock {
   template <class Stage>
   void request(ops::Ring<Stage>& ring, int stage, const Stage* from) const {
     requests.push_back(from);
-    if (threads.rank == 0) std::memset(&ring.slots[stage % ring.kSlots], 0xff, sizeof(Stage));
+    if (warp + lane == 0) std::memset(&ring.slots[stage % ring.kSlots], 0xff, sizeof(Stage));
   }
   template <class Stage>
   void await(ops::Ring<Stage>& ring, int stage) const {
     const auto* const from = static_cast<const Stage*>(requests.at(stage));
-    if (threads.rank == 0) ring.slots[stage % ring.kSlots] = *from;
+    if (warp + lane == 0) ring.slots[stage % ring.kSlots] = *from;
     sync();
   }
   template <class Stage>
@@ -451,11 +455,35 @@ TEST(Blocks, ChaseBulges) {
 }
 
 template <Scalar T>
+void check_resident_chase(Index n, bool backwards) {
+  Chase<T> chase(n);
+  const ops::Sweeps<T> all{n, {0, n}, chase.stored.matrices()};
+  // The plain loops do the middle sweeps, so both must leave the band in the same form.
+  for (const Range cols : {Range{n - 9, n}, Range{n / 2, n - 9}, Range{0, n / 2}}) {
+    ops::ResidentChase<T> op{chase.band.matrices(), all.part(cols), nullptr};
+    std::vector<typename ops::ResidentChase<T>::Mail> mail(op.mail_count());
+    op.mail = mail.data();
+    if (cols.end == n - 9) {
+      with_cpu_kernels<T>([&](auto& cpu) { cpu.chase_bulges(op.band, op.sweeps); });
+    } else {
+      run_blocks(op, op.blocks(), op.kWarps, backwards);
+    }
+  }
+  chase.expect_reduced();
+}
+
+TEST(Blocks, ResidentChase) {
+  check_resident_chase<float>(20, false);
+  check_resident_chase<double>(133, true);
+  check_resident_chase<Complex128>(76, false);
+}
+
+template <Scalar T>
 void check_bundles(Index n, Index columns, bool backwards) {
   using Bundles = ops::Bundles<T>;
   Chase<T> chase(n);
   chase.run_on_cpu();
-  const Range cols{n - 45, n};
+  const Range cols{n - 67, n};
   Array<T> expected(n, columns, 3);
   Array<T> z = expected;
   if (n % 2 == 1) z.entries[n] = std::numeric_limits<Real<T>>::quiet_NaN();
@@ -463,23 +491,23 @@ void check_bundles(Index n, Index columns, bool backwards) {
 
   const ops::Sweeps<const T> sweeps{n, cols,
                                     chase.stored.matrices().take_cols(cols.begin, cols.size())};
-  for (Index first = 45 / Bundles::kSweeps * Bundles::kSweeps; first >= 0;
-       first -= Bundles::kSweeps) {
-    Bundles bundles{nullptr, first, n};
-    std::vector<typename Bundles::Bundle> memory(bundles.count());
-    bundles.data = memory.data();
-    for (Index index = 0; index < bundles.count(); ++index) {
-      run_team(kBand, backwards, [&](FiberThreads threads) {
-        ops::MakeBundles<T>{sweeps, bundles}(FiberBlock{threads, 1}, index);
-      });
-    }
-    run_blocks(ops::ApplyBundles<T, 2>{bundles, z.matrices()}, 1, 2, backwards);
+  const Index end = round_up(sweeps.numbers().end, Bundles::kSweeps);
+  ops::ApplyBundles<T> op{{nullptr, end, end / Bundles::kSweeps, n}, z.matrices(), nullptr, 1};
+  std::vector<typename Bundles::Bundle> memory(op.bundles.count());
+  std::vector<int> counters(op.counter_count());
+  op.bundles.data = memory.data();
+  op.counters = counters.data();
+  for (Index index = 0; index < op.bundles.count(); ++index) {
+    run_team(kBand, backwards, [&](FiberThreads threads) {
+      ops::MakeBundles<T>{sweeps, op.bundles}(FiberBlock{threads, 1}, index);
+    });
   }
+  run_blocks(op, static_cast<int>(op.blocks()), op.warps, backwards);
   EXPECT_LT(ratio<T>(z.dense() - expected.dense(), expected.dense().norm()), 1);
 }
 
 TEST(Blocks, MultiplyBySweeps) {
-  check_bundles<double>(131, 19, false);
+  check_bundles<double>(291, 19, false);
   check_bundles<Complex64>(70, 25, true);
 }
 
@@ -487,13 +515,53 @@ TEST(Blocks, BisectAlikeWithAnyLanes) {
   Array<double> diagonals(40, 2, 1);
   std::vector<Array<double>> values(2, Array<double>(4, 1, 2));
   for (Index item = 0; item < 4; ++item) {
-    ops::Bisect<double>{diagonals.matrices(), values[0].matrices(), 18}(ops::one_lane(), item);
+    ops::Bisect<double>{values[0].matrices(), diagonals.matrices(), 18}(ops::one_lane(), 0, item);
     run_team(8, false, [&](FiberThreads threads) {
-      ops::Bisect<double>{diagonals.matrices(), values[1].matrices(), 18}(
-          ops::Lanes<FiberThreads>{threads, 8}, item);
+      ops::Bisect<double>{values[1].matrices(), diagonals.matrices(), 18}(
+          ops::Lanes<FiberThreads>{threads, 8}, 0, item);
     });
   }
   EXPECT_EQ(values[0].entries, values[1].entries);
+}
+
+/// D + E, with D graded over `decades` and E small enough that every eigenvalue has all its digits.
+template <class R>
+void check_graded_counts(double decades, bool rising) {
+  constexpr int kOrder = 61;
+  std::vector<R> d(kOrder);
+  std::vector<R> e(kOrder);
+  for (int i = 0; i < kOrder; ++i)
+    d[i] = static_cast<R>(std::pow(10.0, decades * ((rising ? i : kOrder - i) / 60.0 - 0.6)));
+  for (int i = 0; i + 1 < kOrder; ++i)
+    e[i] = i % 13 == 5 ? 0 : std::sqrt(d[i]) * std::sqrt(d[i + 1]) / 3;
+  const auto exact_count = [&](long double x) {
+    long double pivot = 1;
+    int count = 0;
+    for (int i = 0; i < kOrder; ++i) {
+      pivot = d[i] - x - (i == 0 ? 0 : 1.0L * e[i - 1] * e[i - 1] / pivot);
+      count += pivot < 0 ? 1 : 0;
+    }
+    return count;
+  };
+  std::vector<R> both = d;
+  both.insert(both.end(), e.begin(), e.end());
+  const auto diagonals = MatrixBatch<R>::of(col_major(both.data(), kOrder, 2));
+  for (int index = 0; index < kOrder; ++index) {
+    R value = 0;
+    ops::Bisect<R>{MatrixBatch<R>::of(col_major(&value, 1, 1)), diagonals, index}(ops::one_lane(),
+                                                                                  0, 0);
+    const long double slack = 8 * std::numeric_limits<R>::epsilon();
+    EXPECT_LE(exact_count(value * (1 - slack)), index) << decades << " decades";
+    EXPECT_GT(exact_count(value * (1 + slack)), index) << decades << " decades";
+  }
+}
+
+TEST(Blocks, BisectionKeepsTheDigitsOfTinyEigenvalues) {
+  for (const bool rising : {false, true}) {
+    for (const double decades : {0.0, 3.0, 10.0, 24.0}) check_graded_counts<float>(decades, rising);
+    for (const double decades : {0.0, 20.0, 60.0, 180.0})
+      check_graded_counts<double>(decades, rising);
+  }
 }
 
 }  // namespace

@@ -11,7 +11,8 @@ import lapilli as lp
 from platforms import gpu_library
 
 PREFIXES = {"float32": "s", "float64": "d", "complex64": "c", "complex128": "z"}
-REAL_NAMES = {"ungqr": "orgqr", "hetrd": "sytrd", "heevd": "syevd", "heev": "syev"}
+HERMITIAN = ["trd", "ev", "evd", "evx", "evr", "gv", "gvd", "gvx"]
+REAL_NAMES = {"ungqr": "orgqr"} | {f"he{name}": f"sy{name}" for name in HERMITIAN}
 MEMORY, DEVICE, NON_FINITE, INVALID, NO_CONVERGENCE, CALLBACK = range(-1001, -1007, -1)
 
 
@@ -41,6 +42,8 @@ def call(name, *arguments):
     def converted(x):
         if isinstance(x, str):
             return ctypes.c_char(x.encode())
+        if isinstance(x, np.float32):
+            return ctypes.c_float(x)
         if isinstance(x, int | float):
             return ctypes.c_int64(x) if isinstance(x, int) else ctypes.c_double(x)
         return ctypes.c_void_p(x.ctypes.data) if isinstance(x, np.ndarray) else x

@@ -1,5 +1,6 @@
 """The programs that test_drop_in.py runs. Only the last knows of Lapilli."""
 
+import itertools
 import os
 import sys
 import zlib
@@ -56,6 +57,18 @@ def everything():
             for name in ("heev", "heevd"):
                 w, v, _ = lapack(name, a)(half, lower=lower)
                 check(v * w @ adjoint(v), a)
+            some = [{}, {"subset_by_index": (3, 9)}, {"subset_by_value": (1.5, 2)}]
+            for driver, subset in [*itertools.product(["evr", "evx"], some)]:
+                w, v = scipy.linalg.eigh(
+                    half, lower=lower, driver=driver, check_finite=False, **subset
+                )
+                assert len(w) == (7 if subset is some[1] else N) or 1.5 < w[0] < w[-1] <= 2
+                check(a @ v, v * w)
+            for driver, subset in [("gv", {}), ("gvd", {}), *(("gvx", x) for x in some)]:
+                w, v = scipy.linalg.eigh(
+                    a @ a, half, lower=lower, driver=driver, check_finite=False, **subset
+                )
+                check(a @ v, v * w)
         lu, pivots = scipy.linalg.lu_factor(g)
         check(g @ scipy.linalg.lu_solve((lu, pivots), b), b)
         check(g @ lapack("gesv", g)(g, b)[2], b)
@@ -97,6 +110,7 @@ def bad_input():
 
     singular = np.diag(np.arange(N) != 77).astype(float)
     show(*lapack("potrs", a)(singular, ones), *lapack("potri", a)(singular))
+    show(*(x for name in ("sygv", "sygvd") for x in lapack(name, a)(np.eye(N), singular)[2:]))
     show(*lapack("gesv", a)(singular, ones)[1:], *lapack("posv", a)(singular, ones)[1:])
 
 

@@ -153,6 +153,72 @@ def test_the_hermitian_routines(c, dtype, rng, uplo):
         assert_same(given.entries * w @ adjoint(given.entries), a)
 
 
+def selections(values, dtype):
+    """Each range's letter and bounds, and the indices that it selects."""
+    n, real = len(values), real_dtype(dtype).type
+    lo, hi = n // 3, n // 2 + 1
+    ends = np.r_[values[:1] - 1, (values[1:] + values[:-1]) / 2, values[-1:] + 1]
+    yield "A", (real(0), real(0), 0, 0), slice(n)
+    yield "I", (real(0), real(0), lo + 1, min(hi, n)), slice(lo, hi)
+    if n > 0:
+        yield "V", (real(ends[lo]), real(ends[hi]), 0, 0), slice(lo, hi)
+
+
+@pytest.mark.parametrize("uplo", "LU")
+@pytest.mark.parametrize("itype", [None, 1, 2, 3])
+def test_hermitian_ranges_and_pencils(c, dtype, rng, uplo, itype):
+    for n in ORDERS:
+        a, b = hermitian(rng, (n, n), dtype), positive_definite(rng, (n, n), dtype)
+        half_a, half_b = (with_nan_outside(x, uplo == "U") for x in (a, b))
+        general = {None: a, 1: np.linalg.solve(wide(b), a), 2: wide(a) @ b, 3: wide(b) @ a}[itype]
+        values = np.sort(np.linalg.eigvals(wide(general)).real)
+        w, m = np.zeros(n, real_dtype(dtype)), ctypes.c_int64(-1)
+        for (which, bounds, chosen), jobz in itertools.product(selections(values, dtype), "NV"):
+            k, given, z = len(values[chosen]), Padded(half_a), Padded(np.zeros_like(a))
+            matrices = [given, Padded(half_b)] if itype else [given]
+            arguments = jobz, which, uplo, n, *matrices, *bounds, ctypes.byref(m), w, z
+            status = (
+                c("hegvx", dtype, itype, *arguments) if itype else c("heevx", dtype, *arguments)
+            )
+            assert (status, m.value) == (0, k), last_error()
+            assert_same(w[:k], values[chosen])
+            np.testing.assert_array_equal(given.entries, half_a)
+            if jobz == "V":
+                assert_same(z.entries[:, :k] * w[:k], general @ z.entries[:, :k])
+                assert not z.entries[:, k:].any()
+        if itype:
+            v, factor = Padded(half_a), Padded(half_b)
+            assert c("hegvd", dtype, itype, "V", uplo, n, v, factor, w) == 0
+            assert_same(v.entries * w, general @ v.entries)
+            metric = np.linalg.inv(b) if itype == 3 else b
+            assert_same(adjoint(v.entries) @ metric @ v.entries, np.eye(n))
+            expected = np.linalg.cholesky(b, upper=uplo == "U")
+            assert_same(factor.entries, with_nan_outside(expected, uplo == "U"))
+
+
+def test_an_indefinite_b_gives_lapacks_info(c):
+    a, b = Padded(np.eye(3)), Padded(np.diag([1.0, -1, 1]))
+    assert c("hegvd", float, 1, "V", "L", 3, a, b, np.zeros(3)) == 3 + 2
+    np.testing.assert_array_equal(a.entries, np.eye(3))
+
+
+def test_trtrs(c, dtype, rng):
+    for n, uplo, trans, diag in itertools.product(ORDERS[1:], "LU", "NTC", "NU"):
+        a = with_nan_outside(
+            (gaussian(rng, (n, n), dtype) / n + 3 * np.eye(n)).astype(dtype), uplo == "U"
+        )
+        b = gaussian(rng, (n, 3), dtype)
+        x = Padded(b)
+        assert c("trtrs", dtype, uplo, trans, diag, n, 3, Padded(a), x) == 0
+        assert_same(
+            x.entries, lapack("trtrs", dtype)(a, b, uplo == "L", "NTC".index(trans), diag == "U")[0]
+        )
+    assert (
+        c("trtrs", float, "L", "N", "N", 2, 1, Padded(np.diag([1.0, 0])), Padded(np.ones((2, 1))))
+        == 2
+    )
+
+
 @pytest.mark.parametrize(("left", "right"), ["NN", "NV", "VN", "VV"])
 def test_geev(c, dtype, rng, left, right):
     # Balancing harms the right vectors of the first, and the left ones of its transpose.
@@ -247,6 +313,8 @@ def legal_calls(a):
         "ungqr": [3, 3, 3, m(), v()],
         "hetrd": ["L", 3, m(), v(), v(), v()],
         "heevd": ["V", "L", 3, m(), v()],
+        "hegvd": [1, "V", "L", 3, m(), Padded(np.eye(3)), v()],
+        "trtrs": ["L", "N", "N", 3, 3, m(), b()],
         "geev": ["V", "V", 3, m(), v(), v(), b(), b()],
         "gesvd": ["A", "A", 3, 3, m(), v(), b(), b()],
     }

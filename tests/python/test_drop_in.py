@@ -12,7 +12,9 @@ import pytest
 from c_library import PREFIXES, REAL_NAMES, built
 
 PROGRAM = Path(__file__).with_name("lapack_user.py")
-ROUTINES = "potrf potrs posv potri getrf gesv getrs hetrd heev heevd gesdd"
+ROUTINES = (
+    "potrf potrs posv potri getrf gesv getrs hetrd heev heevd heevx heevr hegv hegvd hegvx gesdd"
+)
 DEVICES = ["cpu,cpu", pytest.param("", id="cuda:0", marks=pytest.mark.gpu)]
 
 

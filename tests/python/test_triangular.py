@@ -56,3 +56,16 @@ def test_scipys_positional_trans_is_not_taken_for_lower():
     for trans in (1, "T"):
         with pytest.raises(TypeError, match="give trans by name"):
             lp.solve_triangular(np.eye(2), np.ones(2), trans)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.complex128])
+def test_a_matrix_larger_than_the_cap_streams(context, dtype, rng):
+    n = 1500 if context.devices == ["cpu"] else 4000
+    cap = n * n * np.dtype(dtype).itemsize // 2
+    whole = (gaussian(rng, (n, n), dtype) / (4 * n) + np.eye(n)).astype(dtype)
+    for lower, trans in itertools.product([False, True], FORMS):
+        b = any_layout(rng, gaussian(rng, (n, 5), dtype))
+        with lp.Context(context.devices, memory=cap) as capped:
+            x = lp.solve_triangular(whole, b, lower, trans)
+        assert 0 < capped.stats.peak_device_bytes <= cap
+        assert_close(FORMS[trans]((np.tril if lower else np.triu)(whole)) @ x, b, dtype, 30)

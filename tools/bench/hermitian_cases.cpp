@@ -180,7 +180,6 @@ std::vector<Row> stages(const Case& c, Context& context, Harness& harness, const
     const Distribution distribution = dense::distribution_for(n, 1);
     dense::TwoStage<T> reduction(flow, {n, distribution, {MatrixBatch<T>::of(problem.fresh())}},
                                  true);
-    z = dense::Columns<T>::take(flow, n, distribution);
     const double cube = flops_of<T>(n, n, n);
     stage("dense to band", cube * 2 / 3, [&] {
       reduction.scale();
@@ -190,8 +189,11 @@ std::vector<Row> stages(const Case& c, Context& context, Harness& harness, const
           [&] { reduction.chase_bulges(); });
     stage("bisection", flops_of<Real<T>>(n, n, 16 * size_of<Real<T>>),
           [&] { std::ignore = reduction.eigenvalues({0, n}); });
-    stage("divide and conquer", flops_of<Real<T>>(n, n, n) * 2 / 3,
-          [&] { values = reduction.eigenpairs({0, n}, z); });
+    stage("divide and conquer", flops_of<Real<T>>(n, n, n) * 2 / 3, [&] {
+      const auto pairs = reduction.eigenpairs({dense::HermitianTask::Goal::eigenpairs, {0, n}});
+      values = pairs.values;
+      z = pairs.z;
+    });
     stage("back to the band", cube, [&] { reduction.back_transform_stage2(z); });
     stage("back to the dense matrix", cube, [&] { reduction.back_transform_stage1(z); });
   };

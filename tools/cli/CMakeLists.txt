@@ -4,7 +4,7 @@ set_target_properties(lapilli_cli PROPERTIES OUTPUT_NAME lapilli)
 target_link_libraries(lapilli_cli PRIVATE lapilli lapilli_api lapilli_bench lapilli_plot
                       lapilli_verify CLI11::CLI11 nlohmann_json::nlohmann_json
                       lapilli_warnings ${CMAKE_DL_LIBS})
-lapilli_optimize_lightly(lapilli_cli -O1)
+target_compile_options(lapilli_cli PRIVATE $<$<CONFIG:Release>:-O1>)
 # These run once and are nearly all library headers, which are slow to optimise.
 set_source_files_properties(json.cpp mesh_options.cpp options.cpp PROPERTIES COMPILE_OPTIONS -O0)
 

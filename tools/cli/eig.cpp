@@ -9,14 +9,16 @@
 namespace lapilli::cli {
 namespace {
 
-io::Matrix start(Job& job, io::MatrixReader& reader, bool hermitian) {
+/// Reads A as `input`. `other_inputs` is the RAM that a second matrix takes.
+io::Matrix start(Job& job, io::MatrixReader& reader, bool hermitian, Dtype input,
+                 Bytes other_inputs = 0) {
   const io::MatrixInfo& info = reader.info();
-  const Dtype dtype = hermitian ? info.dtype : io::promote(info.dtype, Dtype::complex64);
+  const Dtype dtype = hermitian ? input : io::promote(input, Dtype::complex64);
   std::vector<Planned> planned{{job.options.values, values_info(info.rows, dtype, hermitian)}};
   if (!job.options.vectors.empty()) {
     planned.push_back({job.options.vectors, {info.rows, info.rows, dtype}});
   }
-  return start_dense(job, reader, info.dtype, planned, 0,
+  return start_dense(job, reader, input, planned, other_inputs,
                      hermitian ? MatrixPlacement::all_devices : MatrixPlacement::one_device);
 }
 
@@ -41,11 +43,43 @@ void sort_by_descending_modulus(const Tensor<Complex>& values) {
             [&](Complex x, Complex y) { return rank(x) > rank(y); });
 }
 
+/// Eigenvalues alone have no check that is much cheaper than finding them.
+Report run_generalized(Job& job) {
+  const auto reader = job.open_square();
+  const auto second = job.open_second_matrix(*reader);
+  const Dtype dtype = io::promote(reader->info().dtype, second->info().dtype);
+  const io::Matrix a = start(job, *reader, true, dtype, bytes_to_read(*second, dtype));
+  const io::Matrix b = job.read_only(*second, dtype);
+  const std::optional<Triangle> triangle = job.options.triangle;
+  require_hermitian(*reader, a, triangle);
+  require_hermitian(*second, b, triangle);
+
+  Report report{.matrix = a.info()};
+  const EighOptions options{.triangle = triangle.value_or(Triangle::lower)};
+  const auto results =
+      compute_dense(job, "decomposing", a, report, [&]<class T>(const TensorView<T>& tensor) {
+        if (job.options.vectors.empty())
+          return as_matrices(eigvalsh(job.context, tensor, as_tensor<T>(b), options));
+        const auto result = eigh(job.context, tensor, as_tensor<T>(b), options);
+        return as_matrices(result.eigenvalues, result.eigenvectors);
+      });
+  if (results.size() > 1) {
+    const PencilFit fit = pencil_fit(as_map(a, triangle), as_map(b, triangle),
+                                     as_values(results[0]), as_map(results[1]));
+    report.residual = finite_residual(fit.residual);
+    report.orthogonality = fit.orthogonality;
+    job.save(job.options.vectors, results[1], report);
+  }
+  job.save_or_show(job.options.values, "values", results[0], report);
+  return report;
+}
+
 }  // namespace
 
 Report run_eigh(Job& job) {
+  if (!job.options.b.empty()) return run_generalized(job);
   const auto reader = job.open_square();
-  const io::Matrix a = start(job, *reader, true);
+  const io::Matrix a = start(job, *reader, true, reader->info().dtype);
   require_hermitian(*reader, a, job.options.triangle);
 
   Report report{.matrix = a.info()};
@@ -63,7 +97,7 @@ Report run_eigh(Job& job) {
 Report run_eig(Job& job) {
   refuse_triangle(job.options.triangle);
   const auto reader = job.open_square();
-  const io::Matrix a = start(job, *reader, false);
+  const io::Matrix a = start(job, *reader, false, reader->info().dtype);
   require_finite(*reader, a);
 
   Report report{.matrix = a.info()};

@@ -91,6 +91,18 @@ std::unique_ptr<io::MatrixReader> Job::open_right_hand_side(const io::MatrixRead
                                   info.rows, info.cols, a.info().rows, a.path().string()));
 }
 
+std::unique_ptr<io::MatrixReader> Job::open_second_matrix(const io::MatrixReader& a) {
+  io::TableOptions table = options.tables.for_input(true);
+  table.must_be_square = true;
+  auto reader = open_input(*this, options.b, table);
+  const io::MatrixInfo& info = reader->info();
+  const Index n = a.info().rows;
+  if (info.rows == n && info.cols == n) return reader;
+  throw io::FileError(
+      options.b, fmt::format("the matrix is {} x {}, but must be {} x {} as '{}' is", info.rows,
+                             info.cols, n, n, a.path().string()));
+}
+
 void Job::print_notices(const std::string& input, const std::vector<std::string>& skipped) {
   progress.clear();
   for (const std::string& notice : skipped) {

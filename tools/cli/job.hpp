@@ -33,6 +33,8 @@ struct Job {
   std::unique_ptr<io::MatrixReader> open_square();
   /// Opens B as open() does, and refuses it unless it has as many rows as `a`.
   std::unique_ptr<io::MatrixReader> open_right_hand_side(const io::MatrixReader& a);
+  /// Opens B as open() does, and refuses it unless it has the shape of the square `a`.
+  std::unique_ptr<io::MatrixReader> open_second_matrix(const io::MatrixReader& a);
   /// Reads `reader` into `zeros`, and returns it.
   io::Matrix load(io::MatrixReader& reader, io::Matrix zeros);
   /// The matrix in `dtype`, for reading only. It is the mapped file itself where that is possible.

@@ -114,9 +114,11 @@ void add_matrix_commands(CLI::App& app, Options& options) {
   output(svd, "--vh", "the right vectors, conjugated, as rows", options.right_factor);
   add_switch(svd, "--full", "Make U and VH square", options.full);
 
+  CLI::App& eigh =
+      command("eigh", "Find the eigenvalues and vectors of a Hermitian matrix", run_eigh);
+  add_text(eigh, "--b", "FILE", "Solve A v = w B v for this positive definite B", options.b);
   for (CLI::App* eigen :
-       {&command("eigh", "Find the eigenvalues and vectors of a Hermitian matrix", run_eigh),
-        &command("eig", "Find the eigenvalues and vectors of any square matrix", run_eig)}) {
+       {&eigh, &command("eig", "Find the eigenvalues and vectors of any square matrix", run_eig)}) {
     output(*eigen, "--values", "the eigenvalues", options.values);
     output(*eigen, "--vectors", "the eigenvectors, as columns", options.vectors);
   }

@@ -84,6 +84,15 @@ double eigen_residual(const LinearMap& a, const Values& w, const LinearMap& v) {
   return ratio((a * (v * z) - v * z.times_diagonal(w, v.cols())).norm(), a.norm());
 }
 
+PencilFit pencil_fit(const LinearMap& a, const LinearMap& b, const Values& w, const LinearMap& v) {
+  if (v.empty()) return {};
+  const Probes z = Probes::for_norms(v.cols());
+  const long double largest = std::max(std::abs(w.front()), std::abs(w.back()));
+  return {ratio((a * (v * z) - b * (v * z.times_diagonal(w, v.cols()))).norm(),
+                (a.norm() + b.norm() * largest) * v.norm()),
+          ratio((z - v.adjoint() * (b * (v * z))).norm(), norm_of_identity(v.cols()))};
+}
+
 double eigenvalues_residual(const LinearMap& a, const Values& w) {
   return traces_residual(a, w, {});
 }

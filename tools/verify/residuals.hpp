@@ -50,6 +50,15 @@ double singular_values_residual(const LinearMap& a, const Values& s);
 
 /// ‖A V − V W‖ / ‖A‖, for eigenvectors of length 1.
 double eigen_residual(const LinearMap& a, const Values& w, const LinearMap& v);
+
+struct PencilFit {
+  /// ‖A V − B V W‖ / ((‖A‖ + ‖B‖ max |w|) ‖V‖)
+  double residual = 0;
+  /// ‖I − Vᴴ B V‖ / ‖I‖
+  double orthogonality = 0;
+};
+PencilFit pencil_fit(const LinearMap& a, const LinearMap& b, const Values& w, const LinearMap& v);
+
 /// The larger of |Σ w − tr A| / (√n ‖A‖) and |Σ w² − tr A²| / (2 ‖A‖²), which needs no
 /// eigenvectors. To first order, each is a lower bound on the backward error.
 double eigenvalues_residual(const LinearMap& a, const Values& w);

@@ -47,6 +47,17 @@ struct Spectra {
   /// Without `vectors`, `a` is left unchanged.
   static void heevd(Context& context, bool vectors, Triangle triangle, MatrixView<T> a,
                     std::span<RealOf<T>> values);
+  /// Replaces `b` with its Cholesky factor, and with `vectors` replaces `a` with the eigenvectors.
+  /// If B is not positive definite, the error's `info` is n plus that of the factorisation.
+  static void hegvd(Context& context, Index itype, bool vectors, Triangle triangle, MatrixView<T> a,
+                    MatrixView<T> b, std::span<RealOf<T>> values);
+  /// The next two leave `a` unchanged, and return the number of eigenvalues. `vectors` has no rows
+  /// if they are not wanted.
+  static Index heevx(Context& context, MatrixView<const T> a, const EighOptions& options,
+                     std::span<RealOf<T>> values, MatrixView<T> vectors);
+  static Index hegvx(Context& context, Index itype, MatrixView<const T> a, MatrixView<T> b,
+                     const EighOptions& options, std::span<RealOf<T>> values,
+                     MatrixView<T> vectors);
   /// `imaginary_parts` is only for a real matrix, whose conjugate pairs of eigenvectors are stored
   /// as a real and an imaginary part. `left` or `right` is not computed if it has no columns.
   static void geev(Context& context, MatrixView<T> a, std::span<T> values,

@@ -3,8 +3,10 @@
 
 #include "classic/routines.hpp"
 #include "dense/eig/host_eig.hpp"
+#include "lapilli/cholesky.hpp"
 #include "lapilli/in_place.hpp"
 #include "tensor/common.hpp"
+#include "tensor/eigenproblem.hpp"
 #include "tensor/views.hpp"
 
 namespace lapilli::classic {
@@ -100,14 +102,61 @@ void find_both_vectors(Context& context, MatrixView<T> a, std::span<ComplexOf<T>
   store_vectors<T>(context, right, found_right.view, values);
 }
 
+/// Replaces `b` with its Cholesky factor, as hegvd does first, and returns the problem that is
+/// left.
+template <Scalar T>
+Eigenproblem<T> factor_pencil(Context& context, Index itype, MatrixView<const T> a, MatrixView<T> b,
+                              const EighOptions& options, bool vectors) {
+  try {
+    cholesky(context, b, {options.triangle});
+  } catch (const NotPositiveDefinite& failure) {
+    const Index pivot = failure.info().value_or(0);
+    throw NotPositiveDefinite(indefinite_message(pivot, kSecondMatrix), b.rows + pivot);
+  }
+  return {tensor_view(a),
+          tensor_view(b),
+          options,
+          vectors,
+          {static_cast<dense::PencilType>(itype), true}};
+}
+
 }  // namespace
 
 template <Scalar T>
 void Spectra<T>::heevd(Context& context, bool vectors, Triangle triangle, MatrixView<T> a,
                        std::span<RealOf<T>> values) {
   if (vectors) return eigh(context, a, values, triangle);
-  const Invocation call = into(context, {{values, kValues}}, {{a, kMatrix}});
-  eigvalsh(call, tensor_view(a), {triangle});
+  heevx(context, a, {triangle}, values, {});
+}
+
+template <Scalar T>
+Index Spectra<T>::heevx(Context& context, MatrixView<const T> a, const EighOptions& options,
+                        std::span<RealOf<T>> values, MatrixView<T> vectors) {
+  require_apart(std::array{CheckedView(values, kValues), CheckedView(a, kMatrix)});
+  if (!options.interval)
+    require_apart(std::array{CheckedView(vectors, kVectors), CheckedView(a, kMatrix)});
+  return Eigenproblem<T>{tensor_view(a), {}, options, vectors.rows > 0}.solve_into(context, values,
+                                                                                   vectors);
+}
+
+template <Scalar T>
+void Spectra<T>::hegvd(Context& context, Index itype, bool vectors, Triangle triangle,
+                       MatrixView<T> a, MatrixView<T> b, std::span<RealOf<T>> values) {
+  require_apart(std::array{CheckedView(values, kValues), CheckedView(a, kMatrix),
+                           CheckedView(b, kSecondMatrix)});
+  factor_pencil<T>(context, itype, a, b, {triangle}, vectors).solve_into(context, values, a);
+}
+
+template <Scalar T>
+Index Spectra<T>::hegvx(Context& context, Index itype, MatrixView<const T> a, MatrixView<T> b,
+                        const EighOptions& options, std::span<RealOf<T>> values,
+                        MatrixView<T> vectors) {
+  // With an interval, the caller's array may have fewer columns than this view of it.
+  const MatrixView<T> certain = options.interval ? MatrixView<T>{} : vectors;
+  require_apart(std::array{CheckedView(values, kValues), CheckedView(certain, kVectors),
+                           CheckedView(a, kMatrix), CheckedView(b, kSecondMatrix)});
+  return factor_pencil(context, itype, a, b, options, vectors.rows > 0)
+      .solve_into(context, values, vectors);
 }
 
 template <Scalar T>

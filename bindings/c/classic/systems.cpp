@@ -86,7 +86,7 @@ void Systems<T>::getri(Context& context, MatrixView<T> lu, std::span<const Index
   Routine routine(call, dtype_of<T>,
                   list_of(Argument(tensor_view(lu), Form::square, kFactor),
                           Argument(tensor_view(swaps.data(), {n}), Form::list, kPivots)));
-  routine.bad_pivot = BadPivot::singular_factor;
+  routine.bad_pivot = BadPivot::zero_diagonal;
   const Input<T> factors(routine, 0);
   const Input<Index> rows(routine, 1);
   const Output<T> inverse(routine, {n, n});

@@ -124,20 +124,24 @@ auto eigenpairs(Result result) {
 void bind_eigen(nb::module_& module) {
   module.def(
       "eigh",
-      [](Call& call, bool upper, Subset subset) {
-        return call.run([&](Context& c, const auto& a) {
-          return eigenpairs(eigh(c, a, {triangle(upper), subset}));
+      [](Call& call, bool upper, Subset subset, Interval interval) {
+        return call.run([&]<class T>(Context& c, const TensorView<T>& a) {
+          const EighOptions options{triangle(upper), subset, interval};
+          return eigenpairs(call.count() > 1 ? eigh(c, a, call.view<T>(1), options)
+                                             : eigh(c, a, options));
         });
       },
-      nb::arg(), nb::arg(), nb::arg().none());
+      nb::arg(), nb::arg(), nb::arg().none(), nb::arg().none());
   module.def(
       "eigvalsh",
-      [](Call& call, bool upper, Subset subset) {
-        return call.run([&](Context& c, const auto& a) {
-          return tuple{eigvalsh(c, a, {triangle(upper), subset})};
+      [](Call& call, bool upper, Subset subset, Interval interval) {
+        return call.run([&]<class T>(Context& c, const TensorView<T>& a) {
+          const EighOptions options{triangle(upper), subset, interval};
+          return tuple{call.count() > 1 ? eigvalsh(c, a, call.view<T>(1), options)
+                                        : eigvalsh(c, a, options)};
         });
       },
-      nb::arg(), nb::arg(), nb::arg().none());
+      nb::arg(), nb::arg(), nb::arg().none(), nb::arg().none());
   module.def("eig", [](Call& call) {
     return call.run([](Context& c, const auto& a) { return eigenpairs(eig(c, a)); });
   });

@@ -46,9 +46,9 @@ std::string non_finite_message(std::string_view name, Index row, Index col) {
                      col + 1);
 }
 
-std::string indefinite_message(Index info) {
-  return fmt::format(
-      "the matrix is not positive definite: its leading minor of order {} is not positive", info);
+std::string indefinite_message(Index info, std::string_view name) {
+  return fmt::format("{} is not positive definite: its leading minor of order {} is not positive",
+                     name, info);
 }
 
 std::string overflow_message(Dtype dtype) {
@@ -72,8 +72,8 @@ std::string ill_conditioned_message(double condition, Dtype dtype) {
       single ? "double precision, " : "");
 }
 
-std::string singular_factor_message(Index info) {
-  return fmt::format("the factor is singular: diagonal entry {} is zero", info);
+std::string zero_diagonal_message(Index info, std::string_view name) {
+  return fmt::format("{} is singular: diagonal entry {} is zero", name, info);
 }
 
 void require_finite(const StatusFlag& flag, Index height, bool transposed, std::string_view name) {

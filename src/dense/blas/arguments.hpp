@@ -38,10 +38,10 @@ void require_square(Index rows, Index cols, std::string_view name);
 
 /// In these error messages, pass `row` and `col` counting from 0, and `info` from 1.
 std::string non_finite_message(std::string_view name, Index row, Index col);
-std::string indefinite_message(Index info);
+std::string indefinite_message(Index info, std::string_view name = "the matrix");
 std::string singular_matrix_message(Index info);
 std::string ill_conditioned_message(double condition, Dtype dtype);
-std::string singular_factor_message(Index info);
+std::string zero_diagonal_message(Index info, std::string_view name = "the factor");
 std::string overflow_message(Dtype dtype);
 
 /// Throws NonFinite if `flag`, from tasks::check_finite, holds an entry. With `transposed` the

@@ -51,6 +51,12 @@ struct Columns {
     return a;
   }
 
+  /// Keeps only the first `cols` columns.
+  void truncate(Index cols) {
+    distribution.cols = cols;
+    for (int d = 0; d < std::ssize(held); ++d) held[d].cols = distribution.held_by(d);
+  }
+
   [[nodiscard]] int owner(Range cols) const { return distribution.owner(cols.begin); }
 
   /// A view of the columns `cols`, which must all have the same owner.

@@ -17,6 +17,8 @@ ops::ScalingRule limits_of(typename Scaling<T>::Rule rule) {
       return {};
     case Rule::to_one:
       return {-kOrdinary, kOrdinary, true};
+    case Rule::towards_one:
+      return {0, 0, false, Type::min_exponent};
     case Rule::to_ordinary:
       return {-kOrdinary, kOrdinary};
     case Rule::to_safe_squares:

@@ -16,6 +16,8 @@ struct Scaling {
     always_to_one,
     /// Brings the largest entry to about 1, but only if it is far from 1.
     to_one,
+    /// Brings the largest entry towards 1, but never at the cost of the smallest entry's digits.
+    towards_one,
     /// Brings the largest entry just into the range that needs no scaling, which leaves small
     /// entries more digits.
     to_ordinary,

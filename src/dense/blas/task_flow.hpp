@@ -77,8 +77,10 @@ class TaskFlow {
     if (!to.empty()) copy(receiver, region_of(to[0], {}), sender, region_of(from[0], {}));
   }
 
-  /// Scheduler::finish, except in a workspace query. It is not for an algorithm of within().
-  DeviceStatus finish() { return is_query_ ? DeviceStatus{} : scheduler_->finish(); }
+  /// Waits until the bodies of all tasks have run. On a scheduler this returns their failures.
+  DeviceStatus finish() {
+    return is_query_ || !is_concurrent() ? DeviceStatus{} : scheduler_->finish();
+  }
 
   /// On destruction, frees what was allocated in any device's workspace during its lifetime. Tasks
   /// that reuse the memory wait for those that still use it.

@@ -90,16 +90,22 @@ void solve_panel(TaskTarget at, Tile<T> l, Tile<T> b) {
       l.read_only(), b);
 }
 
+/// What is known of a triangular matrix's diagonal. See dense::Triangular.
+enum class Diagonal : std::uint8_t { normal, unit, may_be_subnormal };
+
 /// B = A⁻¹ B, where A is a lower triangular diagonal tile in any Form. A zero on its diagonal is
 /// reported to DeviceStatus::pivot.
 template <Scalar T>
-void trsm(TaskTarget at, Factor<T> a, Tile<T> b) {
+void trsm(TaskTarget at, Factor<T> a, Diagonal diagonal, Tile<T> b) {
   at.submit(
       flops_of<T>(b.rows, b.rows, b.cols) / 2, {},
-      [form = a.form, first = a.tile.first_row](Worker& w, auto av, auto bv) {
-        w.run<T>(ops::CheckDiagonal<T>{av.diagonal(), &w.status().pivot, nullptr, first});
-        Blas<T>::vendor_trsm(w, {form.of(av), form.transposed ? Triangle::upper : Triangle::lower},
-                             bv);
+      [form = a.form, first = a.tile.first_row, diagonal](Worker& w, auto av, auto bv) {
+        const dense::Triangular<T> matrix{
+            form.of(av), form.transposed ? Triangle::upper : Triangle::lower,
+            diagonal == Diagonal::unit, diagonal == Diagonal::may_be_subnormal};
+        if (!matrix.unit_diagonal)
+          w.run<T>(ops::CheckDiagonal<T>{av.diagonal(), &w.status().pivot, nullptr, first});
+        (matrix.may_be_subnormal ? Blas<T>::trsm : Blas<T>::vendor_trsm)(w, matrix, bv);
       },
       a.tile, b);
 }

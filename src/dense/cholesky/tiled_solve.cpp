@@ -1,5 +1,8 @@
-// Tiled Cholesky solve (LAPACK's potrs): forward substitution L Y = B, and then back substitution
-// Lᴴ X = Y. As many columns of B as fit stay on the devices, and the factor streams past them.
+// Tiled triangular solves (LAPACK's trtrs), and the Cholesky solve (potrs) that is two of them:
+// forward substitution L Y = B, and then back substitution Lᴴ X = Y. As many columns of B as fit
+// stay on the devices, and the triangle streams past them.
+
+#include "dense/cholesky/tiled_solve.hpp"
 
 #include <fmt/core.h>
 
@@ -22,20 +25,29 @@ using namespace tasks;
 /// Indices into DeviceStatus::non_finite.
 enum Checked : std::uint8_t { kFactor, kRightHandSide, kSolution };
 
-/// Solves F Fᴴ X = B, where F is L or its conjugate, for the tile columns `group` of B. Each sweep
-/// reads every tile of L once, on one device.
+/// The system F X = B, Fᴴ X = B or F Fᴴ X = B, where F is a lower triangle L or its conjugate.
+struct System {
+  bool forward;
+  bool backward;
+  /// F, in terms of L.
+  Form form;
+  /// Solve for the conjugate of B, and conjugate the result.
+  bool conjugate_b;
+  Diagonal diagonal = Diagonal::normal;
+};
+
+/// Each pass reads every tile of L once, on one device.
 template <Scalar T>
 struct Substitution {
   dense::TaskFlow& flow;
   TiledMatrix<const T> l;
   TiledMatrix<T> b;
-  Form form;
-  /// Solve for the conjugate of B, and conjugate the result.
-  bool conjugate_b;
+  System system;
 
+  /// Solves for the tile columns `group` of B.
   void solve(Range group) const {
-    forward(group);
-    backward(group);
+    if (system.forward) pass(group, false);
+    if (system.backward) pass(group, true);
   }
 
  private:
@@ -47,41 +59,36 @@ struct Substitution {
     return urgent ? flow.urgent(device) : flow.bulk(device);
   }
 
-  void forward(Range group) const {
-    for (Index k = 0; k < tiles(); ++k) {
-      for (Index i = k; i < tiles(); ++i) {
-        const TaskTarget at = target(i, i <= k + 1);
-        if (group.begin == 0) {
-          check_finite(at, l(i, k), i == k ? Part::lower : Part::all, order(), kFactor);
-        }
+  void pass(Range group, bool backward) const {
+    const bool is_first = !backward || !system.forward;
+    const bool is_last = backward || !system.backward;
+    const Form form = backward ? system.form.adjoint() : system.form;
+    const Part triangle = system.diagonal == Diagonal::unit ? Part::strictly_lower : Part::lower;
+    const auto row_at = [&](Index turn) { return backward ? tiles() - 1 - turn : turn; };
+    for (Index step = 0; step < tiles(); ++step) {
+      const Index k = row_at(step);
+      for (Index turn = step; turn < tiles(); ++turn) {
+        const Index i = row_at(turn);
+        const TaskTarget at = target(i, turn <= step + 1);
+        const Tile<const T> tile = l(std::max(i, k), std::min(i, k));
+        if (is_first && group.begin == 0)
+          check_finite(at, tile, i == k ? triangle : Part::all, order(), kFactor);
         for (Index j = group.begin; j < group.end; ++j) {
-          if (k == 0) check_finite(at, b(i, j), Part::all, order(), kRightHandSide);
-          if (k == 0 && conjugate_b) tasks::conjugate(at, b(i, j));
+          if (is_first && step == 0) {
+            check_finite(at, b(i, j), Part::all, order(), kRightHandSide);
+            if (system.conjugate_b) tasks::conjugate(at, b(i, j));
+          }
           if (i == k) {
-            trsm(at, as(form, l(k, k)), b(k, j));
+            trsm(at, as(form, tile), system.diagonal, b(k, j));
           } else {
-            gemm(at, as(form, l(i, k)), as(kPlain, b(k, j)), b(i, j));
+            gemm(at, as(form, tile), as(kPlain, b(k, j)), b(i, j));
           }
         }
       }
-    }
-  }
-
-  void backward(Range group) const {
-    for (Index k = tiles() - 1; k >= 0; --k) {
-      for (Index i = k; i >= 0; --i) {
-        const TaskTarget at = target(i, i >= k - 1);
-        for (Index j = group.begin; j < group.end; ++j) {
-          if (i == k) {
-            trsm(at, as(form.adjoint(), l(k, k)), b(k, j));
-          } else {
-            gemm(at, as(form.adjoint(), l(k, i)), as(kPlain, b(k, j)), b(i, j));
-          }
-        }
-      }
-      for (Index j = group.begin; j < group.end; ++j) {
-        check_finite(target(k, k == 0), b(k, j), Part::all, order(), kSolution);
-        if (conjugate_b) tasks::conjugate(target(k, k == 0), b(k, j));
+      const TaskTarget at = target(k, step == tiles() - 1);
+      for (Index j = group.begin; is_last && j < group.end; ++j) {
+        check_finite(at, b(k, j), Part::all, order(), kSolution);
+        if (system.conjugate_b) tasks::conjugate(at, b(k, j));
       }
     }
   }
@@ -152,30 +159,25 @@ SolvePlan make_plan(const ContextState& context, std::span<Device* const> device
   return plan;
 }
 
-}  // namespace
-
+/// L is `triangle` of `factor`, transposed if that is the upper one.
 template <Scalar T>
-void cholesky_solve(Context& context, ConstView<T> factor, MatrixView<T> b, Triangle triangle) {
-  const Array<const T> input = checked(factor, "the factor");
+void substitute_by_tiles(Context& context, ConstView<T> factor, std::string_view name,
+                         Triangle triangle, const System& system, MatrixView<T> b) {
+  const Array<const T> input = checked(factor, name);
   const Array<T> rhs = checked(b, "the right-hand side");
-  require_square(factor.rows, factor.cols, "the factor");
+  require_square(factor.rows, factor.cols, name);
   const Index n = factor.rows;
   if (b.rows != n) {
     throw InvalidArgument(
-        fmt::format("the right-hand side has {} rows, but the factor has {}", b.rows, n));
+        fmt::format("the right-hand side has {} rows, but {} has {}", b.rows, name, n));
   }
   if (n == 0 || b.cols == 0) return;
   if (overlap(input.region(), rhs.region())) {
-    throw InvalidArgument("the right-hand side shares memory with the factor");
+    throw InvalidArgument(fmt::format("the right-hand side shares memory with {}", name));
   }
 
-  // With L = Uᵀ, an upper factor gives A = conj(L) conj(L)ᴴ. BLAS can read L conjugated exactly
-  // when its layout is not B's; where that is not the form needed, conjugate the whole system.
   const bool upper = triangle == Triangle::upper;
   const Array<const T> lower = upper ? input.transposed() : input;
-  const Form form{.conjugated = lower.view.layout != b.layout};
-  const bool conjugate_b = is_complex<T> && form.conjugated != upper;
-
   const Call call(context, dtype_of<T>, {lower.place, rhs.place}, gpus_for_tiled_solve(n, b.cols));
   const SolvePlan plan =
       make_plan(call.state(), call.devices(), lower.region(), rhs.region(), b.cols, dtype_of<T>);
@@ -186,27 +188,65 @@ void cholesky_solve(Context& context, ConstView<T> factor, MatrixView<T> b, Tria
       scheduler.attach(lower.view, lower.place, plan.rows, plan.rows, Part::lower,
                        plan.factor_slots),
       scheduler.attach(rhs.view, rhs.place, plan.rows, plan.rhs_cols, Part::all, plan.rhs_slots),
-      form, conjugate_b};
-  const DeviceStatus status = scheduler.run(flops_of<T>(n, n, b.cols), [&] {
+      system};
+  const double flops = flops_of<T>(n, n, b.cols) / (system.forward && system.backward ? 1 : 2);
+  const DeviceStatus status = scheduler.run(flops, [&] {
     const Index cols = plan.rhs_cols.count();
     for (Index j = 0; j < cols; j += plan.group) {
       substitution.solve({j, std::min(cols, j + plan.group)});
     }
   });
 
-  require_finite(status.non_finite[kFactor], n, upper, "the factor");
+  require_finite(status.non_finite[kFactor], n, upper, name);
   require_finite(status.non_finite[kRightHandSide], n, false, "the right-hand side");
   if (const auto pivot = status.pivot.get()) {
-    throw Singular(singular_factor_message(*pivot + 1), *pivot + 1);
+    throw Singular(zero_diagonal_message(*pivot + 1, name), *pivot + 1);
   }
   if (status.non_finite[kSolution].get()) {
     throw NonFinite(fmt::format("the solution overflows {}", name_of(dtype_of<T>)));
   }
 }
 
-template void cholesky_solve(Context&, ConstView<float>, MatrixView<float>, Triangle);
-template void cholesky_solve(Context&, ConstView<double>, MatrixView<double>, Triangle);
-template void cholesky_solve(Context&, ConstView<Complex64>, MatrixView<Complex64>, Triangle);
-template void cholesky_solve(Context&, ConstView<Complex128>, MatrixView<Complex128>, Triangle);
+/// BLAS can read L conjugated exactly when its layout is not B's, and likewise Lᵀ.
+template <Scalar T>
+bool can_conjugate(ConstView<T> factor, bool transposed, MatrixView<T> b) {
+  return (factor.layout != b.layout) != transposed;
+}
+
+}  // namespace
+
+template <Scalar T>
+void cholesky_solve(Context& context, ConstView<T> factor, MatrixView<T> b, Triangle triangle) {
+  // With L = Uᵀ, an upper factor gives A = conj(L) conj(L)ᴴ. Where BLAS cannot read that form, the
+  // whole system is conjugated.
+  const bool upper = triangle == Triangle::upper;
+  const Form form{.conjugated = can_conjugate(factor, upper, b)};
+  substitute_by_tiles(context, factor, "the factor", triangle,
+                      {true, true, form, is_complex<T> && form.conjugated != upper}, b);
+}
+
+template <Scalar T>
+void dense::solve_triangular_by_tiles(Context& context, ConstView<T> a, MatrixView<T> b,
+                                      const TriangularOptions& options, bool may_be_subnormal) {
+  const bool transposed = options.transpose != Transpose::none;
+  const bool backward = transposed != (options.triangle == Triangle::upper);
+  const bool conjugated = is_complex<T> && options.transpose == Transpose::adjoint;
+  const bool in_blas = conjugated && can_conjugate(a, transposed, b);
+  const Diagonal diagonal = options.unit_diagonal ? Diagonal::unit
+                            : may_be_subnormal    ? Diagonal::may_be_subnormal
+                                                  : Diagonal::normal;
+  substitute_by_tiles(
+      context, a, "the matrix", options.triangle,
+      {!backward, backward, {.conjugated = in_blas != backward}, conjugated && !in_blas, diagonal},
+      b);
+}
+
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define LAPILLI_TILED_SOLVES(T)                                                         \
+  template void cholesky_solve(Context&, ConstView<T>, MatrixView<T>, Triangle);        \
+  template void dense::solve_triangular_by_tiles(Context&, ConstView<T>, MatrixView<T>, \
+                                                 const TriangularOptions&, bool);
+// NOLINTEND(bugprone-macro-parentheses)
+LAPILLI_FOR_EACH_SCALAR(LAPILLI_TILED_SOLVES)
 
 }  // namespace lapilli

@@ -73,12 +73,14 @@ void form_q_unblocked(Worker& w, MatrixBatch<T> a, MatrixBatch<const T> taus) {
   Qr<T>::form(w, reflectors, taus, a.block(1, 1, m, m));
 }
 
-/// Finds at least the `wanted` eigenvalues from the lower triangles, without the two-stage
-/// reduction. With `vectors`, their eigenvectors overwrite those columns of `a`.
+/// Finds at least the wanted eigenvalues from the lower triangles, without the two-stage reduction.
+/// Any eigenvectors overwrite their columns of `a`, which has been divided by 2^`scale`.
 template <Scalar T>
-void diagonalize(Worker& w, MatrixBatch<T> a, MatrixBatch<Real<T>> values, Range wanted,
-                 bool vectors) {
+void diagonalize(Worker& w, MatrixBatch<T> a, MatrixBatch<Real<T>> values,
+                 const HermitianTask& task, Exponents scale = {}) {
   using R = Real<T>;
+  const Range wanted = task.wanted;
+  const bool vectors = task.gives_matrix();
   const Workspace::Frame frame(w.workspace);
   const Index n = a.rows;
   StatusFlag* const failure = &w.status().unconverged;
@@ -89,23 +91,26 @@ void diagonalize(Worker& w, MatrixBatch<T> a, MatrixBatch<Real<T>> values, Range
   if ((a.count > 1 || n <= kLargestIterated) && Small<T>::takes_eigh(w, n, a.count, vectors)) {
     return Small<T>::eigh(w, a, values, vectors);
   }
-  if (leaves_to_lapack(w, n)) return w.kernels<T>().heevd(a, values, vectors);
+  if (leaves_to_lapack(w, n) && !(vectors && task.interval) && 2 * wanted.size() > n)
+    return w.kernels<T>().heevd(a, values, vectors);
   const auto diagonals = w.workspace.take<R>(n, 2, a.count);
   const auto taus = w.workspace.take<T>(n - 1, 1, a.count);
   hetrd(w, a, diagonals, taus);
   if (!vectors) {
     return w.kernels<T>().bisect(
-        {diagonals, values.take_rows(wanted.begin, wanted.size()), wanted.begin});
+        {values.take_rows(wanted.begin, wanted.size()), diagonals, wanted.begin});
   }
 
   const BlockReflectors<T> q(w, a, taus);
-  const MatrixBatch<T> z = a.take_cols(wanted.begin, wanted.size());
+  MatrixBatch<T> z;
   {
     const Workspace::Frame for_solver(w.workspace);
-    const DivideAndConquer<R> solver(w.workspace, diagonals, 2);
+    const DivideAndConquer<R> solver(w.workspace, diagonals, wanted.size(), 2);
     solver.solve(w);
     Blas<R>::copy(w, values, solver.values());
-    solver.template form_vectors_in<T>(w, wanted.begin, z);
+    const Range selected = task.select(w, values, scale);
+    z = a.take_cols(selected.begin, selected.size());
+    solver.template form_vectors_in<T>(w, selected.begin, z);
   }
   q.apply(w, z);
 }
@@ -131,12 +136,10 @@ typename Hermitian<T>::Answer Hermitian<T>::in_two_stages(TaskFlow& flow, const 
       return {diagonals, taus, matrix};
     }
     default: {
-      const auto z =
-          Columns<T>::take(flow, a.rows, distribution_for(task.wanted.size(), flow.device_count()));
-      const MatrixBatch<R> values = reduction.eigenpairs(task.wanted, z);
+      const auto [values, z, skipped] = reduction.eigenpairs(task);
       reduction.back_transform_stage2(z);
       reduction.back_transform_stage1(z);
-      return {values, {}, z};
+      return {values, {}, z, skipped};
     }
   }
 }
@@ -157,8 +160,8 @@ void Hermitian<T>::in_two_stages(Worker& w, const HermitianTask& task, MatrixBat
       const Answer answer = in_two_stages(flow, task, {a.rows, distribution_for(a.rows, 1), {own}});
       keep(reals.members(i, 1).take_rows(wanted.begin, wanted.size()), answer.reals);
       if (task.goal == Goal::packed) keep(taus.members(i, 1), answer.taus);
-      if (task.gives_matrix())
-        keep(own.take_cols(wanted.begin, wanted.size()), answer.matrix.held.front());
+      for (const MatrixBatch<T>& z : answer.matrix.held)
+        keep(own.take_cols(wanted.begin + answer.skipped, z.cols), z);
     });
   }
 }
@@ -171,7 +174,7 @@ void Hermitian<T>::in_one_stage(Worker& w, const HermitianTask& task, bool needs
   const Exponents scale =
       S::remove(w, needs_scaling, a, Part::lower, S::Each::member, S::Rule::to_ordinary);
   if (task.spectral()) {
-    diagonalize(w, a, reals, task.wanted, task.gives_matrix());
+    diagonalize(w, a, reals, task, scale);
   } else {
     if (task.goal != Goal::packed) taus = w.workspace.take<T>(a.rows - 1, 1, a.count);
     hetrd(w, a, reals, taus);
@@ -201,7 +204,7 @@ template <Scalar T>
 void Hermitian<T>::eigh(Worker& w, MatrixBatch<T> a, MatrixBatch<R> values) {
   const HermitianTask task{Goal::eigenpairs, {0, a.rows}};
   if (two_stages_are_faster(w, task, a.rows, a.count)) return in_two_stages(w, task, a, values, {});
-  diagonalize(w, a, values, task.wanted, true);
+  diagonalize(w, a, values, task);
 }
 
 template <class R>
@@ -213,7 +216,7 @@ void solve_tridiagonal(Worker& w, MatrixBatch<R> diagonals, Range wanted, Matrix
   const Exponents scale =
       S::remove(w, true, diagonals, Part::all, S::Each::member, S::Rule::to_ordinary);
   if (vectors.empty()) {
-    w.kernels<R>().bisect(ops::Bisect<R>{diagonals, values, wanted.begin});
+    w.kernels<R>().bisect(ops::Bisect<R>{values, diagonals, wanted.begin});
   } else if (n <= w.tuning().team_eigh.alone || Small<R>::takes_eigh(w, n, diagonals.count, true)) {
     const auto dense = w.workspace.take<R>(n, n, diagonals.count);
     const auto all = w.workspace.take<R>(n, 1, diagonals.count);
@@ -223,7 +226,7 @@ void solve_tridiagonal(Worker& w, MatrixBatch<R> diagonals, Range wanted, Matrix
     Blas<R>::copy(w, values, all.take_rows(wanted.begin, wanted.size()));
     Blas<R>::copy(w, vectors, dense.take_cols(wanted.begin, wanted.size()));
   } else {
-    const DivideAndConquer<R> solver(w.workspace, diagonals);
+    const DivideAndConquer<R> solver(w.workspace, diagonals, wanted.size());
     solver.solve(w);
     Blas<R>::copy(w, values, solver.values().take_rows(wanted.begin, wanted.size()));
     solver.form_vectors(w, wanted.begin, vectors);

@@ -3,21 +3,9 @@
 // The drivers for Hermitian and tridiagonal matrices, with a one-stage or two-stage reduction.
 
 #include "dense/blas/columns.hpp"
+#include "dense/eigh/task.hpp"
 
 namespace lapilli::dense {
-
-struct HermitianTask {
-  enum class Goal : std::uint8_t { eigenvalues, eigenpairs, diagonals, diagonals_and_q, packed };
-
-  Goal goal;
-  /// The indices of the wanted eigenvalues, or all columns if the goal is only the reduction.
-  Range wanted;
-
-  [[nodiscard]] bool spectral() const { return goal <= Goal::eigenpairs; }
-  [[nodiscard]] bool gives_matrix() const {
-    return goal != Goal::eigenvalues && goal != Goal::diagonals;
-  }
-};
 
 template <Scalar T>
 struct Hermitian {
@@ -29,6 +17,8 @@ struct Hermitian {
     MatrixBatch<T> taus{};
     /// The wanted eigenvectors, Q, or hetrd's packed output with zeros above the diagonal.
     Columns<T> matrix{};
+    /// How many of the wanted eigenvectors come before those, and were skipped.
+    Index skipped = 0;
   };
 
   /// `a` holds both triangles, is distributed by distribution_for(), and is destroyed. The answer

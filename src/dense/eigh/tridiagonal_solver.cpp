@@ -17,10 +17,17 @@ using ops::TreeLevel;
 /// A leaf's QR iteration is one chain of rotations, whose length grows as the square of its order.
 constexpr Index kLargestLeaf = 8;
 
+/// The compact form takes more launches, and below this order the products that it saves take less.
+constexpr Index kMinCompactOrder = 3072;
+
 TreeLevel root_for(Index order, Index members) {
   const auto least = static_cast<std::uint64_t>(std::max<Index>(ceil_div(order, kLargestLeaf), 2));
   const auto leaves = static_cast<Index>(std::bit_ceil(least));
   return {order, leaves, leaves, members};
+}
+
+int depth_of(TreeLevel level) {
+  return std::countr_zero(static_cast<std::uint64_t>(level.nodes_per_member()));
 }
 
 /// The leading dimension is even, as the fastest GEMM kernels require.
@@ -62,37 +69,50 @@ std::vector<NodeGroup> groups_of(TreeLevel level) {
 
 template <class R>
 DivideAndConquer<R>::DivideAndConquer(Workspace& workspace, MatrixBatch<const R> diagonals,
-                                      Index slices)
+                                      Index wanted, Index slices)
     : diagonals_(diagonals),
       slices_(slices),
+      is_compact_(diagonals.count == 1 && diagonals.rows >= kMinCompactOrder &&
+                  8 * wanted <= diagonals.rows),
       root_(root_for(diagonals.rows, diagonals.count)),
       values_(workspace.take<R>(diagonals.rows, 1, diagonals.count)) {
+  const TreeLevel leaves = root_.with_span(1);
+  if (is_compact_) {
+    leaf_vectors_ = workspace.take<R>(leaves.largest(), leaves.largest(), leaves.nodes());
+    for (R*& buffer : buffers_)
+      buffer = workspace.take<R>(2, leaves.largest(), leaves.nodes()).data;
+  }
   TreeLevel level = root_.below();
-  for (std::size_t i = 0; i < buffers_.size() && level.span > 0; ++i, level = level.below()) {
+  for (std::size_t i = 0; !is_compact_ && i < buffers_.size() && level.span > 0;
+       ++i, level = level.below()) {
     buffers_.at(i) = workspace.take<R>(ld_of(level) * level.largest(), 1, level.nodes()).data;
   }
   const auto take = [&]<class... X>(X*&... lists) {
     ((lists = workspace.take<X>(root_.order * root_.members, 1, 1).data), ...);
   };
-  ops::Merges<R>& m = lists_;
-  take(m.summaries, m.sorted, m.sorted_rows, m.rotations, m.slot_of_row, m.slot_of_column, m.poles,
-       m.roots, m.inverse_norms);
-  m.couplings = diagonals.take_cols(1, 1);
-  m.values = values_.data;
+  lists_.resize(is_compact_ ? depth_of(leaves) : 1);
+  for (ops::Merges<R>& m : lists_) {
+    take(m.summaries, m.sorted, m.sorted_rows, m.rotations, m.slot_of_row, m.slot_of_column,
+         m.poles, m.roots, m.inverse_norms);
+    m.couplings = diagonals.take_cols(1, 1);
+    m.values = values_.data;
+  }
   end_ = reinterpret_cast<R*>(workspace.take(0));
 }
 
 template <class R>
 MatrixBatch<R> DivideAndConquer<R>::vectors_of(TreeLevel level) const {
-  const int depth = std::countr_zero(static_cast<std::uint64_t>(level.nodes_per_member()));
+  if (is_compact_ && level.span == 1) return leaf_vectors_;
   const Index size = level.largest();
-  return MatrixBatch<R>::of(col_major(buffers_.at((depth - 1) % 2), size, size, ld_of(level)),
-                            level.nodes(), ld_of(level) * size);
+  const Index ld = is_compact_ ? 2 : ld_of(level);
+  return MatrixBatch<R>::of(
+      col_major(buffers_.at((depth_of(level) - 1) % 2), std::min(ld, size), size, ld),
+      level.nodes(), ld * size);
 }
 
 template <class R>
 ops::Merges<R> DivideAndConquer<R>::merges_of(TreeLevel level) const {
-  ops::Merges<R> m = lists_;
+  ops::Merges<R> m = lists_.at(is_compact_ ? depth_of(level) : 0);
   m.level = level;
   m.halves = vectors_of(level.below());
   return m;
@@ -130,36 +150,82 @@ void DivideAndConquer<R>::solve(Worker& w) const {
 
 template <class R>
 void DivideAndConquer<R>::form_vectors(Worker& w, Index first, MatrixBatch<R> vectors) const {
-  multiply(w, root_, first, vectors);
+  is_compact_ ? expand(w, first, vectors) : multiply(w, root_, first, vectors);
 }
 
-/// Sets `vectors` to each node's eigenvectors diag(Q₁, Q₂) U, from index `first` on. U is formed a
-/// block of columns at a time.
 template <class R>
-void DivideAndConquer<R>::multiply(Worker& w, TreeLevel level, Index first,
-                                   MatrixBatch<R> vectors) const {
+template <class Use>
+void DivideAndConquer<R>::for_each_slice(Worker& w, TreeLevel level, Index first, Index count,
+                                         const Use& use) const {
   const ops::Merges<R> m = merges_of(level);
-  const Index width = std::clamp<Index>(round_up(root_.order / slices_ + 1, 128), 256, 4096);
-  for (Index col = 0; col < vectors.cols; col += width) {
+  const Index width =
+      std::clamp<Index>(round_up(root_.order / slices_ + 1, 128), 256, is_compact_ ? 1024 : 4096);
+  for (Index col = 0; col < count; col += width) {
     const Workspace::Frame frame(w.workspace);
-    const Index cols = std::min(width, vectors.cols - col);
+    const Index cols = std::min(width, count - col);
     const auto u =
         w.workspace.take<R>(level.largest(), round_up(cols, 2), level.nodes(), Layout::row_major)
             .take_cols(0, cols);
     w.run<R>(ops::FormVectors<R>{u, m, first + col});
     w.run<R>(ops::UndoRotations<R>{u.take_rows(0, 1), m, first + col, u});
+    use(u, col);
+  }
+}
+
+/// Sets `vectors` to each node's eigenvectors diag(Q₁, Q₂) U, from index `first` on, or in compact
+/// form to their first and last rows.
+template <class R>
+void DivideAndConquer<R>::multiply(Worker& w, TreeLevel level, Index first,
+                                   MatrixBatch<R> vectors) const {
+  const MatrixBatch<R> halves = vectors_of(level.below());
+  for_each_slice(w, level, first, vectors.cols, [&](MatrixBatch<R> u, Index col) {
     for (const NodeGroup group : groups_of(level)) {
-      const Index own = std::clamp<Index>(level.rows(group.first).size() - first - col, 0, cols);
+      const Index own = std::clamp<Index>(level.rows(group.first).size() - first - col, 0, u.cols);
       Index row = 0;
-      for (const NodeGroup half : {group.halves(0), group.halves(1)}) {
+      for (const Index side : {0, 1}) {
+        const NodeGroup half = group.halves(side);
         const Index size = level.below().rows(half.first).size();
-        Blas<R>::gemm(w, 1, half.of(m.halves).block(0, 0, size, size),
+        const Index height = is_compact_ ? 1 : size;
+        const Index top = side * (std::min(size, halves.rows) - height);
+        Blas<R>::gemm(w, 1, half.of(halves).block(top, 0, height, size),
                       group.of(u).block(row, 0, size, own), 0,
-                      group.of(vectors).block(row, col, size, own));
+                      group.of(vectors).block(is_compact_ ? side : row, col, height, own));
         row += size;
       }
     }
+  });
+}
+
+/// Multiplies the root's columns of U by the U of each level below, and at last by the leaves'
+/// eigenvectors.
+template <class R>
+void DivideAndConquer<R>::expand(Worker& w, Index first, MatrixBatch<R> vectors) const {
+  const Workspace::Frame frame(w.workspace);
+  MatrixBatch<R> from = w.workspace.take<R>(vectors.rows, vectors.cols, 1);
+  MatrixBatch<R> to = w.workspace.take<R>(vectors.rows, vectors.cols, 1);
+  for_each_slice(w, root_, first, vectors.cols, [&](MatrixBatch<R> u, Index col) {
+    Blas<R>::copy(w, from.take_cols(col, u.cols), u);
+  });
+  const auto apply = [&](TreeLevel level, MatrixBatch<R> factors, Index col,
+                         MatrixBatch<R> result) {
+    for (const NodeGroup group : groups_of(level)) {
+      const Range rows = level.rows(group.first);
+      const Index inner = std::min(rows.size() - col, factors.cols);
+      if (inner <= 0) continue;
+      const auto of_nodes = [&](MatrixBatch<R> x) {
+        return MatrixBatch<R>::of(x.take_rows(rows.begin, rows.size())[0], group.count,
+                                  rows.size() * x[0].row_stride());
+      };
+      Blas<R>::gemm(w, 1, group.of(factors).block(0, 0, rows.size(), inner),
+                    of_nodes(from).take_rows(col, inner), col == 0 ? 0 : 1, of_nodes(result));
+    }
+  };
+  for (TreeLevel level = root_.below(); level.span > 1; level = level.below()) {
+    for_each_slice(w, level, 0, level.largest(),
+                   [&](MatrixBatch<R> u, Index col) { apply(level, u, col, to); });
+    std::swap(from, to);
   }
+  apply(root_.with_span(1), leaf_vectors_, 0, vectors);
 }
 
 template class DivideAndConquer<float>;

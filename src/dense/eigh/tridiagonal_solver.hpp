@@ -1,19 +1,24 @@
 #pragma once
 
 #include <array>
+#include <vector>
 
 #include "dense/blas/worker.hpp"
 
 namespace lapilli::dense {
 
 /// The eigenpairs of a batch of real tridiagonal matrices by divide and conquer, with no host
-/// synchronisation. It holds 3 n² / 4 entries for each, and forms eigenvectors only on request.
+/// synchronisation. It forms eigenvectors only on request. For many of them it holds those of each
+/// matrix's halves and quarters, 3 n² / 4 entries. For a few it keeps each merge's U in compact
+/// form, as LAPACK's lasda does, and takes O(n²) time for each vector.
 template <class R>
 class DivideAndConquer {
  public:
   /// `diagonals` holds the diagonal and the subdiagonal, whose entries must be far from overflow.
+  /// At most `wanted` eigenvectors will be asked for at a time.
   /// A merge forms its factor U in about `slices` blocks of columns. Fewer take more workspace.
-  DivideAndConquer(Workspace& workspace, MatrixBatch<const R> diagonals, Index slices = 4);
+  DivideAndConquer(Workspace& workspace, MatrixBatch<const R> diagonals, Index wanted,
+                   Index slices = 4);
 
   /// All the workspace that it holds, for a task to depend on.
   [[nodiscard]] MatrixBatch<R> memory() const {
@@ -42,15 +47,25 @@ class DivideAndConquer {
   [[nodiscard]] MatrixBatch<R> vectors_of(ops::TreeLevel level) const;
   [[nodiscard]] ops::Merges<R> merges_of(ops::TreeLevel level) const;
   void solve_leaves(Worker& w) const;
+  /// Calls `use(u, col)` for blocks of the `count` columns of each node's U from `first` on.
+  template <class Use>
+  void for_each_slice(Worker& w, ops::TreeLevel level, Index first, Index count,
+                      const Use& use) const;
   void multiply(Worker& w, ops::TreeLevel level, Index first, MatrixBatch<R> vectors) const;
+  void expand(Worker& w, Index first, MatrixBatch<R> vectors) const;
 
   MatrixBatch<const R> diagonals_;
   Index slices_;
+  bool is_compact_;
   ops::TreeLevel root_;
   MatrixBatch<R> values_;
-  /// The levels below the root alternate between these two buffers for their eigenvectors.
+  /// The levels below the root alternate between these two buffers for their eigenvectors, or in
+  /// compact form for the first and last rows of those.
   std::array<R*, 2> buffers_{};
-  ops::Merges<R> lists_{};
+  /// Only in compact form.
+  MatrixBatch<R> leaf_vectors_{};
+  /// One set for all levels, or in compact form one for each, from the root down.
+  std::vector<ops::Merges<R>> lists_;
   R* end_ = nullptr;
 };
 

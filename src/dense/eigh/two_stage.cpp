@@ -3,7 +3,6 @@
 #include "dense/blas/blas.hpp"
 #include "dense/blas/scaling.hpp"
 #include "dense/eigh/tridiagonal_solver.hpp"
-#include "dense/qr/driver.hpp"
 
 namespace lapilli::dense {
 namespace {
@@ -140,45 +139,63 @@ template <Scalar T>
 MatrixBatch<Real<T>> TwoStage<T>::eigenvalues(Range wanted) const {
   const auto values = flow_.workspace(0).take<R>(wanted.size(), 1, 1);
   flow_.urgent(0).submit(0, {.in = {diagonals_}, .inout = {values}},
-                         [op = ops::Bisect<R>{diagonals_, values, wanted.begin}](Worker& w) {
+                         [op = ops::Bisect<R>{values, diagonals_, wanted.begin}](Worker& w) {
                            w.kernels<R>().bisect(op);
                          });
   return unscaled(values);
 }
 
+template <Scalar T>
+Range TwoStage<T>::select(const HermitianTask& task, MatrixBatch<R> values) const {
+  if (!task.interval) return task.wanted;
+  const auto selected = std::make_shared<Range>();
+  flow_.urgent(0).submit(0, {.in = {values, exponent_[0]}},
+                         [=, scale = Exponents{exponent_[0].data}](Worker& w) {
+                           *selected = task.select(w, values, scale);
+                         });
+  flow_.finish();
+  return *selected;
+}
+
 /// One device forms all the vectors, because different kinds of GPU would round differently and so
 /// disagree on the basis for a cluster of eigenvalues.
 template <Scalar T>
-MatrixBatch<Real<T>> TwoStage<T>::eigenpairs(Range wanted, const Columns<T>& z) const {
+typename TwoStage<T>::Eigenpairs TwoStage<T>::eigenpairs(const HermitianTask& task) const {
+  const Range wanted = task.wanted;
+  auto z = Columns<T>::take(flow_, n_, distribution_for(wanted.size(), flow_.device_count()));
+  Range selected;
   const auto values = flow_.workspace(0).take<R>(wanted.size(), 1, 1);
   {
     const TaskFlow::Frame frame(flow_);
-    const DivideAndConquer<R> solver(flow_.workspace(0), diagonals_);
+    const DivideAndConquer<R> solver(flow_.workspace(0), diagonals_, wanted.size());
     flow_.urgent(0).submit(
         flops_of<R>(n_, n_, n_) / 6, {.in = {diagonals_}, .inout = {solver.memory(), values}},
         [=](Worker& w) {
           solver.solve(w);
           Blas<R>::copy(w, values, solver.values().take_rows(wanted.begin, wanted.size()));
         });
-    const Index width = flow_.device_count() == 1 ? 4 * z.distribution.width : z.distribution.width;
-    for (Index col = 0; col < wanted.size(); col += width) {
-      const Range cols{col, std::min(wanted.size(), col + width)};
+    selected = select(task, values);
+    z.truncate(selected.size());
+    const Index width =
+        flow_.device_count() == 1 ? 4 * a_.distribution.width : z.distribution.width;
+    for (Index col = 0; col < selected.size(); col += width) {
+      const Range cols{col, std::min(selected.size(), col + width)};
       make_for(flow_, z.owner(cols), z[cols], 0, [&](MatrixBatch<T> to) {
         flow_.urgent(0).submit(
             flops_of<R>(n_, n_, to.cols) / 2, {.in = {diagonals_}, .inout = {solver.memory(), to}},
-            [=](Worker& w) { solver.template form_vectors_in<T>(w, wanted.begin + col, to); });
+            [=](Worker& w) { solver.template form_vectors_in<T>(w, selected.begin + col, to); });
       });
     }
   }
-  return unscaled(values);
+  return {unscaled(values), z, selected.begin - wanted.begin};
 }
 
 template <Scalar T>
 void TwoStage<T>::back_transform_stage2(const Columns<T>& z, std::optional<Index> shift) const {
-  constexpr Index kSweepsAtOnce = 512;
+  const Index sweeps_at_once = shift ? 512 : 2048;
   const TaskFlow::Frame frame(flow_);
   ColumnBroadcast<T> broadcast(flow_, a_);
-  for (const Range cols : spans_of(a_.distribution, kSweepsAtOnce)) {
+  for (const Range cols : spans_of(a_.distribution, sweeps_at_once)) {
     const std::vector<MatrixBatch<T>> stored = broadcast.next({0, cols.end}, cols);
     for (int d = 0; d < flow_.device_count(); ++d) {
       const ops::Sweeps<const T> sweeps{n_, cols, stored[d]};
@@ -193,25 +210,7 @@ void TwoStage<T>::back_transform_stage2(const Columns<T>& z, std::optional<Index
 
 template <Scalar T>
 void TwoStage<T>::back_transform_stage1(const Columns<T>& z) const {
-  const TaskFlow::Frame frame(flow_);
-  ColumnBroadcast<T> broadcast(flow_, a_);
-  for (Index index = a_.distribution.blocks() - 1; index >= 0; --index) {
-    const Range block = a_.distribution.block(index);
-    const Range cols{block.begin, std::min(block.end, n_ - kBand)};
-    const Range rows{block.begin + kBand, n_};
-    if (cols.size() <= 0) continue;
-    taus_.broadcast(a_.owner(cols), cols, {0, 1});
-    const std::vector<MatrixBatch<T>> reflectors = broadcast.next(rows, cols);
-    for (int d = 0; d < flow_.device_count(); ++d) {
-      const MatrixBatch<T> own = z.held[d].take_rows(rows.begin, rows.size());
-      if (own.empty()) continue;
-      const MatrixBatch<T> v = reflectors[d];
-      const MatrixBatch<T> taus = taus_[d].take_rows(cols.begin, cols.size());
-      flow_.bulk(d).submit(2 * flops_of<T>(own.rows, own.cols, cols.size()),
-                           {.in = {v, taus}, .inout = {own}},
-                           [=](Worker& w) { Qr<T>::apply(w, v, taus, false, own); });
-    }
-  }
+  apply_band_reflectors(flow_, a_, taus_, z);
 }
 
 template <Scalar T>

@@ -5,6 +5,7 @@
 // Results are allocated from the task flow's workspace.
 
 #include "dense/blas/columns.hpp"
+#include "dense/eigh/task.hpp"
 
 namespace lapilli::dense {
 
@@ -30,10 +31,17 @@ class TwoStage {
   /// The diagonal and the subdiagonal, as two columns.
   [[nodiscard]] MatrixBatch<R> diagonals() const;
   [[nodiscard]] MatrixBatch<R> eigenvalues(Range wanted) const;
-  /// Returns the wanted eigenvalues, and puts the tridiagonal matrix's eigenvectors in `z`.
-  [[nodiscard]] MatrixBatch<R> eigenpairs(Range wanted, const Columns<T>& z) const;
+  /// The wanted eigenvalues, and the tridiagonal matrix's selected eigenvectors.
+  struct Eigenpairs {
+    MatrixBatch<R> values;
+    Columns<T> z;
+    /// How many of the wanted eigenvectors come before the selected ones.
+    Index skipped;
+  };
+  [[nodiscard]] Eigenpairs eigenpairs(const HermitianTask& task) const;
 
   // The back-transformation Z ← Q Z is back_transform_stage2() followed by back_transform_stage1().
+  // It can be done only once.
 
   /// With `shift`, Z starts as the identity moved down by so many rows, and its zeros are skipped.
   void back_transform_stage2(const Columns<T>& z, std::optional<Index> shift = {}) const;
@@ -53,6 +61,7 @@ class TwoStage {
 
  private:
   [[nodiscard]] MatrixBatch<R> unscaled(MatrixBatch<const R> a) const;
+  [[nodiscard]] Range select(const HermitianTask& task, MatrixBatch<R> values) const;
 
   TaskFlow& flow_;
   Columns<T> a_;
@@ -68,6 +77,12 @@ class TwoStage {
 /// The first stage. It leaves the reflectors below the band, and overwrites the upper triangle.
 template <Scalar T>
 void reduce_to_band(TaskFlow& flow, const Columns<T>& a, const Replicas<T>& taus);
+
+/// Multiplies Z by the reflectors that reduce_to_band() left in `a`. It overwrites the band, and
+/// some of the upper triangle.
+template <Scalar T>
+void apply_band_reflectors(TaskFlow& flow, const Columns<T>& a, const Replicas<T>& taus,
+                           const Columns<T>& z);
 
 /// Finds the reflectors whose product is `q` up to column signs, and overwrites `q` with their
 /// tails. The columns of `q` start one row down, and its last is ignored. The signs are absorbed

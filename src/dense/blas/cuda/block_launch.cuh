@@ -55,7 +55,7 @@ struct BlockKernel {
     void* arguments[] = {const_cast<Op*>(&op)};
     check(
         cudaLaunchCooperativeKernel(kKernel, op.blocks(), kMaxThreads, arguments, kShared, stream),
-        "factor a panel");
+        "run a cooperative kernel");
   }
 };
 

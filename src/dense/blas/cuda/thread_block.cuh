@@ -56,19 +56,16 @@ struct ThreadBlock {
   }
 
   template <class X>
-  [[nodiscard]] __device__ static X receive(ops::Message<X>& message, std::uint32_t tag) {
+  __device__ static bool try_receive(ops::Message<X>& message, X& x, std::uint32_t tag) {
     std::uint32_t words[ops::Message<X>::kWords];
-    for (std::uint32_t stale = 1; stale != 0;) {
-      stale = 0;
-      for (int i = 0; i < ops::Message<X>::kWords; ++i) {
-        const std::uint64_t word = Word(message.words[i]).load(cuda::memory_order_relaxed);
-        words[i] = static_cast<std::uint32_t>(word);
-        stale |= static_cast<std::uint32_t>(word >> 32U) ^ tag;
-      }
+    std::uint32_t stale = 0;
+    for (int i = 0; i < ops::Message<X>::kWords; ++i) {
+      const std::uint64_t word = Word(message.words[i]).load(cuda::memory_order_relaxed);
+      words[i] = static_cast<std::uint32_t>(word);
+      stale |= static_cast<std::uint32_t>(word >> 32U) ^ tag;
     }
-    X x;
     memcpy(static_cast<void*>(&x), words, sizeof x);
-    return x;
+    return stale == 0;
   }
 
   __device__ static void post(ops::Packet<float>& to, ops::Packet<float> x) {

@@ -123,12 +123,13 @@ class HermitianKernels : public LapackKernels<T> {
 
   void bisect(const ops::Bisect<R>& op) override {
     // LAPACK finds all the eigenvalues in the time that bisection takes for a fiftieth of them.
-    if (this->device().is_plain_cpu() && 50 * op.values.rows > op.diagonals.rows)
+    if (this->device().is_plain_cpu() && 50 * op.target.rows > op.diagonals.rows)
       return iterate(op);
     if (!this->starts_on(op)) return;
-    const Index items = op.values.entries();
-    for_each_index(items, items * op.diagonals.rows * 64,
-                   [&](Index item) { op(ops::one_lane(), item); });
+    const Index items = op.target.entries();
+    for_each_index(items, items * op.diagonals.rows * 64, [&](Index item) {
+      op(ops::one_lane(), item / op.target.rows, item % op.target.rows);
+    });
   }
 
   bool try_factor_panel(MatrixBatch<T> panel, MatrixBatch<T> taus, MatrixBatch<T> v,
@@ -182,11 +183,11 @@ class HermitianKernels : public LapackKernels<T> {
     const Index n = op.diagonals.rows;
     const auto copy = this->workspace().template take<R>(n, 2, 1);
     if (!this->starts_on(op)) return;
-    for (Index i = 0; i < op.values.count; ++i) {
+    for (Index i = 0; i < op.target.count; ++i) {
       for (const Index j : {0, 1}) std::copy_n(&op.diagonals(i, 0, j), n, &copy(0, 0, j));
       const auto sterf = by_scalar<R>(LAPACKE_ssterf_work, LAPACKE_dsterf_work);
       if (sterf(narrow(n), copy.data, &copy(0, 0, 1)) != 0) this->status().unconverged.report(i);
-      std::copy_n(copy.data + op.first, op.values.rows, &op.values(i, 0));
+      std::copy_n(copy.data + op.first, op.target.rows, &op.target(i, 0));
     }
   }
 

@@ -67,31 +67,51 @@ class HermitianKernels : public LapackKernels<T> {
     return true;
   }
 
+  /// The band shrinks with each sweep, and goes into registers as soon as it fits there.
   void chase_bulges(MatrixBatch<T> band, const ops::Sweeps<T>& sweeps) override {
-    if (sweeps.numbers().size() == 0) return;
+    using Resident = ops::ResidentChase<T>;
     const dense::Workspace::Frame frame(this->workspace());
-    ops::ChaseBulges<T> op{band, sweeps, nullptr};
-    op.counters = take_zeros<int>(this->workspace(), this->stream(), op.counter_count());
-    if (!this->workspace().is_query()) Launches::launch(this->stream(), op);
+    const auto [begin, end] = sweeps.cols;
+    const Index fitting =
+        std::clamp(Resident::most_columns(Launches::chase_capacity()), begin, end);
+    const bool launches = !this->workspace().is_query();
+    if (ops::ChaseBulges<T> op{band, sweeps.part({fitting, end}), nullptr};
+        op.sweeps.numbers().size() > 0) {
+      op.counters = take_zeros<int>(this->workspace(), this->stream(), op.counter_count());
+      if (launches) Launches::launch(this->stream(), op);
+    }
+    if (Resident op{band, sweeps.part({begin, fitting}), nullptr}; op.sweeps.numbers().size() > 0) {
+      op.mail =
+          take_zeros<typename Resident::Mail>(this->workspace(), this->stream(), op.mail_count());
+      if (launches) Launches::launch(this->stream(), op);
+    }
   }
 
   void apply_sweeps(const ops::Sweeps<const T>& sweeps, MatrixBatch<T> z) override {
     using Bundles = ops::Bundles<T>;
+    using Bundle = typename Bundles::Bundle;
     const Range numbers = sweeps.numbers();
     if (numbers.size() == 0 || z.empty()) return;
     if (this->workspace().is_query() && !can_apply_sweeps()) {
       throw DeviceError(
           "this card has too little shared memory for the vectors of a reduction in two stages");
     }
+    // The bundles of one launch take at most a third of the matrix's memory.
+    constexpr Index kMostGroups = 32;
+    const Index affordable =
+        sweeps.order * size_of<T> * ops::kBand / (3 * Bundles::kPerStep * size_of<Bundle>);
+    const auto at_once = static_cast<Index>(
+        std::bit_floor<std::size_t>(std::clamp<Index>(affordable, 1, kMostGroups)));
     for (Index end = round_up(numbers.end, Bundles::kSweeps); end > numbers.begin;
-         end -= Bundles::kSweeps) {
+         end -= at_once * Bundles::kSweeps) {
       const dense::Workspace::Frame frame(this->workspace());
-      Bundles bundles{nullptr, end - Bundles::kSweeps, sweeps.order};
-      bundles.data =
-          this->workspace().template take<typename Bundles::Bundle>(bundles.count(), 1, 1).data;
+      const Index groups = std::min(at_once, ceil_div(end - numbers.begin, Bundles::kSweeps));
+      ops::ApplyBundles<T> op{{nullptr, end, groups, sweeps.order}, z, nullptr};
+      op.counters = take_zeros<int>(this->workspace(), this->stream(), op.counter_count());
+      op.bundles.data = this->workspace().template take<Bundle>(op.bundles.count(), 1, 1).data;
       if (this->workspace().is_query()) continue;
-      Launches::launch(this->stream(), ops::MakeBundles<T>{sweeps, bundles});
-      Launches::apply(this->stream(), bundles, z);
+      Launches::launch(this->stream(), ops::MakeBundles<T>{sweeps, op.bundles});
+      Launches::launch(this->stream(), op);
     }
   }
 
@@ -101,7 +121,7 @@ class HermitianKernels : public LapackKernels<T> {
 
  private:
   static bool can_apply_sweeps() {
-    constexpr int kShared = sizeof(typename ops::ApplyBundles<T, 4>::Shared);
+    constexpr int kShared = sizeof(typename ops::ApplyBundles<T>::Shared);
     return kShared <= current_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin);
   }
 

@@ -17,14 +17,6 @@ int lanes_to_fill(Index threads_each, Index items, int most) {
   return width;
 }
 
-template <class R>
-__global__ void __launch_bounds__(kFewThreads)
-    bisection_kernel(const ops::Bisect<R> op, int width, Index first_block) {
-  const Index thread = (first_block + blockIdx.x) * kFewThreads + threadIdx.x;
-  if (thread / width >= op.values.entries()) return;
-  op(ops::Lanes<TeamThreads>{{static_cast<int>(threadIdx.x), width}, width}, thread / width);
-}
-
 template <class Op>
 __global__ void __launch_bounds__(kFewThreads)
     lanes_kernel(const Op op, int width, Index first_block) {
@@ -34,13 +26,17 @@ __global__ void __launch_bounds__(kFewThreads)
      item % op.target.rows);
 }
 
-template <ops::RunsInLanes Op>
-void launch_merge(cudaStream_t stream, const Op& op) {
-  const int width = lanes_to_fill(1024, op.target.entries(), op.lane_count());
-  launch_blocks(ceil_div(op.target.entries() * width, kFewThreads), "merge eigenpairs",
+template <class Op>
+void launch_in_lanes(cudaStream_t stream, const Op& op, int width) {
+  launch_blocks(ceil_div(op.target.entries() * width, kFewThreads), "solve a tridiagonal matrix",
                 [&](Index first, unsigned blocks) {
                   lanes_kernel<<<blocks, kFewThreads, 0, stream>>>(op, width, first);
                 });
+}
+
+template <ops::RunsInLanes Op>
+void launch_merge(cudaStream_t stream, const Op& op) {
+  launch_in_lanes(stream, op, lanes_to_fill(1024, op.target.entries(), op.lane_count()));
 }
 
 template <class Op>
@@ -67,12 +63,9 @@ void launch(cudaStream_t stream, const ops::MergeOp<R>& op) {
 
 template <class R>
 void launch(cudaStream_t stream, const ops::Bisect<R>& op) {
-  const Index items = op.values.entries();
-  const int width = lanes_to_fill(512, items, ops::kWarpSize);
-  launch_blocks(ceil_div(items * width, kFewThreads), "find eigenvalues by bisection",
-                [&](Index first, unsigned blocks) {
-                  bisection_kernel<<<blocks, kFewThreads, 0, stream>>>(op, width, first);
-                });
+  // Two lanes test no more points than one.
+  const int width = lanes_to_fill(256, op.target.entries(), ops::kWarpSize);
+  launch_in_lanes(stream, op, width == 2 ? 1 : width);
 }
 
 template void launch<float>(cudaStream_t, const ops::ArrangeOp<float>&);

@@ -13,6 +13,8 @@ __global__ void __launch_bounds__(kMaxThreads) bundles_kernel(const ops::MakeBun
 
 template <Scalar T>
 using PanelKernel = BlockKernel<ops::FactorPanel<T>, 1>;
+template <Scalar T>
+using ChaseKernel = BlockKernel<ops::ResidentChase<T>, sizeof(T) <= 8 ? 2 : 1>;
 
 }  // namespace
 
@@ -38,6 +40,16 @@ void TwoStageLaunches<T>::launch(cudaStream_t stream, const ops::ChaseBulges<T>&
 }
 
 template <Scalar T>
+int TwoStageLaunches<T>::chase_capacity() {
+  return ChaseKernel<T>().cooperative_capacity();
+}
+
+template <Scalar T>
+void TwoStageLaunches<T>::launch(cudaStream_t stream, const ops::ResidentChase<T>& op) {
+  ChaseKernel<T>().launch_cooperatively(stream, op);
+}
+
+template <Scalar T>
 void TwoStageLaunches<T>::launch(cudaStream_t stream, const ops::SmallReduction<T>& op) {
   const auto launch_as = [&]<class Op>(const Op& sized) {
     BlockKernel<Op, 1>().launch(stream, sized, op.a.count, Op::kWarps);
@@ -60,21 +72,9 @@ void TwoStageLaunches<T>::launch(cudaStream_t stream, const ops::MakeBundles<T>&
   check(cudaGetLastError(), "gather reflectors");
 }
 
-/// Each of a multiprocessor's four tensor cores serves one warp at a time, and a block's warps
-/// share one copy of the bundles. So blocks get eight warps only if that leaves no cores idle.
 template <Scalar T>
-void TwoStageLaunches<T>::apply(cudaStream_t stream, const ops::Bundles<T>& bundles,
-                                MatrixBatch<T> z) {
-  const Index warps = ceil_div(z.cols, ops::ApplyBundles<T, 4>::kColumnsPerWarp);
-  const auto launch_with = [&]<int kWarps>(const ops::ApplyBundles<T, kWarps>& op) {
-    BlockKernel<ops::ApplyBundles<T, kWarps>, 1>().launch(stream, op, ceil_div(warps, kWarps),
-                                                          kWarps);
-  };
-  if (ceil_div(warps, Index{4} * current_attribute(cudaDevAttrMultiProcessorCount)) % 2 == 0) {
-    launch_with(ops::ApplyBundles<T, 8>{bundles, z});
-  } else {
-    launch_with(ops::ApplyBundles<T, 4>{bundles, z});
-  }
+void TwoStageLaunches<T>::launch(cudaStream_t stream, const ops::ApplyBundles<T>& op) {
+  BlockKernel<ops::ApplyBundles<T>, 1>().launch(stream, op, op.blocks(), op.warps);
 }
 
 template struct TwoStageLaunches<float>;

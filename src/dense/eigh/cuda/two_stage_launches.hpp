@@ -5,6 +5,7 @@
 #include "dense/eigh/ops/bulge_chase.hpp"
 #include "dense/eigh/ops/jacobi.hpp"
 #include "dense/eigh/ops/panel_qr.hpp"
+#include "dense/eigh/ops/resident_chase.hpp"
 #include "dense/eigh/ops/small_reduction.hpp"
 #include "dense/eigh/ops/sweep_product.hpp"
 
@@ -18,11 +19,13 @@ struct TwoStageLaunches {
   static void launch(cudaStream_t stream, const ops::FactorPanel<T>& op);
   /// The result does not depend on `blocks`. Zero launches as many as can work at once.
   static void launch(cudaStream_t stream, const ops::ChaseBulges<T>& op, int blocks = 0);
+  /// How many blocks of ops::ResidentChase the GPU can run at once.
+  static int chase_capacity();
+  static void launch(cudaStream_t stream, const ops::ResidentChase<T>& op);
   static void launch(cudaStream_t stream, const ops::SmallReduction<T>& op);
   static void launch(cudaStream_t stream, const ops::JacobiEigh<T>& op);
   static void launch(cudaStream_t stream, const ops::MakeBundles<T>& op);
-  /// Launches ops::ApplyBundles.
-  static void apply(cudaStream_t stream, const ops::Bundles<T>& bundles, MatrixBatch<T> z);
+  static void launch(cudaStream_t stream, const ops::ApplyBundles<T>& op);
 };
 
 }  // namespace lapilli::gpu

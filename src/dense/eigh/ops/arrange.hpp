@@ -5,6 +5,7 @@
 #include <variant>
 
 #include "dense/blas/distribution.hpp"
+#include "dense/blas/ops/exponents.hpp"
 #include "dense/eigh/ops/band.hpp"
 
 namespace lapilli::ops {
@@ -144,10 +145,32 @@ struct AdoptSigns {
   }
 };
 
+/// Reports the first of the ascending eigenvalues, times 2^(`first` + `second`), above each end.
+template <class R>
+struct LocateInterval {
+  MatrixBatch<const R> target;
+  R ends[2];
+  Exponents first;
+  Exponents second;
+  StatusFlag* flags;
+
+  [[nodiscard]] auto operands() const { return std::tie(target, first, second); }
+
+  LAPILLI_PORTABLE void operator()(Index member, Index row, Index /*col*/) const {
+    const auto value = [&](Index i) {
+      return std::ldexp(std::ldexp(target(member, i), first.at(0, 0, 0)), second.at(0, 0, 0));
+    };
+    for (int end = 0; end < 2; ++end) {
+      if (value(row) > ends[end] && (row == 0 || value(row - 1) <= ends[end]))
+        report(flags + end, row);
+    }
+  }
+};
+
 /// A back end calls `op(member, row, col)` for each entry of `op.target`, in any order.
 template <Scalar T>
-using ArrangeOp =
-    std::variant<SwapPairs<T>, SumProducts<T>, CollectRows<T>, ExtractBand<T>, ExtractDiagonals<T>,
-                 InsertDiagonals<T>, FromReals<T>, Reverse<T>, AdoptSigns<T>>;
+using ArrangeOp = std::variant<SwapPairs<T>, SumProducts<T>, CollectRows<T>, ExtractBand<T>,
+                               ExtractDiagonals<T>, InsertDiagonals<T>, FromReals<T>, Reverse<T>,
+                               AdoptSigns<T>, LocateInterval<Real<T>>>;
 
 }  // namespace lapilli::ops

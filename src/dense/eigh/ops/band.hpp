@@ -75,6 +75,12 @@ struct Sweeps {
     return {order - cols.end + 1, order - (cols.begin > 0 ? cols.begin - 1 : 0)};
   }
 
+  /// The sweeps that are stored in some of `cols`.
+  [[nodiscard]] constexpr Sweeps part(Range some) const {
+    return {order, some,
+            stored.empty() ? stored : stored.take_cols(some.begin - cols.begin, some.size())};
+  }
+
   /// The stored reflectors of `sweep`. Entry 0 belongs to row `sweep` of the matrix.
   [[nodiscard]] LAPILLI_PORTABLE auto* of(Index sweep) const {
     return &at(stored, 0, 0, order - sweep - cols.begin);

@@ -28,8 +28,8 @@ struct SortPoles {
     }
     const Index place = rows.begin + row + others.begin - head;
     const double sign = m.coupling(node) < 0 ? -1 : 1;
-    const double weight =
-        in_head ? m.halves(2 * node, head - 1, row) : sign * m.halves(2 * node + 1, 0, row - head);
+    const double weight = in_head ? m.halves(2 * node, min(head, m.halves.rows) - 1, row)
+                                  : sign * m.halves(2 * node + 1, 0, row - head);
     m.sorted[place] = {values[row], weight * std::sqrt(0.5)};
     m.sorted_rows[place] = static_cast<int>(row);
   }

@@ -84,7 +84,8 @@ struct Merges {
   TreeLevel level;
   /// Each member's subdiagonal.
   MatrixBatch<const R> couplings;
-  /// The eigenvectors of the level below, and its eigenvalues, which this level's overwrite.
+  /// The eigenvectors of the level below, or only their first and last rows, and its eigenvalues,
+  /// which this level's overwrite.
   MatrixBatch<const R> halves;
   R* values;
 

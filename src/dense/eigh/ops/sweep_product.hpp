@@ -6,7 +6,8 @@
 // A complex Z is treated as a real one with twice the rows. The reflectors of a few neighbouring
 // sweeps at one step form a "bundle": a WY block reflector I - Y Vᴴ of 8 real columns, with few
 // zeros. A warp keeps a window on 16 columns of Z in registers, applies a step's bundles, and
-// slides the window down. So Z is read and written once for the whole group.
+// slides the window down. So Z is read and written once for the whole group. Several groups run at
+// once, each a few steps behind the one before (a wavefront).
 
 #include <cstdint>
 
@@ -46,7 +47,8 @@ LAPILLI_PORTABLE void multiply_by_shuffles(const Block& block, Fragment& c, cons
   }
 }
 
-/// The bundles of the sweeps from `first` on, ordered by step and then from last sweep to first.
+/// The bundles of `groups` groups of kSweeps sweeps. They are in the order in which they are
+/// applied: by group from the last, then by step, and then from the last sweep to the first.
 template <Scalar T>
 struct Bundles {
   static constexpr int kParts = is_complex<T> ? 2 : 1;
@@ -64,12 +66,19 @@ struct Bundles {
   };
 
   Bundle* data;
-  /// The first sweep, which is a multiple of kSweeps.
-  Index first;
+  /// The end of the sweeps, which is a multiple of kSweeps.
+  Index end;
+  Index groups;
   Index order;
 
-  [[nodiscard]] constexpr Index steps() const { return ceil_div(order - first, kBand); }
-  [[nodiscard]] constexpr Index count() const { return steps() * kPerStep; }
+  [[nodiscard]] constexpr Index first_sweep(Index group) const {
+    return end - (group + 1) * kSweeps;
+  }
+  [[nodiscard]] constexpr Index steps(Index group) const {
+    return ceil_div(order - first_sweep(group), kBand);
+  }
+  [[nodiscard]] constexpr Index per_group() const { return steps(groups - 1) * kPerStep; }
+  [[nodiscard]] constexpr Index count() const { return groups * per_group(); }
 };
 
 /// A warp makes each bundle. Sweeps that are not among `sweeps` count as the identity.
@@ -83,8 +92,9 @@ struct MakeBundles {
 
   template <class Block>
   LAPILLI_PORTABLE void operator()(const Block& block, Index index) const {
-    const Index first = bundles.first + (B::kPerStep - 1 - index % B::kPerStep) * B::kSweepsEach;
-    const Index offset = index / B::kPerStep * kBand;
+    const Index first = bundles.first_sweep(index / bundles.per_group()) +
+                        (B::kPerStep - 1 - index % B::kPerStep) * B::kSweepsEach;
+    const Index offset = index % bundles.per_group() / B::kPerStep * kBand;
     // A lane has rows `lane` and `lane` + kBand.
     N y[B::kSweepsEach][2];
     N v[B::kSweepsEach][2];
@@ -148,15 +158,16 @@ struct Ring {
   std::uint64_t emptied[kSlots];
 };
 
-/// Applies the bundles to Z. The Block must have kWarps warps, `index`, and these functions, which
-/// all threads call:
+/// Applies the bundles to Z. A block takes one group and some columns by ticket, and so waits only
+/// for running blocks. The Block must have `warps` warps, the counters of ChaseBulges, and these
+/// functions, which all threads call:
 ///
 ///   multiply(c, a, b)            C += A B
 ///   open(ring)
 ///   request(ring, stage, from)   starts to copy a stage, unless `from` is null
 ///   await(ring, stage)           returns when it has arrived
 ///   release(ring, stage)
-template <Scalar T, int kWarps>
+template <Scalar T>
 struct ApplyBundles {
   using B = Bundles<T>;
   using R = Real<T>;
@@ -168,38 +179,80 @@ struct ApplyBundles {
   /// Columns must be aligned to two entries. If Z is real with an odd number of rows, the padding
   /// after each column is overwritten.
   MatrixBatch<T> z;
+  /// counter_count() ints, initially zero: the tickets taken, then the tiles that each warp has
+  /// finished.
+  int* counters;
+  int warps = 8;
+  /// So many groups take the same columns at once, and pass them on through the L2 cache. It must
+  /// divide the number of groups.
+  int chain = 1;
+  int steps_per_report = 4;
+
+  [[nodiscard]] constexpr Index column_blocks() const {
+    return ceil_div(z.cols, Index{warps} * kColumnsPerWarp);
+  }
+  [[nodiscard]] constexpr Index blocks() const { return bundles.groups * column_blocks(); }
+  [[nodiscard]] constexpr Index counter_count() const { return 1 + blocks() * warps; }
 
   struct Stage {
     typename B::Bundle bundles[kPerStage];
   };
-  using Shared = Ring<Stage>;
+  struct Shared : Ring<Stage> {
+    int ticket;
+  };
 
   template <class Block>
   LAPILLI_PORTABLE void operator()(const Block& block, Shared& shared) const {
     constexpr int kWindow = B::kPerStep + B::kSlide;
-    const Strip strip = strip_of(block);
-    const int steps = static_cast<int>(bundles.steps());
+    if (block.warp == 0 && block.lane == 0) shared.ticket = block.take_ticket(counters);
+    block.sync();
+    const Index group = shared.ticket / chain / column_blocks() * chain + shared.ticket % chain;
+    const Index per_group = column_blocks() * warps;
+    const Index warp = shared.ticket / chain % column_blocks() * warps + block.warp;
+    int* const progress = counters + 1 + group * per_group + warp;
+    // The previous group's tiles start kPerStep further down than this one's.
+    const auto await_tiles = [&](int end) {
+      if (group > 0) block.await(progress - per_group, end - B::kPerStep);
+    };
+    const auto report = [&](int tiles) {
+      block.sync_warp();
+      if (block.lane == 0) block.publish(progress, tiles);
+    };
+    const Strip strip = strip_of(block, warp, bundles.first_sweep(group));
+    const int steps = static_cast<int>(bundles.steps(group));
+    const auto* const stages =
+        reinterpret_cast<const Stage*>(bundles.data + group * bundles.per_group());
+    const auto request = [&](int stage) {
+      block.request(shared, stage,
+                    stage * kPerStage < steps * B::kPerStep ? stages + stage : nullptr);
+    };
+
+    await_tiles(kWindow);
     Fragment window[kWindow];
     Stored coming[B::kSlide];
     LAPILLI_UNROLL_ALL
     for (int t = 0; t < kWindow; ++t) window[t] = strip.widen(strip.load(t), t);
     block.open(shared);
-    for (int stage = 0; stage < Shared::kAhead; ++stage) request(block, shared, stage);
+    for (int stage = 0; stage < Shared::kAhead; ++stage) request(stage);
 
     int stage = 0;
     for (int top = 0; top < steps * B::kSlide; top += B::kSlide) {
+      const int span = steps_per_report * B::kSlide;
+      if (top % span == 0) await_tiles(top + kWindow + span);
       LAPILLI_UNROLL_ALL
       for (int t = 0; t < B::kSlide; ++t) coming[t] = strip.load(top + kWindow + t);
       LAPILLI_UNROLL_ALL
       for (int turn = 0; turn < B::kPerStep; ++turn) {
         if (turn % kPerStage == 0) {
-          request(block, shared, stage + Shared::kAhead);
+          request(stage + Shared::kAhead);
           block.await(shared, stage);
         }
         apply(block, shared.slots[stage % Shared::kSlots].bundles[turn % kPerStage],
               window + (B::kPerStep - 1 - turn));
         if (turn % kPerStage == kPerStage - 1) block.release(shared, stage++);
       }
+      // A release waits for earlier stores, so it comes when those of the last step have landed.
+      if (top % span == B::kSlide % span) report(top);
       LAPILLI_UNROLL_ALL
       for (int t = 0; t < B::kSlide; ++t) strip.store(top + t, window[t]);
       LAPILLI_UNROLL_ALL
@@ -209,6 +262,7 @@ struct ApplyBundles {
         window[B::kPerStep + t] = strip.widen(coming[t], top + kWindow + t);
       }
     }
+    report(std::numeric_limits<int>::max());
   }
 
  private:
@@ -252,21 +306,13 @@ struct ApplyBundles {
   };
 
   template <class Block>
-  [[nodiscard]] LAPILLI_PORTABLE Strip strip_of(const Block& block) const {
-    const Index col = (Index{block.index} * kWarps + block.warp) * kColumnsPerWarp + block.lane / 4;
-    const int rows = static_cast<int>(z.rows - bundles.first) * B::kParts - block.lane % 4 * 2;
+  [[nodiscard]] LAPILLI_PORTABLE Strip strip_of(const Block& block, Index warp, Index first) const {
+    const Index col = warp * kColumnsPerWarp + block.lane / 4;
+    const int rows = static_cast<int>(z.rows - first) * B::kParts - block.lane % 4 * 2;
     const auto start = [&](Index j) {
-      return reinterpret_cast<Pair*>(z.data + min(j, z.cols - 1) * z.ld + bundles.first) +
-             block.lane % 4;
+      return reinterpret_cast<Pair*>(z.data + min(j, z.cols - 1) * z.ld + first) + block.lane % 4;
     };
     return {start(col), start(col + 8), col < z.cols ? rows : 0, col + 8 < z.cols ? rows : 0};
-  }
-
-  template <class Block>
-  LAPILLI_PORTABLE void request(const Block& block, Shared& shared, int stage) const {
-    const bool exists = Index{stage} * kPerStage < bundles.count();
-    block.request(shared, stage,
-                  exists ? reinterpret_cast<const Stage*>(bundles.data) + stage : nullptr);
   }
 
   template <class Block>

@@ -137,7 +137,7 @@ struct SolveFewColumns {
     N entries[kTile];
     LAPILLI_UNROLL_ALL
     for (int k = 0; k < kTile; ++k) entries[k] = tile[k][block.lane];
-    received[block.lane] = block.receive(rows[block.lane], kTag);
+    received[block.lane] = receive(block, rows[block.lane], kTag);
     block.sync_warp();
     N sums[4] = {};
     LAPILLI_UNROLL_ALL

@@ -165,11 +165,11 @@ struct FactorLuPanel {
     block.send(offer_of(block.index).row[block.lane], own.row[block.lane], tag);
     Key best{0, kNoRow};
     for (int other = block.lane; other < block.count; other += kWarpSize) {
-      best = better(block.receive(offer_of(other).key, tag), best);
+      best = better(receive(block, offer_of(other).key, tag), best);
     }
     best = block.lanes().highest(best);
     chosen.row[block.lane] =
-        block.receive(offer_of(best.at % kOwners / kWarps).row[block.lane], tag);
+        receive(block, offer_of(best.at % kOwners / kWarps).row[block.lane], tag);
     if (block.lane == 0) chosen.key = best;
   }
 
