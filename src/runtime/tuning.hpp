@@ -73,6 +73,15 @@ struct Tuning {
   /// From this order, a single device runs a two-stage reduction on the scheduler, with look-ahead.
   /// Below it, the overlap saves under 1%.
   Index look_ahead_from = 8192;
+  /// From this order, divide and conquer without vectors finds most of the eigenvalues sooner than
+  /// bisection, in double precision.
+  Index merges_for_values_from = 12288;
+  /// From this order fast math applies to that reduction, and splits those of its products whose
+  /// sizes are all at least `split_product_from`.
+  Index fast_reduction_from = 8192;
+  Index split_product_from = 512;
+  /// A complex128 product with so many columns is faster as a real one of twice the sizes.
+  Index real_product_from = 2048;
 
   /// LU's last columns, up to this many, stay in the cache and are updated after every panel.
   Index lu_unblocked_columns = 2048;
@@ -100,7 +109,10 @@ constexpr Tuning tuning_for(CardProperties card) {
 /// Logical CPU devices keep the GPU's choice of methods, so that tests without a GPU run that code.
 /// A larger Cholesky goes by tiles so that it shows progress and can be stopped.
 inline constexpr Tuning kCpuTuning{.efficient_tile = 4096,
-                                   .largest_single_call = {16384, 16384, 16384, 16384}};
+                                   .largest_single_call = {16384, 16384, 16384, 16384},
+                                   .fast_reduction_from = 0,
+                                   .split_product_from = 16,
+                                   .real_product_from = 64};
 
 struct SchedulerTuning {
   /// How many tasks are recorded before the first starts. The tile caches plan over this horizon.

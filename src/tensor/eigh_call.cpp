@@ -92,10 +92,10 @@ void HermitianCall<T>::run() {
   };
   routine_.may_use_cpu = !is_large;
   if (fits([&] { run_in_chunks(false); }) || fits([&] { run_in_chunks(true); })) return;
-  if (is_large && can_spread && (b_ || routine_.start_call(kMaxGpus).devices().size() > 1) &&
-      fits([&] { spread(); })) {
-    return;
-  }
+  const auto has_several_devices = [&] {
+    return routine_.start_call(kMaxGpus).devices().size() > 1;
+  };
+  if (is_large && can_spread && (b_ || has_several_devices()) && fits([&] { spread(); })) return;
   routine_.may_use_cpu = true;
   if (!fits([&] { run_in_chunks(true); }) && least) throw OutOfMemory(*least);
 }
@@ -147,6 +147,7 @@ void HermitianCall<T>::work_on(Chunk& chunk, bool save_memory) const {
   if (taus && forced == 0 && w.kernels<T>().reduces_in_registers(a)) return pack_small(chunk, a);
   extreme = chunk.inspect_inputs() || extreme;
   HermitianTask task = task_;
+  task.fast_math = !save_memory && uses_fast_math(w.device());
   if (pencil) {
     task.scale = pencil->reduce(w, a, extreme);
     // The standard problem may overflow where the given one does not.
@@ -178,6 +179,12 @@ void HermitianCall<T>::work_on(Chunk& chunk, bool save_memory) const {
   Scaling<Real<T>>::apply(w, wanted, Part::all, task.scale);
   store_lists(chunk, wanted, found_taus);
   store_columns(chunk, {cols.begin - task.wanted.begin, cols.end - task.wanted.begin}, vectors);
+}
+
+template <Scalar T>
+bool HermitianCall<T>::uses_fast_math(const Device& device) const {
+  return n_ >= device.tuning().fast_reduction_from &&
+         ContextAccess::state(routine_.context()).splits_on(device);
 }
 
 /// How to load a matrix so that its storage has the lower triangle. The upper one is its adjoint.
@@ -245,6 +252,10 @@ void HermitianCall<T>::spread_over(const Call& call) const {
   DeviceTraffics traffics(call.state(), static_cast<int>(call.devices().size()));
   Scheduler scheduler(call, StopAt::nothing);
   TaskFlow flow(scheduler);
+  HermitianTask task = task_;
+  task.fast_math =
+      !call.state().has_cap() &&
+      std::ranges::all_of(call.devices(), [&](Device* device) { return uses_fast_math(*device); });
   const auto reduce = [&](Index member) {
     const auto on = [&](int device, Dependencies dependencies, const auto& work) {
       flow.urgent(device).submit(0, dependencies,
@@ -266,7 +277,7 @@ void HermitianCall<T>::spread_over(const Call& call) const {
     on_blocks(
         a, [this](Chunk& chunk, Range cols, MatrixBatch<T> to) { load_columns(chunk, cols, to); });
     routine_.throw_for_status(flow.finish(), member);
-    const auto answer = Hermitian<T>::in_two_stages(flow, task_, a);
+    const auto answer = Hermitian<T>::in_two_stages(flow, task, a);
     on(0, {.inout = {answer.reals, answer.taus}}, [this, answer](Chunk& chunk) {
       if (task_.interval) selected = task_.select(chunk.w, answer.reals);
       store_lists(chunk, answer.reals, answer.taus);

@@ -40,6 +40,7 @@ class HermitianCall {
  private:
   void run_in_chunks(bool save_memory);
   void work_on(Chunk& chunk, bool save_memory) const;
+  [[nodiscard]] bool uses_fast_math(const Device& device) const;
   [[nodiscard]] ops::Reading lower_triangle() const;
   [[nodiscard]] dense::Pencil<T> factor_second(Chunk& chunk, bool& extreme) const;
   void spread() const;

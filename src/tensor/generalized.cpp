@@ -81,6 +81,8 @@ void solve_pencil_in_steps(Routine& routine, Triangle triangle, const dense::Her
     solve_triangular(into(context, {{x, kVectors}}), tensor_view(matrix), tensor_view(x), options);
   };
   const auto diagonalize_standard = [&](Index member, bool is_dry_run) {
+    // Cholesky leaves more scratch than the dry run saw.
+    for (const auto& device : ContextAccess::state(context).devices()) device->release_scratch();
     const MatrixBatch<Real<T>> values = call.reals.front().matrices();
     std::vector<CheckedView> results{{std::span(&values(member, 0), values.rows), kValues}};
     if (call.matrix) results.emplace_back(call.matrix->matrices()[member], kVectors);

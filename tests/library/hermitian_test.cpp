@@ -197,6 +197,33 @@ TEST_P(TwoStages, SpreadTheMembersOfABatchThatFitNoDevice) {
   EXPECT_LT((Dense::of(w, 1, true) - Dense::of(eigvalsh(cpu, a.view()), 1, true)).norm(), 1e-9);
 }
 
+TEST_P(TwoStages, LoseLittleUnderFastMath) {
+  if (GetParam() == Platform::gpu) GTEST_SKIP() << "a GPU splits only far larger products";
+  const auto check = [&]<Scalar T>(T, int devices, double decay) {
+    constexpr Index kOrder = 101;
+    Dense a = hermitian(kOrder, is_complex<T>);
+    for (Index k = 0; k < kOrder * kOrder; ++k)
+      a(k % kOrder, k / kOrder) *= std::pow(decay, static_cast<double>(k % kOrder + k / kOrder));
+    const Members<T> given(1, [&](Index) { return a; });
+    const auto errors = [&](Math math) {
+      Machine machine(GetParam(), {.devices = devices, .overrides = kForced, .math = math});
+      const auto [w, v] =
+          eigh(machine.context(), tensor_view(given.storage.data(), {kOrder, kOrder}));
+      const Dense q = Dense::of(v, 0);
+      return std::pair((a * q - q * Dense::of(w, 0, true).as_diagonal(kOrder, kOrder)).norm(),
+                       orthogonality<T>(q));
+    };
+    const auto standard = errors(Math::standard);
+    const auto fast = errors(Math::fast);
+    EXPECT_NE(fast, standard);
+    EXPECT_LT(fast.first, 3 * standard.first);
+    EXPECT_LT(fast.second, 3 * standard.second);
+  };
+  check(float{}, 1, 1);
+  check(float{}, 2, 0.7);
+  check(Complex64{}, 1, 0.9);
+}
+
 TEST_P(TwoStages, WorkOnViewsWhereTheyLie) {
   using T = Complex128;
   constexpr Index kOrder = 67;

@@ -10,6 +10,7 @@
 #include "dense/eigh/ops/resident_chase.hpp"
 #include "dense/eigh/ops/resident_reduction.hpp"
 #include "dense/eigh/ops/small_reduction.hpp"
+#include "dense/eigh/ops/sweep_columns.hpp"
 #include "dense/eigh/ops/sweep_product.hpp"
 #include "dense/lu/ops/few_columns.hpp"
 #include "dense/lu/ops/panel.hpp"
@@ -492,17 +493,28 @@ void check_bundles(Index n, Index columns, bool backwards) {
   const ops::Sweeps<const T> sweeps{n, cols,
                                     chase.stored.matrices().take_cols(cols.begin, cols.size())};
   const Index end = round_up(sweeps.numbers().end, Bundles::kSweeps);
-  ops::ApplyBundles<T> op{{nullptr, end, end / Bundles::kSweeps, n}, z.matrices(), nullptr, 1};
+  const Index groups = end / Bundles::kSweeps;
+  const auto run_wavefront = [&](auto op) {
+    std::vector<int> counters(op.wavefront.counter_count());
+    op.wavefront.counters = counters.data();
+    run_blocks(op, static_cast<int>(op.wavefront.blocks()), op.wavefront.warps, backwards);
+  };
+  Array<T> by_columns = z;
+  run_wavefront(ops::ApplySweeps<T>{sweeps, end, by_columns.matrices(),
+                                    ops::ApplySweeps<T>::wavefront_for(groups, columns)});
+  EXPECT_LT(ratio<T>(by_columns.dense() - expected.dense(), expected.dense().norm()), 1);
+
+  ops::ApplyBundles<T> op{{nullptr, end, groups, n},
+                          z.matrices(),
+                          ops::ApplyBundles<T>::wavefront_for(groups, columns, 1)};
   std::vector<typename Bundles::Bundle> memory(op.bundles.count());
-  std::vector<int> counters(op.counter_count());
   op.bundles.data = memory.data();
-  op.counters = counters.data();
   for (Index index = 0; index < op.bundles.count(); ++index) {
     run_team(kBand, backwards, [&](FiberThreads threads) {
       ops::MakeBundles<T>{sweeps, op.bundles}(FiberBlock{threads, 1}, index);
     });
   }
-  run_blocks(op, static_cast<int>(op.blocks()), op.warps, backwards);
+  run_wavefront(op);
   EXPECT_LT(ratio<T>(z.dense() - expected.dense(), expected.dense().norm()), 1);
 }
 

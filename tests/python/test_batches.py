@@ -92,7 +92,8 @@ def test_matrices_that_are_hard_to_tear_in_two(on, dtype, rng, n):
         assert_close(alone, expected, dtype, n)
         assert_close(adjoint(vectors) @ vectors, np.eye(n), dtype, 50)
         assert_close((vectors * own) @ adjoint(vectors) / own[-1], member / own[-1], dtype, 4 * n)
-    np.testing.assert_array_equal(some.eigenvectors[: len(members)], v[..., 5:40])
+    # GEMM may round otherwise for fewer columns.
+    assert_close(some.eigenvectors[: len(members)], v[..., 5:40], dtype, 10)
 
 
 @pytest.mark.parametrize("shape", SHAPES[1:], ids=str)

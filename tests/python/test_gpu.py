@@ -318,3 +318,25 @@ def test_an_old_cusolver_is_refused(tmp_path):
     source.write_text("int cusolverGetVersion(int* version) { *version = 11701; return 0; }")
     subprocess.run(["cc", "-shared", "-fPIC", source, "-o", library], check=True)
     assert_auto_says_why("cuSOLVER 11.7.1", LD_PRELOAD=str(library))
+
+
+@pytest.mark.parametrize("kind", ["float32", "complex64", "kernel"])
+def test_fast_math_eigh_is_within_three_times_the_standard_error(kind):
+    torch = gpu_library("torch")
+    n, seeded = 8200, torch.Generator("cuda").manual_seed(1)
+    if kind == "kernel":
+        points = torch.rand(n, 3, device="cuda", generator=seeded)
+        a = torch.exp(-(torch.cdist(points, points) ** 2) / 0.02)
+    else:
+        a = torch.randn(n, n, dtype=getattr(torch, kind), device="cuda", generator=seeded)
+    a = a + a.mH
+
+    def errors(math):
+        with lp.Context(math=math):
+            w, v = lp.eigh(a)
+        v = v.to(torch.promote_types(v.dtype, torch.float64))
+        skew = v.mH @ v - torch.eye(n, device="cuda")
+        return np.array([(a.to(v.dtype) @ v - v * w).norm().item(), skew.norm().item()])
+
+    ratios = errors("fast") / errors("standard")
+    assert ((ratios < 3) & (ratios != 1)).all(), ratios

@@ -67,6 +67,7 @@ std::vector<Case> all_cases() {
             {8, 16, 24, 32, 40, 64, 128, 256, 512, 1024, 2048, 4096, 8192, 16384, 32768, 46341});
   add_eigen(Reduction::eigh, Dtype::float32, {64, 1024, 16384});
   add_eigen(Reduction::eigh, Dtype::complex64, {64, 1024, 16384});
+  add_eigen(Reduction::eigh, Dtype::complex128, {16384});
   add_eigen(Reduction::hetrd, Dtype::float64, {8, 32, 64, 128, 256, 1024, 1536, 16384});
   add_eigen(Reduction::hetrd, Dtype::complex64, {64, 1024, 3072, 16384});
   cases.push_back({"stages", Dtype::float64, 16384});

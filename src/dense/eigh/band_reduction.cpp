@@ -22,9 +22,26 @@ MatrixBatch<T> with_pairs_swapped(Worker& w, MatrixBatch<T> pairs) {
 
 /// Applies the delayed updates to `columns`, whose first diagonal entry is in row `top`.
 template <Scalar T>
-void update(Worker& w, MatrixBatch<T> columns, MatrixBatch<T> pairs, Index top = 0) {
+void update(Worker& w, MatrixBatch<T> columns, MatrixBatch<T> pairs, Index top = 0,
+            Products<T> products = {}) {
   if (pairs.empty()) return;
   const Workspace::Frame frame(w.workspace);
+  if (products.splits(w, std::min(columns.cols, pairs.cols / 2))) {
+    // A split product is accurate only relative to whole rows, and W is far larger than V.
+    const Index count = pairs.cols / kBand / 2;
+    const auto gathered = [&](Index side) {
+      const auto all = w.workspace.take<T>(pairs.rows, pairs.cols / 2, 1);
+      Blas<T>::copy(w, MatrixBatch<T>::of(all.take_cols(0, kBand)[0], count, kBand * all.ld),
+                    MatrixBatch<T>::of(pairs.take_cols(side * kBand, kBand)[0], count,
+                                       Index{2} * kBand * pairs.ld));
+      return all;
+    };
+    const MatrixBatch<T> sides[] = {gathered(0), gathered(1)};
+    for (const int side : {0, 1})
+      products.gemm(w, -1, sides[side], adjoint(sides[1 - side].take_rows(top, columns.cols)), 1,
+                    columns);
+    return;
+  }
   const MatrixBatch<T> right = with_pairs_swapped(w, pairs.take_rows(top, columns.cols));
   Blas<T>::gemm(w, -1, pairs, adjoint(right), 1, columns);
 }
@@ -34,14 +51,18 @@ class BandReduction {
   using B = Blas<T>;
 
  public:
-  BandReduction(TaskFlow& flow, const Columns<T>& a, const Replicas<T>& taus)
+  BandReduction(TaskFlow& flow, Products<T> products, const Columns<T>& a, const Replicas<T>& taus)
       : flow_(flow),
+        products_(products),
         a_(a),
         taus_(taus),
         n_(a.rows),
         pairs_(flow, n_, 2 * a.distribution.width),
         u_(flow, n_, kBand),
-        early_v_(flow, n_, flow.is_concurrent() ? kBand : 0) {}
+        early_v_(flow, n_, flow.is_concurrent() ? kBand : 0) {
+    if (products.may_split() && flow.device_count() == 1)
+      planes_ = SplitOperand<T>::take(flow.workspace(0), n_, n_);
+  }
 
   void run() const {
     for (Index index = 0; index < a_.distribution.blocks(); ++index) {
@@ -110,6 +131,7 @@ class BandReduction {
                              {.in = {columns, u}, .inout = {product}},
                              [=](Worker& w) { B::gemm(w, 1, rows, u, 0, product); });
     };
+    if (!planes_.planes.empty()) return multiply_by_planes(first, x);
     if (flow_.device_count() == 1) return multiply_on(0, x);
 
     const TaskFlow::Frame frame(flow_);
@@ -136,6 +158,29 @@ class BandReduction {
     });
   }
 
+  /// X = A U in fast math, as the adjoint of Uᴴ A. A is split once for each block, since its
+  /// updates are delayed. The rows that the block has left behind since then meet zeros in U.
+  void multiply_by_planes(Index first, MatrixBatch<T> x) const {
+    const Index top = (first - 1) / a_.distribution.width * a_.distribution.width + kBand;
+    const Index m = n_ - top;
+    const SplitOperand<T> right = planes_.part(m, {first, n_});
+    if (first == top) {
+      const MatrixBatch<T> rest = a_.from(0, top).take_rows(top, m);
+      flow_.urgent(0).submit(0, {.in = {rest}, .inout = {right.planes, right.exponents}},
+                             [=](Worker& w) { right.assign(w, rest); });
+    }
+    const MatrixBatch<T> u = u_[0].take_rows(top, m);
+    flow_.urgent(0).submit(flops_of<T>(x.rows, x.rows, kBand),
+                           {.in = {right.planes, right.exponents}, .inout = {u, x}},
+                           [=](Worker& w) {
+                             if (first > top)
+                               B::set_identity(w, u.take_rows(first - top - kBand, kBand), 0);
+                             const auto product = w.workspace.take<T>(kBand, x.rows, 1);
+                             right.multiply(w, 1, adjoint(u), 0, product);
+                             B::copy(w, x, product.transposed(), {.conjugate = is_complex<T>});
+                           });
+  }
+
   /// Updates the trailing matrix after block `index`. A single device updates the lower triangle
   /// and mirrors it. Several would have to exchange half the matrix, so they update whole columns.
   void update_after(Index index) const {
@@ -151,8 +196,9 @@ class BandReduction {
       const int owner = a_.owner(cols);
       (col == block.end ? flow_.urgent(owner) : flow_.bulk(owner))
           .submit(flops_of<T>(columns.rows, columns.cols, pairs.cols),
-                  {.in = {pairs}, .inout = {columns}},
-                  [=](Worker& w) { update(w, columns, pairs, col - top); });
+                  {.in = {pairs}, .inout = {columns}}, [=, products = products_](Worker& w) {
+                    update(w, columns, pairs, col - top, products);
+                  });
     }
     // The next panel's rows are never read above the diagonal.
     const Index first = block.end + kBand;
@@ -162,6 +208,7 @@ class BandReduction {
   }
 
   TaskFlow& flow_;
+  Products<T> products_;
   const Columns<T>& a_;
   const Replicas<T>& taus_;
   Index n_;
@@ -170,19 +217,23 @@ class BandReduction {
   Replicas<T> u_;
   /// Holds the V of a block's first panel while the last block's update still reads `pairs_`.
   Replicas<T> early_v_;
+  /// The trailing matrix, if its products are split.
+  SplitOperand<T> planes_;
 };
 
 }  // namespace
 
 template <Scalar T>
-void reduce_to_band(TaskFlow& flow, const Columns<T>& a, const Replicas<T>& taus) {
+void reduce_to_band(TaskFlow& flow, Products<T> products, const Columns<T>& a,
+                    const Replicas<T>& taus) {
   const TaskFlow::Frame frame(flow);
-  BandReduction<T>(flow, a, taus).run();
+  BandReduction<T>(flow, products, a, taus).run();
 }
 
-template void reduce_to_band(TaskFlow&, const Columns<float>&, const Replicas<float>&);
-template void reduce_to_band(TaskFlow&, const Columns<double>&, const Replicas<double>&);
-template void reduce_to_band(TaskFlow&, const Columns<Complex64>&, const Replicas<Complex64>&);
-template void reduce_to_band(TaskFlow&, const Columns<Complex128>&, const Replicas<Complex128>&);
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define LAPILLI_TO_BAND(T) \
+  template void reduce_to_band(TaskFlow&, Products<T>, const Columns<T>&, const Replicas<T>&);
+// NOLINTEND(bugprone-macro-parentheses)
+LAPILLI_FOR_EACH_SCALAR(LAPILLI_TO_BAND)
 
 }  // namespace lapilli::dense

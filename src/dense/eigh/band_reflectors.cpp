@@ -64,8 +64,8 @@ Columns<T> form_wy_factors(TaskFlow& flow, const Columns<T>& a, const Replicas<T
 
 /// C = (I - V T Vᴴ) C
 template <Scalar T>
-void apply_wy(Worker& w, MatrixBatch<T> v, MatrixBatch<T> t, MatrixBatch<T> c) {
-  using B = Blas<T>;
+void apply_wy(Worker& w, Products<T> products, MatrixBatch<T> v, MatrixBatch<T> t,
+              MatrixBatch<T> c) {
   const auto weights = w.workspace.take<T>(v.cols, c.cols, 1);
   MatrixBatch<T> overlaps;
   // A query counts both methods, since an interval may leave fewer columns than it saw.
@@ -73,17 +73,17 @@ void apply_wy(Worker& w, MatrixBatch<T> v, MatrixBatch<T> t, MatrixBatch<T> c) {
   if (few == c.cols || w.is_query()) overlaps = inner_products(w, v, c.take_cols(0, few));
   if (few < c.cols) {
     overlaps = w.workspace.take<T>(v.cols, c.cols, 1);
-    B::gemm(w, 1, adjoint(v), c, 0, overlaps);
+    products.gemm(w, 1, adjoint(v), c, 0, overlaps);
   }
-  B::gemm(w, 1, t, overlaps, 0, weights);
-  B::gemm(w, -1, v, weights, 1, c);
+  products.gemm(w, 1, t, overlaps, 0, weights);
+  products.gemm(w, -1, v, weights, 1, c);
 }
 
 }  // namespace
 
 template <Scalar T>
-void apply_band_reflectors(TaskFlow& flow, const Columns<T>& a, const Replicas<T>& taus,
-                           const Columns<T>& z) {
+void apply_band_reflectors(TaskFlow& flow, Products<T> products, const Columns<T>& a,
+                           const Replicas<T>& taus, const Columns<T>& z) {
   if (a.rows <= kBand || z.distribution.cols == 0) return;
   const TaskFlow::Frame frame(flow);
   const Index blocks = ceil_div(a.rows - kBand, a.distribution.width);
@@ -97,18 +97,19 @@ void apply_band_reflectors(TaskFlow& flow, const Columns<T>& a, const Replicas<T
     for (int d = 0; d < flow.device_count(); ++d) {
       const MatrixBatch<T> own = z.held[d].take_rows(rows.begin, rows.size());
       if (own.empty()) continue;
-      flow.bulk(d).submit(
-          2 * flops_of<T>(own.rows, own.cols, cols.size()),
-          {.in = {each_v[d], each_t[d]}, .inout = {own}},
-          [v = each_v[d], factor = each_t[d], own](Worker& w) { apply_wy(w, v, factor, own); });
+      flow.bulk(d).submit(2 * flops_of<T>(own.rows, own.cols, cols.size()),
+                          {.in = {each_v[d], each_t[d]}, .inout = {own}},
+                          [=, v = each_v[d], factor = each_t[d]](Worker& w) {
+                            apply_wy(w, products, v, factor, own);
+                          });
     }
   }
 }
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
-#define LAPILLI_BAND_REFLECTORS(T)                                                      \
-  template void apply_band_reflectors(TaskFlow&, const Columns<T>&, const Replicas<T>&, \
-                                      const Columns<T>&);
+#define LAPILLI_BAND_REFLECTORS(T)                                               \
+  template void apply_band_reflectors(TaskFlow&, Products<T>, const Columns<T>&, \
+                                      const Replicas<T>&, const Columns<T>&);
 // NOLINTEND(bugprone-macro-parentheses)
 LAPILLI_FOR_EACH_SCALAR(LAPILLI_BAND_REFLECTORS)
 

@@ -120,7 +120,7 @@ void diagonalize(Worker& w, MatrixBatch<T> a, MatrixBatch<Real<T>> values,
 template <Scalar T>
 typename Hermitian<T>::Answer Hermitian<T>::in_two_stages(TaskFlow& flow, const HermitianTask& task,
                                                           const Columns<T>& a) {
-  TwoStage<T> reduction(flow, a, task.gives_matrix());
+  TwoStage<T> reduction(flow, a, task.gives_matrix(), task.fast_math);
   reduction.scale();
   reduction.reduce_to_band();
   reduction.chase_bulges();

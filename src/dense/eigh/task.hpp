@@ -17,6 +17,8 @@ struct HermitianTask {
   /// outside this interval, which applies to the eigenvalues times 2^`scale`.
   std::optional<std::pair<double, double>> interval{};
   ops::Exponents scale{};
+  /// See Products::fast_math. It applies in two stages.
+  bool fast_math = false;
 
   [[nodiscard]] bool spectral() const { return goal <= Goal::eigenpairs; }
   [[nodiscard]] bool gives_matrix() const {

@@ -187,9 +187,15 @@ void DivideAndConquer<R>::multiply(Worker& w, TreeLevel level, Index first,
         const Index size = level.below().rows(half.first).size();
         const Index height = is_compact_ ? 1 : size;
         const Index top = side * (std::min(size, halves.rows) - height);
-        Blas<R>::gemm(w, 1, half.of(halves).block(top, 0, height, size),
-                      group.of(u).block(row, 0, size, own), 0,
-                      group.of(vectors).block(is_compact_ ? side : row, col, height, own));
+        const MatrixBatch<R> q = half.of(halves).block(top, 0, height, size);
+        const MatrixBatch<R> factor = group.of(u).block(row, 0, size, own);
+        const MatrixBatch<R> result =
+            group.of(vectors).block(is_compact_ ? side : row, col, height, own);
+        // Products takes one matrix at a time, which pays only for the few nodes near the root.
+        const Index at_once = products.splits(w, height / 2) ? 1 : group.count;
+        for (Index i = 0; i < group.count; i += at_once)
+          products.gemm(w, 1, q.members(i, at_once), factor.members(i, at_once), 0,
+                        result.members(i, at_once));
         row += size;
       }
     }

@@ -3,7 +3,7 @@
 #include <array>
 #include <vector>
 
-#include "dense/blas/worker.hpp"
+#include "dense/blas/products.hpp"
 
 namespace lapilli::dense {
 
@@ -42,6 +42,8 @@ class DivideAndConquer {
       form_vectors(w, first, vectors);
     }
   }
+
+  Products<R> products;
 
  private:
   [[nodiscard]] MatrixBatch<R> vectors_of(ops::TreeLevel level) const;

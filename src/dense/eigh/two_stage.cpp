@@ -41,11 +41,12 @@ Distribution distribution_for(Index cols, int devices) {
 }
 
 template <Scalar T>
-TwoStage<T>::TwoStage(TaskFlow& flow, Columns<T> a, bool keep_q)
+TwoStage<T>::TwoStage(TaskFlow& flow, Columns<T> a, bool keep_q, bool fast_math)
     : flow_(flow),
       a_(std::move(a)),
       n_(a_.rows),
       keep_q_(keep_q),
+      products_{fast_math},
       exponent_(flow, 1, 1),
       taus_(flow, n_, 1),
       diagonals_(flow.workspace(0).take<R>(n_, 2, 1)) {}
@@ -80,7 +81,7 @@ void TwoStage<T>::scale() {
 
 template <Scalar T>
 void TwoStage<T>::reduce_to_band() {
-  dense::reduce_to_band(flow_, a_, taus_);
+  dense::reduce_to_band(flow_, products_, a_, taus_);
 }
 
 template <Scalar T>
@@ -138,10 +139,15 @@ MatrixBatch<Real<T>> TwoStage<T>::diagonals() const {
 template <Scalar T>
 MatrixBatch<Real<T>> TwoStage<T>::eigenvalues(Range wanted) const {
   const auto values = flow_.workspace(0).take<R>(wanted.size(), 1, 1);
-  flow_.urgent(0).submit(0, {.in = {diagonals_}, .inout = {values}},
-                         [op = ops::Bisect<R>{values, diagonals_, wanted.begin}](Worker& w) {
-                           w.kernels<R>().bisect(op);
-                         });
+  flow_.urgent(0).submit(
+      0, {.in = {diagonals_}, .inout = {values}}, [=, diagonals = diagonals_](Worker& w) {
+        const Index n = diagonals.rows;
+        if (sizeof(R) == 4 || n < w.tuning().merges_for_values_from || 2 * wanted.size() < n)
+          return w.kernels<R>().bisect({values, diagonals, wanted.begin});
+        const DivideAndConquer<R> solver(w.workspace, diagonals, 0);
+        solver.solve(w);
+        Blas<R>::copy(w, values, solver.values().take_rows(wanted.begin, wanted.size()));
+      });
   return unscaled(values);
 }
 
@@ -167,7 +173,8 @@ typename TwoStage<T>::Eigenpairs TwoStage<T>::eigenpairs(const HermitianTask& ta
   const auto values = flow_.workspace(0).take<R>(wanted.size(), 1, 1);
   {
     const TaskFlow::Frame frame(flow_);
-    const DivideAndConquer<R> solver(flow_.workspace(0), diagonals_, wanted.size());
+    DivideAndConquer<R> solver(flow_.workspace(0), diagonals_, wanted.size());
+    solver.products = {products_.fast_math};
     flow_.urgent(0).submit(
         flops_of<R>(n_, n_, n_) / 6, {.in = {diagonals_}, .inout = {solver.memory(), values}},
         [=](Worker& w) {
@@ -210,7 +217,7 @@ void TwoStage<T>::back_transform_stage2(const Columns<T>& z, std::optional<Index
 
 template <Scalar T>
 void TwoStage<T>::back_transform_stage1(const Columns<T>& z) const {
-  apply_band_reflectors(flow_, a_, taus_, z);
+  apply_band_reflectors(flow_, products_, a_, taus_, z);
 }
 
 template <Scalar T>

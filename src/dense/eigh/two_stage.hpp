@@ -5,6 +5,7 @@
 // Results are allocated from the task flow's workspace.
 
 #include "dense/blas/columns.hpp"
+#include "dense/blas/products.hpp"
 #include "dense/eigh/task.hpp"
 
 namespace lapilli::dense {
@@ -18,7 +19,7 @@ class TwoStage {
   using R = Real<T>;
 
   /// `a` holds both triangles, is distributed by distribution_for(), and receives the reflectors.
-  TwoStage(TaskFlow& flow, Columns<T> a, bool keep_q);
+  TwoStage(TaskFlow& flow, Columns<T> a, bool keep_q, bool fast_math = false);
 
   // The steps of the reduction, in their order.
 
@@ -67,6 +68,7 @@ class TwoStage {
   Columns<T> a_;
   Index n_;
   bool keep_q_;
+  Products<T> products_;
   /// The matrix was divided by 2 to this power.
   Replicas<int> exponent_;
   /// Each device holds the τ of its own columns.
@@ -76,13 +78,14 @@ class TwoStage {
 
 /// The first stage. It leaves the reflectors below the band, and overwrites the upper triangle.
 template <Scalar T>
-void reduce_to_band(TaskFlow& flow, const Columns<T>& a, const Replicas<T>& taus);
+void reduce_to_band(TaskFlow& flow, Products<T> products, const Columns<T>& a,
+                    const Replicas<T>& taus);
 
 /// Multiplies Z by the reflectors that reduce_to_band() left in `a`. It overwrites the band, and
 /// some of the upper triangle.
 template <Scalar T>
-void apply_band_reflectors(TaskFlow& flow, const Columns<T>& a, const Replicas<T>& taus,
-                           const Columns<T>& z);
+void apply_band_reflectors(TaskFlow& flow, Products<T> products, const Columns<T>& a,
+                           const Replicas<T>& taus, const Columns<T>& z);
 
 /// Finds the reflectors whose product is `q` up to column signs, and overwrites `q` with their
 /// tails. The columns of `q` start one row down, and its last is ignored. The signs are absorbed

@@ -43,8 +43,9 @@ void perform(const ops::MultiplyPlanes& op) {
   });
 }
 
-template <Scalar T>
-void perform(const ops::SplitRows<T>& op) {
+template <class TeamOp>
+  requires requires { TeamOp::kSpread; }
+void perform(const TeamOp& op) {
   run_in_teams(op);
 }
 

@@ -15,8 +15,9 @@ void perform(StreamHandles& handles, const ops::MultiplyPlanes& op) {
         "run gemm in float16");
 }
 
-template <Scalar T>
-void perform(StreamHandles& handles, const ops::SplitRows<T>& op) {
+template <class TeamOp>
+  requires requires { TeamOp::kSpread; }
+void perform(StreamHandles& handles, const TeamOp& op) {
   launch_teams(handles.stream(), op);
 }
 

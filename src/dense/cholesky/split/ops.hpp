@@ -75,6 +75,26 @@ struct Planes {
   }
 };
 
+/// A tensor core truncates its sums, which would bias their errors. So every high part of a vector
+/// is an integer multiple of `step`, with the vector's norm under 2¹² steps. The sums of their
+/// products are then integers under 2²⁴ in those units, and exact.
+class Splitter {
+ public:
+  LAPILLI_PORTABLE explicit Splitter(float norm) {
+    const int exponent = max(exponent_of(norm) - 12, int{Half::kMinExponent});
+    step_ = std::ldexp(1.0F, exponent);
+    per_step_ = std::ldexp(1.0F, -exponent);
+  }
+
+  [[nodiscard]] LAPILLI_PORTABLE Half high(float value) const {
+    return Half::nearest(std::rint(value * per_step_) * step_);
+  }
+
+ private:
+  float step_;
+  float per_step_;
+};
+
 /// Makes the Planes of `l`, with its rows scaled by 2^`exponents`. A row-major `l` is conjugated,
 /// because BLAS then forms the transpose of each product.
 template <Scalar T>
@@ -106,9 +126,6 @@ struct SplitRows {
   }
 
  private:
-  /// A tensor core truncates its sums, which would bias their errors. So every high part is an
-  /// integer multiple of `step`, with the row's norm under 2¹² steps. The sums of their products
-  /// are then integers under 2²⁴ in those units, and exact.
   template <class Lanes, class Entry>
   LAPILLI_PORTABLE void split(const Lanes& lanes, StridedVector<Entry> x, Index row) const {
     constexpr int kParts = Planes<T>::kParts;
@@ -117,13 +134,11 @@ struct SplitRows {
     const auto scaled = [&](int i) { return i < x.size ? conj_if(conjugate, x[i] * scale) : N{}; };
     const float length =
         std::sqrt(lanes.sum(0.0F, x.size, [&](int i) { return square(scaled(i)); }));
-    const int exponent = max(exponent_of(length) - 12, int{Half::kMinExponent});
-    const float step = std::ldexp(1.0F, exponent);
-    const float per_step = std::ldexp(1.0F, -exponent);
+    const Splitter splitter(length);
 
     const int depth = static_cast<int>(planes.rows / 4);
     const auto store = [&](Index column, int place, float value) {
-      const Half high = Half::nearest(std::rint(value * per_step) * step);
+      const Half high = splitter.high(value);
       Half* const to = planes.data + column * planes.ld + place;
       to[0] = Half::nearest(value);
       to[depth] = Half::nearest(value - high.value());
@@ -136,6 +151,63 @@ struct SplitRows {
       const bool leading = place % kParts == 0;
       store(row * kParts, place, leading ? re(entry) : im(entry));
       if (is_complex<T>) store(row * kParts + 1, place, leading ? im(entry) : -re(entry));
+    }
+  }
+};
+
+/// Makes Planes::as_left or Planes::as_right of each column of `a`, times `sign` and a power of two
+/// that brings the column into float16's range. The powers go to `exponents`.
+template <Scalar T>
+struct SplitColumns {
+  MatrixBatch<const T> a;
+  bool conjugate;
+  bool is_left;
+  float sign;
+  MatrixBatch<Half> planes;
+  MatrixBatch<int> exponents;
+
+  [[nodiscard]] auto operands() const { return std::tie(a, planes, exponents); }
+
+  static constexpr Spread kSpread = Spread::vector;
+
+  [[nodiscard]] TeamNeeds needs() const {
+    return {a.cols, kSpread, size_of<T>, {{{a.rows, 0}}}, kLargestTeam * size_of<float>};
+  }
+
+  template <class Team>
+  LAPILLI_PORTABLE void operator()(Team& team, Index col) const {
+    using N = Number<T>;
+    constexpr int kParts = Planes<T>::kParts;
+    const auto lanes = team.template all_lanes<float>();
+    const N* const x = &at(a, 0, 0, col);
+    const auto size = static_cast<int>(a.rows);
+    const float largest = lanes.reduce(
+        0x1p-100F, size, [&](int i) { return magnitude(x[i]); },
+        [](float p, float q) { return max(p, q); });
+    const float to_one = std::ldexp(1.0F, -exponent_of(largest));
+    const float norm =
+        std::sqrt(lanes.sum(0.0F, size, [&](int i) { return square(x[i] * to_one); }));
+    const int rest = 15 - max(exponent_of(norm), 0);
+    if (lanes.rank() == 0) exponents(0, col) = rest - exponent_of(largest);
+    const float scale = sign * std::ldexp(to_one, rest);
+    const Splitter splitter(std::ldexp(norm, rest));
+
+    const Index depth = planes.rows / 3;
+    const auto store = [&](Index column, int place, float value) {
+      const Half high = splitter.high(value);
+      const Half low = Half::nearest(value - high.value());
+      Half* const to = &planes(0, place, column);
+      to[0] = is_left ? Half::nearest(value) : low;
+      to[depth] = is_left ? low : high;
+      to[2 * depth] = high;
+    };
+    LAPILLI_UNROLL
+    for (int place = lanes.rank(); place < depth; place += lanes.size()) {
+      const N entry = place / kParts < size ? conj_if(conjugate, x[place / kParts] * scale) : N{};
+      const bool leading = place % kParts == 0;
+      store(is_left ? col * kParts : col, place, leading ? re(entry) : im(entry));
+      if (is_complex<T> && is_left)
+        store(col * kParts + 1, place, leading ? im(entry) : -re(entry));
     }
   }
 };
@@ -175,6 +247,6 @@ struct CountCorrectBits {
 template <Scalar T>
 using SplitOp = std::variant<ExponentsFromDiagonal<T>, ExponentsFromDiagonal<Wide<T>>,
                              ScaleInto<T, T>, ScaleInto<T, Wide<T>>, ScaleInto<Wide<T>, T>,
-                             SplitRows<T>, MultiplyPlanes, CountCorrectBits>;
+                             SplitRows<T>, SplitColumns<T>, MultiplyPlanes, CountCorrectBits>;
 
 }  // namespace lapilli::ops

@@ -92,6 +92,7 @@ class HermitianKernels : public LapackKernels<T> {
     using Bundle = typename Bundles::Bundle;
     const Range numbers = sweeps.numbers();
     if (numbers.size() == 0 || z.empty()) return;
+    if (avoids_doubles()) return apply_sweeps_by_columns(sweeps, z);
     if (this->workspace().is_query() && !can_apply_sweeps()) {
       throw DeviceError(
           "this card has too little shared memory for the vectors of a reduction in two stages");
@@ -106,8 +107,9 @@ class HermitianKernels : public LapackKernels<T> {
          end -= at_once * Bundles::kSweeps) {
       const dense::Workspace::Frame frame(this->workspace());
       const Index groups = std::min(at_once, ceil_div(end - numbers.begin, Bundles::kSweeps));
-      ops::ApplyBundles<T> op{{nullptr, end, groups, sweeps.order}, z, nullptr};
-      op.counters = take_zeros<int>(this->workspace(), this->stream(), op.counter_count());
+      ops::ApplyBundles<T> op{{nullptr, end, groups, sweeps.order},
+                              z,
+                              with_counters(ops::ApplyBundles<T>::wavefront_for(groups, z.cols))};
       op.bundles.data = this->workspace().template take<Bundle>(op.bundles.count(), 1, 1).data;
       if (this->workspace().is_query()) continue;
       Launches::launch(this->stream(), ops::MakeBundles<T>{sweeps, op.bundles});
@@ -116,10 +118,31 @@ class HermitianKernels : public LapackKernels<T> {
   }
 
   [[nodiscard]] bool suit_two_stages(bool with_vectors) const override {
-    return !with_vectors || can_apply_sweeps();
+    return !with_vectors || avoids_doubles() || can_apply_sweeps();
   }
 
  private:
+  /// Most GPUs take 32 or 64 times as long for double precision as for single.
+  static bool avoids_doubles() {
+    return std::is_same_v<R, float> &&
+           current_attribute(cudaDevAttrSingleToDoublePrecisionPerfRatio) > 4;
+  }
+
+  ops::Wavefront with_counters(ops::Wavefront wavefront) {
+    wavefront.counters =
+        take_zeros<int>(this->workspace(), this->stream(), wavefront.counter_count());
+    return wavefront;
+  }
+
+  void apply_sweeps_by_columns(const ops::Sweeps<const T>& sweeps, MatrixBatch<T> z) {
+    using Op = ops::ApplySweeps<T>;
+    const dense::Workspace::Frame frame(this->workspace());
+    const Index end = round_up(sweeps.numbers().end, Op::kSweeps);
+    const Index groups = ceil_div(end - sweeps.numbers().begin, Op::kSweeps);
+    const Op op{sweeps, end, z, with_counters(Op::wavefront_for(groups, z.cols))};
+    if (!this->workspace().is_query()) Launches::launch(this->stream(), op);
+  }
+
   static bool can_apply_sweeps() {
     constexpr int kShared = sizeof(typename ops::ApplyBundles<T>::Shared);
     return kShared <= current_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin);

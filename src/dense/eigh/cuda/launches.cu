@@ -64,7 +64,7 @@ void launch(cudaStream_t stream, const ops::MergeOp<R>& op) {
 template <class R>
 void launch(cudaStream_t stream, const ops::Bisect<R>& op) {
   // Two lanes test no more points than one.
-  const int width = lanes_to_fill(256, op.target.entries(), ops::kWarpSize);
+  const int width = lanes_to_fill(512, op.target.entries(), ops::kWarpSize);
   launch_in_lanes(stream, op, width == 2 ? 1 : width);
 }
 

@@ -74,7 +74,15 @@ void TwoStageLaunches<T>::launch(cudaStream_t stream, const ops::MakeBundles<T>&
 
 template <Scalar T>
 void TwoStageLaunches<T>::launch(cudaStream_t stream, const ops::ApplyBundles<T>& op) {
-  BlockKernel<ops::ApplyBundles<T>, 1>().launch(stream, op, op.blocks(), op.warps);
+  BlockKernel<ops::ApplyBundles<T>, 1>().launch(stream, op, op.wavefront.blocks(),
+                                                op.wavefront.warps);
+}
+
+template <Scalar T>
+void TwoStageLaunches<T>::launch([[maybe_unused]] cudaStream_t stream,
+                                 [[maybe_unused]] const ops::ApplySweeps<T>& op) {
+  if constexpr (std::is_same_v<Real<T>, float>)
+    BlockKernel<ops::ApplySweeps<T>, 1>().launch(stream, op, op.wavefront.blocks(), op.kWarps);
 }
 
 template struct TwoStageLaunches<float>;

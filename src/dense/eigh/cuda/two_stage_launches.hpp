@@ -7,6 +7,7 @@
 #include "dense/eigh/ops/panel_qr.hpp"
 #include "dense/eigh/ops/resident_chase.hpp"
 #include "dense/eigh/ops/small_reduction.hpp"
+#include "dense/eigh/ops/sweep_columns.hpp"
 #include "dense/eigh/ops/sweep_product.hpp"
 
 namespace lapilli::gpu {
@@ -26,6 +27,8 @@ struct TwoStageLaunches {
   static void launch(cudaStream_t stream, const ops::JacobiEigh<T>& op);
   static void launch(cudaStream_t stream, const ops::MakeBundles<T>& op);
   static void launch(cudaStream_t stream, const ops::ApplyBundles<T>& op);
+  /// Only for single precision.
+  static void launch(cudaStream_t stream, const ops::ApplySweeps<T>& op);
 };
 
 }  // namespace lapilli::gpu

@@ -117,6 +117,21 @@ struct FromReals {
   }
 };
 
+/// Writes each complex entry as the real block (re, -im; im, re).
+template <Scalar T>
+struct ExpandToReals {
+  MatrixBatch<Real<T>> target;
+  MatrixBatch<const T> source;
+  bool conjugate;
+
+  [[nodiscard]] auto operands() const { return std::tie(target, source); }
+
+  LAPILLI_PORTABLE void operator()(Index member, Index row, Index col) const {
+    const Number<T> x = conj_if(conjugate, at(source, member, row / 2, col / 2));
+    target(member, row, col) = row % 2 == col % 2 ? re(x) : row % 2 == 1 ? im(x) : -im(x);
+  }
+};
+
 /// Reverses the order of both the rows and the columns, in place.
 template <Scalar T>
 struct Reverse {
@@ -169,8 +184,9 @@ struct LocateInterval {
 
 /// A back end calls `op(member, row, col)` for each entry of `op.target`, in any order.
 template <Scalar T>
-using ArrangeOp = std::variant<SwapPairs<T>, SumProducts<T>, CollectRows<T>, ExtractBand<T>,
-                               ExtractDiagonals<T>, InsertDiagonals<T>, FromReals<T>, Reverse<T>,
-                               AdoptSigns<T>, LocateInterval<Real<T>>>;
+using ArrangeOp =
+    std::variant<SwapPairs<T>, SumProducts<T>, CollectRows<T>, ExtractBand<T>, ExtractDiagonals<T>,
+                 InsertDiagonals<T>, FromReals<T>, ExpandToReals<T>, Reverse<T>, AdoptSigns<T>,
+                 LocateInterval<Real<T>>>;
 
 }  // namespace lapilli::ops

@@ -6,12 +6,11 @@
 // A complex Z is treated as a real one with twice the rows. The reflectors of a few neighbouring
 // sweeps at one step form a "bundle": a WY block reflector I - Y Vᴴ of 8 real columns, with few
 // zeros. A warp keeps a window on 16 columns of Z in registers, applies a step's bundles, and
-// slides the window down. So Z is read and written once for the whole group. Several groups run at
-// once, each a few steps behind the one before (a wavefront).
+// slides the window down. So Z is read and written once for the whole group.
 
 #include <cstdint>
 
-#include "dense/eigh/ops/band.hpp"
+#include "dense/eigh/ops/wavefront.hpp"
 
 namespace lapilli::ops {
 
@@ -119,11 +118,7 @@ struct MakeBundles {
 
  private:
   [[nodiscard]] LAPILLI_PORTABLE N stored(Index sweep, Index offset, int i) const {
-    const Range numbers = sweeps.numbers();
-    const bool exists = sweep >= numbers.begin && sweep < numbers.end && i >= 0 && i < kBand &&
-                        sweep + offset + i < sweeps.order;
-    if (!exists) return N{};
-    const Number<T> x = sweeps.of(sweep)[offset + i];
+    const Number<T> x = reflector_entry(sweeps, sweep, offset, i);
     return from_parts<N>(re(x), im(x));
   }
 
@@ -158,9 +153,8 @@ struct Ring {
   std::uint64_t emptied[kSlots];
 };
 
-/// Applies the bundles to Z. A block takes one group and some columns by ticket, and so waits only
-/// for running blocks. The Block must have `warps` warps, the counters of ChaseBulges, and these
-/// functions, which all threads call:
+/// Applies the bundles to Z. The Block must have the wavefront's warps, and these functions, which
+/// all threads call:
 ///
 ///   multiply(c, a, b)            C += A B
 ///   open(ring)
@@ -179,20 +173,11 @@ struct ApplyBundles {
   /// Columns must be aligned to two entries. If Z is real with an odd number of rows, the padding
   /// after each column is overwritten.
   MatrixBatch<T> z;
-  /// counter_count() ints, initially zero: the tickets taken, then the tiles that each warp has
-  /// finished.
-  int* counters;
-  int warps = 8;
-  /// So many groups take the same columns at once, and pass them on through the L2 cache. It must
-  /// divide the number of groups.
-  int chain = 1;
-  int steps_per_report = 4;
+  Wavefront wavefront;
 
-  [[nodiscard]] constexpr Index column_blocks() const {
-    return ceil_div(z.cols, Index{warps} * kColumnsPerWarp);
+  static constexpr Wavefront wavefront_for(Index groups, Index cols, int warps = 8) {
+    return {groups, ceil_div(cols, Index{warps} * kColumnsPerWarp), warps};
   }
-  [[nodiscard]] constexpr Index blocks() const { return bundles.groups * column_blocks(); }
-  [[nodiscard]] constexpr Index counter_count() const { return 1 + blocks() * warps; }
 
   struct Stage {
     typename B::Bundle bundles[kPerStage];
@@ -204,21 +189,9 @@ struct ApplyBundles {
   template <class Block>
   LAPILLI_PORTABLE void operator()(const Block& block, Shared& shared) const {
     constexpr int kWindow = B::kPerStep + B::kSlide;
-    if (block.warp == 0 && block.lane == 0) shared.ticket = block.take_ticket(counters);
-    block.sync();
-    const Index group = shared.ticket / chain / column_blocks() * chain + shared.ticket % chain;
-    const Index per_group = column_blocks() * warps;
-    const Index warp = shared.ticket / chain % column_blocks() * warps + block.warp;
-    int* const progress = counters + 1 + group * per_group + warp;
-    // The previous group's tiles start kPerStep further down than this one's.
-    const auto await_tiles = [&](int end) {
-      if (group > 0) block.await(progress - per_group, end - B::kPerStep);
-    };
-    const auto report = [&](int tiles) {
-      block.sync_warp();
-      if (block.lane == 0) block.publish(progress, tiles);
-    };
-    const Strip strip = strip_of(block, warp, bundles.first_sweep(group));
+    const Wavefront::Place place = wavefront.take(block, shared.ticket);
+    const Index group = place.group;
+    const Strip strip = strip_of(block, place.warp, bundles.first_sweep(group));
     const int steps = static_cast<int>(bundles.steps(group));
     const auto* const stages =
         reinterpret_cast<const Stage*>(bundles.data + group * bundles.per_group());
@@ -227,7 +200,7 @@ struct ApplyBundles {
                     stage * kPerStage < steps * B::kPerStep ? stages + stage : nullptr);
     };
 
-    await_tiles(kWindow);
+    place.before_step(block, 0);
     Fragment window[kWindow];
     Stored coming[B::kSlide];
     LAPILLI_UNROLL_ALL
@@ -236,9 +209,9 @@ struct ApplyBundles {
     for (int stage = 0; stage < Shared::kAhead; ++stage) request(stage);
 
     int stage = 0;
-    for (int top = 0; top < steps * B::kSlide; top += B::kSlide) {
-      const int span = steps_per_report * B::kSlide;
-      if (top % span == 0) await_tiles(top + kWindow + span);
+    for (int step = 0; step < steps; ++step) {
+      const int top = step * B::kSlide;
+      place.before_step(block, step);
       LAPILLI_UNROLL_ALL
       for (int t = 0; t < B::kSlide; ++t) coming[t] = strip.load(top + kWindow + t);
       LAPILLI_UNROLL_ALL
@@ -251,8 +224,7 @@ struct ApplyBundles {
               window + (B::kPerStep - 1 - turn));
         if (turn % kPerStage == kPerStage - 1) block.release(shared, stage++);
       }
-      // A release waits for earlier stores, so it comes when those of the last step have landed.
-      if (top % span == B::kSlide % span) report(top);
+      place.before_stores(block, step);
       LAPILLI_UNROLL_ALL
       for (int t = 0; t < B::kSlide; ++t) strip.store(top + t, window[t]);
       LAPILLI_UNROLL_ALL
@@ -262,7 +234,7 @@ struct ApplyBundles {
         window[B::kPerStep + t] = strip.widen(coming[t], top + kWindow + t);
       }
     }
-    report(std::numeric_limits<int>::max());
+    place.report(block);
   }
 
  private:

@@ -1,0 +1,131 @@
+#include "dense/blas/products.hpp"
+
+namespace lapilli::dense {
+namespace {
+
+template <Scalar T>
+constexpr Index kParts = is_complex<T> ? 2 : 1;
+
+template <Scalar T, class Operation>
+void run_split(Worker& w, const Operation& op) {
+  if (!w.is_query()) w.kernels<T>().run_split(op);
+}
+
+/// Splits the columns of `vectors`. The kernel needs them contiguous.
+template <Scalar T>
+void split_columns(Worker& w, Operand<T> vectors, bool is_left, float sign,
+                   const SplitOperand<T>& to) {
+  const Workspace::Frame frame(w.workspace);
+  MatrixBatch<const T> a = vectors.matrices;
+  if (a.layout == Layout::row_major) {
+    const auto copy = w.workspace.take<T>(a.rows, a.cols, 1);
+    Blas<T>::copy(w, copy, a);
+    a = copy;
+  }
+  if constexpr (std::is_same_v<Real<T>, float>)
+    run_split<T>(
+        w, ops::SplitColumns<T>{a, vectors.conjugated, is_left, sign, to.planes, to.exponents});
+}
+
+/// The planes of -α A, since ops::MultiplyPlanes subtracts. They are in the workspace.
+template <Scalar T>
+SplitOperand<T> split_left(Worker& w, Real<T> alpha, Operand<T> a) {
+  const auto left =
+      SplitOperand<T>::take(w.workspace, a.matrices.cols, kParts<T> * a.matrices.rows);
+  split_columns(w, a.transposed(), true, static_cast<float>(-alpha), left);
+  return left;
+}
+
+template <Scalar T>
+void multiply_planes(Worker& w, const SplitOperand<T>& left, const SplitOperand<T>& right,
+                     bool adds, MatrixBatch<T> c) {
+  const Workspace::Frame frame(w.workspace);
+  const MatrixBatch<T> scaled = adds ? w.workspace.take<T>(c.rows, c.cols, 1) : c;
+  if constexpr (std::is_same_v<Real<T>, float>) {
+    run_split<T>(
+        w, ops::MultiplyPlanes{left.planes.read_only()[0], right.planes.read_only()[0], 0,
+                               col_major(reinterpret_cast<float*>(scaled.data), kParts<T> * c.rows,
+                                         c.cols, kParts<T> * scaled.ld)});
+    run_split<T>(w, ops::ScaleInto<T, T>{c,
+                                         scaled,
+                                         adds,
+                                         Part::all,
+                                         {left.exponents.data, 0, 1, 0, -1},
+                                         {right.exponents.data, 0, 0, 1, -1}});
+  }
+}
+
+/// A column-major complex matrix is a real one with twice the rows.
+template <class T>
+auto as_reals(MatrixBatch<T> a) {
+  using R = std::conditional_t<std::is_const_v<T>, const double, double>;
+  return MatrixBatch<R>::of(col_major(reinterpret_cast<R*>(a.data), 2 * a.rows, a.cols, 2 * a.ld));
+}
+
+}  // namespace
+
+template <Scalar T>
+SplitOperand<T> SplitOperand<T>::take(Workspace& workspace, Index inner, Index cols) {
+  return {workspace.take<ops::Half>(3 * ops::Planes<T>::depth_for(inner), cols, 1),
+          workspace.take<int>(cols, 1, 1)};
+}
+
+template <Scalar T>
+SplitOperand<T> SplitOperand<T>::part(Index inner, Range cols) const {
+  return {planes.block(0, cols.begin, 3 * ops::Planes<T>::depth_for(inner), cols.size()),
+          exponents.take_rows(cols.begin, cols.size())};
+}
+
+/// Planes multiply one vector by the conjugate of another.
+template <Scalar T>
+void SplitOperand<T>::assign(Worker& w, Operand<T> b) const {
+  split_columns(w, {b.matrices, !b.conjugated}, false, 1, *this);
+}
+
+template <Scalar T>
+void SplitOperand<T>::multiply(Worker& w, Real<T> alpha, Operand<T> a, Real<T> beta,
+                               MatrixBatch<T> c) const {
+  const Workspace::Frame frame(w.workspace);
+  multiply_planes(w, split_left(w, alpha, a), *this, beta != 0, c);
+}
+
+template <Scalar T>
+void Products<T>::gemm(Worker& w, Real<T> alpha, Operand<T> a, Operand<T> b, Real<T> beta,
+                       MatrixBatch<T> c) const {
+  const Workspace::Frame frame(w.workspace);
+  const Index inner = a.matrices.cols;
+  const bool is_plain = c.count == 1 && c.layout == Layout::col_major;
+  if (is_plain && splits(w, std::min({c.rows, c.cols, inner}))) {
+    const SplitOperand<T> left = split_left(w, alpha, a);
+    // A quarter of the columns at a time bounds the workspace, and still fills the device.
+    const Index width = std::min(c.cols, std::max<Index>(round_up(ceil_div(c.cols, 4), 256), 2048));
+    const auto all = SplitOperand<T>::take(w.workspace, inner, width);
+    for (Index col = 0; col < c.cols; col += width) {
+      const Index cols = std::min(width, c.cols - col);
+      const SplitOperand<T> right = all.part(inner, {0, cols});
+      right.assign(w, b.block(0, col, inner, cols));
+      multiply_planes(w, left, right, beta != 0, c.take_cols(col, cols));
+    }
+    return;
+  }
+  if constexpr (std::is_same_v<T, Complex128>) {
+    if (is_plain && c.cols >= w.tuning().real_product_from &&
+        b.matrices.layout == Layout::col_major && !b.conjugated) {
+      const auto expanded = w.workspace.take<double>(2 * c.rows, 2 * inner, 1, a.matrices.layout);
+      w.run<T>(ops::ExpandToReals<T>{expanded, a.matrices, a.conjugated});
+      return Blas<double>::gemm(w, alpha, expanded, as_reals(b.matrices), beta, as_reals(c));
+    }
+  }
+  Blas<T>::gemm(w, alpha, a, b, beta, c);
+}
+
+template struct SplitOperand<float>;
+template struct SplitOperand<double>;
+template struct SplitOperand<Complex64>;
+template struct SplitOperand<Complex128>;
+template struct Products<float>;
+template struct Products<double>;
+template struct Products<Complex64>;
+template struct Products<Complex128>;
+
+}  // namespace lapilli::dense
