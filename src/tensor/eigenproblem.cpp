@@ -57,6 +57,9 @@ void solve_in_interval(Context& context, const Eigenproblem<T>& problem, const K
   HermitianCall<T> all(routine, problem.options.triangle, task, problem.second);
   all.run();
   const Range found = all.selected;
+  if (!std::all_of(values.view.data + found.begin, values.view.data + found.end,
+                   is_finite<Real<T>>))
+    throw NonFinite(overflow_message(dtype_of<T>));
   keep(values.view.block(found.begin, 0, found.size(), 1),
        all.matrix ? all.matrix->matrices().take_cols(found.begin, found.size())[0]
                   : MatrixView<T>{});

@@ -125,7 +125,7 @@ void HermitianCall<T>::work_on(Chunk& chunk, bool save_memory) const {
   const bool fused_is_faster = (chunk.count > 1 || n_ < w.tuning().jacobi_from) &&
                                Small<T>::takes_eigh(w, n_, chunk.count, task_.gives_matrix());
   // The fused kernel needs no workspace.
-  if (task_.spectral() && forced == 0 && !b_ &&
+  if (task_.spectral() && forced == 0 && !b_ && !task_.interval &&
       (fused_is_faster || (save_memory && Small<T>::fits_eigh(w, n_, chunk.count)))) {
     return diagonalize_small(chunk);
   }
@@ -227,7 +227,6 @@ void HermitianCall<T>::diagonalize_small(Chunk& chunk) const {
       input_.input_view(chunk, part_of(triangle_)), reals.front().own_space(chunk),
       matrix ? matrix->own_space(chunk) : MatrixBatch<T>{}, task_.wanted.begin, chunk.failures()};
   chunk.run_in_one_kernel<T>(ops::by_order(op));
-  if (task_.interval) selected = task_.select(chunk.w, op.values);
   reals.front().store(chunk, op.values);
   if (matrix) matrix->store(chunk, op.vectors);
 }
@@ -326,7 +325,9 @@ template <Scalar T>
 void HermitianCall<T>::store_lists(Chunk& chunk, MatrixBatch<Real<T>> found,
                                    MatrixBatch<T> found_taus) const {
   for (Index i = 0; i < std::ssize(reals); ++i) {
-    store_list(chunk, reals[i], found.block(0, i, found.rows - i, 1), kChecked);
+    // An eigenvalue outside an interval may overflow, so the caller checks those within it.
+    store_list(chunk, reals[i], found.block(0, i, found.rows - i, 1),
+               {.check_overflow = !task_.interval});
   }
   if (taus) store_list(chunk, *taus, found_taus, {});
 }

@@ -12,6 +12,7 @@
 #include "dense/eigh/ops/small_reduction.hpp"
 #include "dense/eigh/ops/sweep_columns.hpp"
 #include "dense/eigh/ops/sweep_product.hpp"
+#include "dense/eigh/ops/symmetric_product.hpp"
 #include "dense/lu/ops/few_columns.hpp"
 #include "dense/lu/ops/panel.hpp"
 #include "support/fibers.hpp"
@@ -74,6 +75,13 @@ struct FiberBlock {
     return from;
   }
   void pause() const { threads.sleep(); }
+
+  template <class X>
+  static void fetch(X* to, const X* from) {
+    *to = *from;
+  }
+  static void commit_fetches() {}
+  static void await_fetches(int /*all_but*/) {}
 
   static int take_ticket(int* counter) { return (*counter)++; }
   void publish(int* counter, int value) const {
@@ -521,6 +529,33 @@ void check_bundles(Index n, Index columns, bool backwards) {
 TEST(Blocks, MultiplyBySweeps) {
   check_bundles<double>(291, 19, false);
   check_bundles<Complex64>(70, 25, true);
+}
+
+template <class R>
+void check_symmetric_product(Index n, Index count, bool backwards) {
+  Array<R> a(n, n, 1);
+  const Dense whole = from_lower_triangle(a.dense(), n);
+  for (Index j = 0; j < n; ++j) {
+    for (Index i = 0; i < j; ++i)
+      a.matrices()(0, i, j) =
+          i / kBand == j / kBand ? a.matrices()(0, j, i) : std::numeric_limits<R>::quiet_NaN();
+  }
+  Array<R> u(n, kBand, 2);
+  Array<R> terms(n, count * kBand, 3);
+  const ops::SymmetricProduct<R> op{
+      a.matrices(), u.matrices(),
+      MatrixBatch<R>::of(terms.matrices().take_cols(0, kBand)[0], count, kBand * n)};
+  run_blocks(op, static_cast<int>(op.blocks()), op.kWarps, backwards);
+  const Dense expected = whole * u.dense();
+  Dense errors = expected;
+  for (Index k = 0; k < n * kBand * count; ++k) errors(k % n, k / n % kBand) -= terms.entries[k];
+  EXPECT_LT(ratio<R>(errors, expected.norm()), 1);
+}
+
+TEST(Blocks, SymmetricProduct) {
+  check_symmetric_product<double>(138, 2, false);
+  check_symmetric_product<float>(6, 1, true);
+  check_symmetric_product<float>(70, 1, true);
 }
 
 TEST(Blocks, BisectAlikeWithAnyLanes) {

@@ -180,6 +180,13 @@ def test_an_interval_includes_only_its_upper_end(on, dtype, n):
         np.testing.assert_array_equal(w, np.full(2, 0.1, w.dtype))
 
 
+def test_only_an_overflow_within_the_interval_is_an_error(on):
+    a = np.full((2, 2), -1e308)
+    assert abs(on.eigvalsh(a, interval=(-1e300, 1e300)).item()) < 1e294
+    with pytest.raises(lp.LinAlgError, match="overflows"):
+        on.eigh(a, interval=(-np.inf, -1e300))
+
+
 def test_bad_intervals():
     a = np.eye(3)
     for interval in [(2, 1), (0, np.nan)]:

@@ -90,6 +90,13 @@ def eigh() -> Times:
     return {"`numpy.linalg.eigh`, n = 8192, first call": first}
 
 
+def scipy_eigh() -> Times:
+    a = np.random.default_rng(0).standard_normal((8192, 8192))
+    scipy.linalg.eigh(a[:3072, :3072])
+    seconds = seconds_for(partial(scipy.linalg.eigh, a))
+    return {"`scipy.linalg.eigh`, n = 8192, second call": seconds}
+
+
 def cho_factor() -> Times:
     factor = partial(scipy.linalg.cho_factor, overwrite_a=True, check_finite=False)
     factor(positive(4096))
@@ -106,7 +113,7 @@ def small() -> Times:
     return {"`scipy.linalg.lapack.dpotrf`, n = 32": seconds}
 
 
-HEADLINES = {program.__name__: program for program in (eigh, cho_factor, small)}
+HEADLINES = {program.__name__: program for program in (eigh, scipy_eigh, cho_factor, small)}
 
 
 def in_own_process(program: Callable[[], Times], drop_in: Path, settings: dict[str, str]) -> Times:

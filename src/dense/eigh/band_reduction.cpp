@@ -60,7 +60,7 @@ class BandReduction {
         pairs_(flow, n_, 2 * a.distribution.width),
         u_(flow, n_, kBand),
         early_v_(flow, n_, flow.is_concurrent() ? kBand : 0) {
-    if (products.may_split() && flow.device_count() == 1)
+    if (is_complex<T> && products.may_split() && flow.device_count() == 1)
       planes_ = SplitOperand<T>::take(flow.workspace(0), n_, n_);
   }
 
@@ -125,11 +125,15 @@ class BandReduction {
       const MatrixBatch<T> columns = a_.from(d, first).take_rows(first, m);
       if (columns.empty()) return;
       const MatrixBatch<T> u = u_[d].take_rows(first, m);
-      // A single device holds all of A = Aᴴ, and GEMM is faster without the adjoint.
-      const Operand<T> rows = flow_.device_count() == 1 ? columns : adjoint(columns);
       flow_.urgent(d).submit(flops_of<T>(m, columns.cols, kBand),
                              {.in = {columns, u}, .inout = {product}},
-                             [=](Worker& w) { B::gemm(w, 1, rows, u, 0, product); });
+                             [=, alone = flow_.device_count() == 1](Worker& w) {
+                               if (alone && w.kernels<T>().has_symm(columns))
+                                 return w.kernels<T>().symm(columns, u, product);
+                               // A single device holds all of A = Aᴴ, and GEMM is faster without
+                               // the adjoint.
+                               B::gemm(w, 1, alone ? columns : adjoint(columns), u, 0, product);
+                             });
     };
     if (!planes_.planes.empty()) return multiply_by_planes(first, x);
     if (flow_.device_count() == 1) return multiply_on(0, x);
@@ -182,7 +186,8 @@ class BandReduction {
   }
 
   /// Updates the trailing matrix after block `index`. A single device updates the lower triangle
-  /// and mirrors it. Several would have to exchange half the matrix, so they update whole columns.
+  /// and mirrors it if GEMM is to read it. Several would have to exchange half the matrix, so they
+  /// update whole columns.
   void update_after(Index index) const {
     const bool alone = flow_.device_count() == 1;
     const Range block = a_.distribution.block(index);
@@ -204,7 +209,9 @@ class BandReduction {
     const Index first = block.end + kBand;
     if (!alone || first >= n_) return;
     const MatrixBatch<T> rest = a_.from(0, first).take_rows(first, n_ - first);
-    flow_.bulk(0).submit(0, {.inout = {rest}}, [=](Worker& w) { B::mirror(w, rest); });
+    flow_.bulk(0).submit(0, {.inout = {rest}}, [=](Worker& w) {
+      if (!w.kernels<T>().has_symm(rest)) B::mirror(w, rest);
+    });
   }
 
   TaskFlow& flow_;
@@ -217,7 +224,7 @@ class BandReduction {
   Replicas<T> u_;
   /// Holds the V of a block's first panel while the last block's update still reads `pairs_`.
   Replicas<T> early_v_;
-  /// The trailing matrix, if its products are split.
+  /// The trailing matrix, if its products are split. Those of a real one are bound by memory.
   SplitOperand<T> planes_;
 };
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <limits>
 #include <optional>
 
 #include "dense/blas/worker.hpp"
@@ -40,7 +41,12 @@ struct HermitianTask {
                                scale,
                                flags.data()});
     if (w.is_query()) return wanted;
-    return {w.take_flag(flags[0]).value_or(wanted.end), w.take_flag(flags[1]).value_or(wanted.end)};
+    const auto first_above = [&](StatusFlag& flag, double end) {
+      const Index found = w.take_flag(flag).value_or(wanted.end);
+      // An eigenvalue that has overflowed to -∞ is still above that.
+      return end == -std::numeric_limits<double>::infinity() ? 0 : found;
+    };
+    return {first_above(flags[0], interval->first), first_above(flags[1], interval->second)};
   }
 };
 

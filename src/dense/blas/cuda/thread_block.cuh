@@ -94,6 +94,13 @@ struct ThreadBlock {
   }
   __device__ static void pause() {}
 
+  template <class X>
+  __device__ static void fetch(X* to, const X* from) {
+    __pipeline_memcpy_async(to, from, sizeof(X));
+  }
+  __device__ static void commit_fetches() { __pipeline_commit(); }
+  __device__ static void await_fetches(int all_but) { __pipeline_wait_prior(all_but); }
+
   // NOLINTBEGIN(readability-non-const-parameter)
   __device__ static int take_ticket(int* counter) {
     return Counter(*counter).fetch_add(1, cuda::memory_order_relaxed);

@@ -54,6 +54,29 @@ class HermitianKernels : public LapackKernels<T> {
     return true;
   }
 
+  [[nodiscard]] bool has_symm(MatrixBatch<const T> a) const override {
+    const bool is_aligned = a.rows % 2 == 0 && a.ld % 2 == 0 &&
+                            reinterpret_cast<std::uintptr_t>(a.data) % (2 * sizeof(T)) == 0;
+    return !is_complex<T> && is_aligned && !has_slow_doubles();
+  }
+
+  void symm(MatrixBatch<const T> a, MatrixBatch<const T> u, MatrixBatch<T> x) override {
+    if constexpr (!is_complex<T>) {
+      // The blocks of a tile row divide its columns, as far as they can all run at once.
+      constexpr Index kBlocksEach = 4;
+      constexpr Index kMostTerms = 8;
+      const dense::Workspace::Frame frame(this->workspace());
+      ops::SymmetricProduct<T> op{a, u, {}};
+      const Index fitting =
+          kBlocksEach * current_attribute(cudaDevAttrMultiProcessorCount) / op.tiles();
+      op.terms = this->workspace().template take<T>(
+          x.rows, x.cols, std::clamp<Index>(fitting, 1, std::min<Index>(kMostTerms, op.tiles())));
+      if (this->workspace().is_query()) return;
+      Launches::launch(this->stream(), op);
+      this->run(ops::ArrangeOp<T>{ops::SumMembers<T>{x, op.terms}});
+    }
+  }
+
   bool try_factor_panel(MatrixBatch<T> panel, MatrixBatch<T> taus, MatrixBatch<T> v,
                         MatrixBatch<T> t) override {
     const dense::Workspace::Frame frame(this->workspace());
@@ -123,10 +146,10 @@ class HermitianKernels : public LapackKernels<T> {
 
  private:
   /// Most GPUs take 32 or 64 times as long for double precision as for single.
-  static bool avoids_doubles() {
-    return std::is_same_v<R, float> &&
-           current_attribute(cudaDevAttrSingleToDoublePrecisionPerfRatio) > 4;
+  static bool has_slow_doubles() {
+    return current_attribute(cudaDevAttrSingleToDoublePrecisionPerfRatio) > 4;
   }
+  static bool avoids_doubles() { return std::is_same_v<R, float> && has_slow_doubles(); }
 
   ops::Wavefront with_counters(ops::Wavefront wavefront) {
     wavefront.counters =

@@ -85,6 +85,11 @@ void TwoStageLaunches<T>::launch([[maybe_unused]] cudaStream_t stream,
     BlockKernel<ops::ApplySweeps<T>, 1>().launch(stream, op, op.wavefront.blocks(), op.kWarps);
 }
 
+template <Scalar T>
+void TwoStageLaunches<T>::launch(cudaStream_t stream, const ops::SymmetricProduct<Real<T>>& op) {
+  BlockKernel<ops::SymmetricProduct<Real<T>>, 1>().launch(stream, op, op.blocks(), op.kWarps);
+}
+
 template struct TwoStageLaunches<float>;
 template struct TwoStageLaunches<double>;
 template struct TwoStageLaunches<Complex64>;

@@ -9,6 +9,7 @@
 #include "dense/eigh/ops/small_reduction.hpp"
 #include "dense/eigh/ops/sweep_columns.hpp"
 #include "dense/eigh/ops/sweep_product.hpp"
+#include "dense/eigh/ops/symmetric_product.hpp"
 
 namespace lapilli::gpu {
 
@@ -27,6 +28,7 @@ struct TwoStageLaunches {
   static void launch(cudaStream_t stream, const ops::JacobiEigh<T>& op);
   static void launch(cudaStream_t stream, const ops::MakeBundles<T>& op);
   static void launch(cudaStream_t stream, const ops::ApplyBundles<T>& op);
+  static void launch(cudaStream_t stream, const ops::SymmetricProduct<Real<T>>& op);
   /// Only for single precision.
   static void launch(cudaStream_t stream, const ops::ApplySweeps<T>& op);
 };
