@@ -105,8 +105,8 @@ struct FiberBlock {
   template <class Stage>
   void open(ops::Ring<Stage>& /*ring*/) const {}
   template <class Stage>
-  void request(ops::Ring<Stage>& ring, int stage, const Stage* from) const {
-    requests.push_back(from);
+  void request(ops::Ring<Stage>& ring, int stage, const Stage* stages, int end) const {
+    requests.push_back(stage < end ? stages + stage : nullptr);
     if (warp + lane == 0) std::memset(&ring.slots[stage % ring.kSlots], 0xff, sizeof(Stage));
   }
   template <class Stage>

@@ -320,6 +320,20 @@ def test_an_old_cusolver_is_refused(tmp_path):
     assert_auto_says_why("cuSOLVER 11.7.1", LD_PRELOAD=str(library))
 
 
+@pytest.mark.parametrize("n", [2304, 4128])
+@pytest.mark.parametrize("dtype", ["float32", "float64", "complex64", "complex128"])
+def test_two_stages_whose_wavefront_fills_the_card(dtype, n):
+    torch = gpu_library("torch")
+    seeded = torch.Generator("cuda").manual_seed(n)
+    a = torch.randn(n, n, dtype=getattr(torch, dtype), device="cuda", generator=seeded)
+    a = a + a.mH
+    w, v = lp.eigh(a)
+    a, v = (x.to(torch.promote_types(a.dtype, torch.float64)) for x in (a, v))
+    bound = 100 * np.finfo(dtype).eps
+    assert (a @ v - v * w).norm() < bound * a.norm()
+    assert (v.mH @ v - torch.eye(n, device="cuda")).norm() < bound * n**0.5
+
+
 @pytest.mark.parametrize("kind", ["float32", "complex64", "kernel"])
 def test_fast_math_eigh_is_within_three_times_the_standard_error(kind):
     torch = gpu_library("torch")

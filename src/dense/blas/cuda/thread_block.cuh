@@ -166,16 +166,19 @@ struct ThreadBlock {
     __syncthreads();
   }
 
+  // A null source cannot stand for "no stage": ptxas 13.0 tests a pointer that is conditionally
+  // zeroed (CS2R) before the zero has reached its register.
   template <class Stage>
-  __device__ static void request(ops::Ring<Stage>& ring, int stage, const Stage* from) {
-    if (threadIdx.x == 0 && from != nullptr) {
+  __device__ static void request(ops::Ring<Stage>& ring, int stage, const Stage* stages,
+                                 int count) {
+    if (threadIdx.x == 0 && stage < count) {
       const int slot = stage % ring.kSlots;
       if (stage >= ring.kSlots) pass(ring.emptied[slot], stage / ring.kSlots - 1);
       asm volatile(
           "mbarrier.arrive.expect_tx.shared::cta.b64 _, [%3], %2;\n"
           "cp.async.bulk.shared::cta.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];"
           :
-          : "r"(address(ring.slots[slot])), "l"(from), "r"(int{sizeof(Stage)}),
+          : "r"(address(ring.slots[slot])), "l"(stages + stage), "r"(int{sizeof(Stage)}),
             "r"(address(ring.filled[slot]))
           : "memory");
     }
@@ -225,11 +228,13 @@ struct ThreadBlock {
   __device__ static void open(ops::Ring<Stage>& /*ring*/) {}
 
   template <class Stage>
-  __device__ static void request(ops::Ring<Stage>& ring, int stage, const Stage* from) {
+  __device__ static void request(ops::Ring<Stage>& ring, int stage, const Stage* stages,
+                                 int count) {
     auto* const to = reinterpret_cast<DoublePair*>(&ring.slots[stage % ring.kSlots]);
-    const unsigned pairs = from == nullptr ? 0 : sizeof(Stage) / sizeof(DoublePair);
+    const unsigned pairs = stage < count ? sizeof(Stage) / sizeof(DoublePair) : 0;
     for (unsigned i = threadIdx.x; i < pairs; i += blockDim.x) {
-      __pipeline_memcpy_async(to + i, reinterpret_cast<const DoublePair*>(from) + i, sizeof *to);
+      __pipeline_memcpy_async(to + i, reinterpret_cast<const DoublePair*>(stages + stage) + i,
+                              sizeof *to);
     }
     __pipeline_commit();
   }

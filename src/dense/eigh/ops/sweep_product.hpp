@@ -156,10 +156,10 @@ struct Ring {
 /// Applies the bundles to Z. The Block must have the wavefront's warps, and these functions, which
 /// all threads call:
 ///
-///   multiply(c, a, b)            C += A B
+///   multiply(c, a, b)                     C += A B
 ///   open(ring)
-///   request(ring, stage, from)   starts to copy a stage, unless `from` is null
-///   await(ring, stage)           returns when it has arrived
+///   request(ring, stage, stages, count)   starts to copy stages[stage], if stage < count
+///   await(ring, stage)                    returns when it has arrived
 ///   release(ring, stage)
 template <Scalar T>
 struct ApplyBundles {
@@ -196,8 +196,7 @@ struct ApplyBundles {
     const auto* const stages =
         reinterpret_cast<const Stage*>(bundles.data + group * bundles.per_group());
     const auto request = [&](int stage) {
-      block.request(shared, stage,
-                    stage * kPerStage < steps * B::kPerStep ? stages + stage : nullptr);
+      block.request(shared, stage, stages, steps * (B::kPerStep / kPerStage));
     };
 
     place.before_step(block, 0);
