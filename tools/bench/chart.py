@@ -21,9 +21,9 @@ def distinct(values: Iterable[Any]) -> list[Any]:
     return list(dict.fromkeys(values))
 
 
-def speed_label(cases: list[Case]) -> str:
+def speed_label(cases: list[Case], card: str = "H100") -> str:
     peers = distinct(case["peer"] for case in cases)
-    return f"times the speed of {' or '.join(peers)}, on an H100"
+    return f"times the speed of {' or '.join(peers)}, on an {card}"
 
 
 def draw_bars(cases: list[Case]) -> Figure:
@@ -58,7 +58,7 @@ def draw_curves(cases: list[Case], dtypes: list[str]) -> Figure:
     return figure
 
 
-def draw_panels(cases: list[Case], key: str) -> Figure:
+def draw_panels(cases: list[Case], key: str, card: str) -> Figure:
     """A panel for each shape, with a bar for each value of `key`, labelled with Lapilli's time."""
     shapes = distinct(case["shape"] for case in cases)
     names = distinct(case[key] for case in cases)
@@ -86,7 +86,7 @@ def draw_panels(cases: list[Case], key: str) -> Figure:
         axes.set_title(f"{count} of order {order}" if count else f"order {order}", fontsize=10)
         axes.set_yticks(range(len(names)), names)
     panels[0][0].invert_yaxis()
-    figure.supxlabel(speed_label(cases), fontsize=10)
+    figure.supxlabel(speed_label(cases, card), fontsize=10)
     return figure
 
 
@@ -108,8 +108,8 @@ def main() -> None:
     charts = {
         "speed": draw_bars(headlines + read("fast")),
         "eigen": draw_curves(eigen, ["float64", "complex64"]),
-        "torch": draw_panels(read("torch"), "name"),
-        "batches": draw_panels(read("batches"), "dtype"),
+        "torch": draw_panels(read("torch"), "name", "H100"),
+        "batches": draw_panels(read("batches"), "dtype", "H200"),
     }
     for name, figure in charts.items():
         figure.savefig(options.pictures / f"{name}.svg", metadata={"Date": None, "Creator": None})

@@ -187,7 +187,7 @@ std::vector<Row> stages(const Case& c, Context& context, Harness& harness, const
     });
     stage("band to tridiagonal", flops_of<T>(n, n, Index{3} * ops::kBand),
           [&] { reduction.chase_bulges(); });
-    stage("bisection", flops_of<Real<T>>(n, n, 16 * size_of<Real<T>>),
+    stage("eigenvalues alone", flops_of<Real<T>>(n, n, 16 * size_of<Real<T>>),
           [&] { std::ignore = reduction.eigenvalues({0, n}); });
     stage("divide and conquer", flops_of<Real<T>>(n, n, n) * 2 / 3, [&] {
       const auto pairs = reduction.eigenpairs({dense::HermitianTask::Goal::eigenpairs, {0, n}});
