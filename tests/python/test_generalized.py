@@ -124,7 +124,7 @@ def test_a_bad_b_is_named(on, rng, n):
     assert failure.value.info == 4
     with pytest.raises(lp.LinAlgError, match=r"\(b\) has a NaN or Inf in row 5, column 2"):
         on.eigh(a, not_finite)
-    with pytest.raises(lp.LinAlgError, match="^the matrix has a NaN or Inf in row 2, column 5"):
+    with pytest.raises(lp.LinAlgError, match=r"^the matrix has a NaN or Inf in row 2, column 5"):
         on.eigh(not_finite.T, b, "U")
     with pytest.raises(ValueError, match=rf"\(b\) has {n - 1} rows"):
         on.eigh(a, b[1:, 1:])
