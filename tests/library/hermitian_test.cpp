@@ -202,8 +202,9 @@ TEST_P(TwoStages, LoseLittleUnderFastMath) {
   const auto check = [&]<Scalar T>(T, int devices, double decay) {
     constexpr Index kOrder = 101;
     Dense a = hermitian(kOrder, is_complex<T>);
-    for (Index k = 0; k < kOrder * kOrder; ++k)
-      a(k % kOrder, k / kOrder) *= std::pow(decay, static_cast<double>(k % kOrder + k / kOrder));
+    for (Index j = 0; j < kOrder; ++j) {
+      for (Index i = 0; i < kOrder; ++i) a(i, j) *= std::pow(decay, static_cast<double>(i + j));
+    }
     const Members<T> given(1, [&](Index) { return a; });
     const auto errors = [&](Math math) {
       Machine machine(GetParam(), {.devices = devices, .overrides = kForced, .math = math});
