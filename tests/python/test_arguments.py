@@ -16,7 +16,9 @@ EYE = np.eye(3)
 @pytest.mark.parametrize("name", sorted(set(lp.__all__) & set(np.linalg.__all__) - {"LinAlgError"}))
 def test_signatures_extend_numpys(name):
     ours, theirs = (inspect.signature(getattr(lib, name)).parameters for lib in (lp, np.linalg))
-    assert list(ours)[: len(theirs)] == list(theirs)
+    # These two take SciPy's `b` second, and read a string there as UPLO.
+    names = [each for each in ours if each != "b" or name not in ("eigh", "eigvalsh")]
+    assert names[: len(theirs)] == list(theirs)
     for parameter in theirs.values():
         assert parameter.name == "rtol" or ours[parameter.name].default == parameter.default
 

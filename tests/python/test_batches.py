@@ -92,8 +92,12 @@ def test_matrices_that_are_hard_to_tear_in_two(on, dtype, rng, n):
         assert_close(alone, expected, dtype, n)
         assert_close(adjoint(vectors) @ vectors, np.eye(n), dtype, 50)
         assert_close((vectors * own) @ adjoint(vectors) / own[-1], member / own[-1], dtype, 4 * n)
-    # GEMM may round otherwise for fewer columns.
-    assert_close(some.eigenvectors[: len(members)], v[..., 5:40], dtype, 10)
+    # A subset may have another solver, and so other signs and another basis of a cluster.
+    for member, own, part, vectors in zip(wide(a), w, some[0], wide(some[1]), strict=False):
+        rounding = np.finfo(dtype).eps * np.abs(own).max()
+        assert np.abs(part - own[5:40]).max() < n * rounding
+        assert_close(adjoint(vectors) @ vectors, np.eye(35), dtype, 50)
+        assert np.abs(member @ vectors - vectors * part).max() < 4 * n * rounding
 
 
 @pytest.mark.parametrize("shape", SHAPES[1:], ids=str)
