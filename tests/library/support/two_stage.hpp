@@ -96,4 +96,12 @@ struct Chase {
   Array<T> stored;
 };
 
+inline Dense from_lower_triangle(Dense a, Index n) {
+  for (Index j = 0; j < n; ++j) {
+    a(j, j) = std::real(a(j, j));
+    for (Index i = 0; i < j; ++i) a(i, j) = std::conj(a(j, i));
+  }
+  return a;
+}
+
 }  // namespace lapilli::testing

@@ -1,0 +1,70 @@
+// LU's kernels for a Block, run on the CPU.
+
+#include "dense/lu/ops/few_columns.hpp"
+#include "dense/lu/ops/panel.hpp"
+#include "support/fiber_block.hpp"
+#include "support/two_stage.hpp"
+
+namespace lapilli::testing {
+namespace {
+
+template <Scalar T>
+void check_lu_panel(Index rows, Index cols, bool backwards) {
+  // Small integers make ties, and the zero column a zero pivot.
+  Array<T> expected(rows, cols, 1);
+  for (T& x : expected.entries) x = std::round(3 * std::real(x));
+  for (Index i = 0; i < rows; ++i) expected.matrices()(0, i, 1) = 0;
+  Array<T> found = expected;
+  std::vector<Index> expected_pivots(cols);
+  std::vector<Index> pivots(cols);
+  const auto list = [cols](std::vector<Index>& x) {
+    return MatrixBatch<Index>::of(col_major(x.data(), cols, 1));
+  };
+  const ops::FactorLu<T> general{expected.matrices(), list(expected_pivots), 7};
+  std::array<std::byte, 64> scratch{};
+  ops::Team<ops::OneThread, false> team({}, ops::plan_one_thread(general.needs()), scratch.data());
+  general(team, 0);
+
+  using Panel = ops::FactorLuPanel<T>;
+  std::vector<typename Panel::Offer> offers(2 * Panel::blocks_for(rows));
+  const Panel op{found.matrices(), list(pivots), 7, offers.data()};
+  run_blocks(op, op.blocks(), op.kWarps, backwards);
+  EXPECT_EQ(pivots, expected_pivots);
+  EXPECT_EQ(found.entries, expected.entries);
+}
+
+TEST(Blocks, FactorAPanelOfLuAsATeamDoes) {
+  for (const bool backwards : {false, true}) {
+    check_lu_panel<float>(7, 5, backwards);
+    check_lu_panel<double>(530, 32, backwards);
+    check_lu_panel<Complex128>(260, 9, backwards);
+  }
+}
+
+TEST(Blocks, SolveForAFewColumns) {
+  constexpr Index kOrder = 300;
+  for (const bool upper : {false, true}) {
+    Array<Complex128> a(kOrder, kOrder, 1);
+    Dense triangle(kOrder, kOrder);
+    for (Index j = 0; j < kOrder; ++j) {
+      for (Index i = 0; i < kOrder; ++i) {
+        Complex128& entry = a.matrices()(0, i, j);
+        entry = i == j ? entry + 3.0 : 0.05 * entry;
+        if (upper ? i < j : i >= j) triangle(i, j) = upper ? entry : std::conj(entry);
+      }
+      if (upper) triangle(j, j) = 1;
+    }
+    Array<Complex128> x(kOrder, upper ? 8 : 3, 2);
+    const Dense b = x.dense();
+    int tickets = 0;
+    std::vector<ops::Message<ops::Number<Complex128>>> solved(x.matrices().entries());
+    const ops::SolveFewColumns<Complex128> op{
+        a.matrices(), x.matrices(), upper ? Triangle::upper : Triangle::lower, upper, !upper,
+        &tickets,     solved.data()};
+    run_blocks(op, 2, op.kWarps, upper);
+    EXPECT_LT((triangle * x.dense() - b).norm(), 1e-14 * b.norm());
+  }
+}
+
+}  // namespace
+}  // namespace lapilli::testing
