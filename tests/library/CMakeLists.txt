@@ -12,7 +12,7 @@ lapilli_test(library_tests
           in_place_test.cpp krylov_test.cpp large_test.cpp linalg_test.cpp panel_test.cpp
           partition_test.cpp scheduler_test.cpp team_test.cpp tensor_test.cpp
           lu_kernels_test.cpp one_stage_kernels_test.cpp tridiagonal_kernels_test.cpp
-          two_stage_kernels_test.cpp
+          two_stage_kernels_test.cpp bidiagonal_kernels_test.cpp
           dielectric_bodies_test.cpp union_test.cpp
           support/checked_device.cpp support/checker.cpp support/fibers.cpp support/machine.cpp
           support/scenario.cpp

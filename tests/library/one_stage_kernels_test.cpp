@@ -114,8 +114,7 @@ std::vector<T> check_resident_reduction(const Dense& a, int group, int cached, b
                                diagonals.matrices(),
                                MatrixBatch<T>::of(col_major(taus.data(), n - 1, 1)),
                                MatrixBatch<double>::of(col_major(squares.data(), n, 1)),
-                               group,
-                               cached};
+                               {group, cached}};
   std::vector<ops::Packet<R>> packets(op.packets_needed());
   op.packets = packets.data();
   std::vector shared(group, std::vector(op.shared_bytes(), std::byte{0xff}));
@@ -165,11 +164,12 @@ TEST(Blocks, ResidentReductionFitsAnyCard) {
       for (const Index count : {1, 7, 133, 5000}) {
         ops::ResidentReduction<Complex128> op{
             {nullptr, n, n, n, Layout::col_major, count, 0}, {}, {}, {}};
-        const Index at_once = op.fit_to(blocks, shared);
+        const Index at_once = ops::fit_groups(op, blocks, shared);
         EXPECT_EQ(at_once > 0, n <= 1000 || shared > 200 * kKiB);
         if (at_once == 0) continue;
         EXPECT_LE(op.shared_bytes(), shared);
-        EXPECT_TRUE(op.group == 1 || (op.group <= n && op.group * at_once <= blocks));
+        EXPECT_TRUE(op.groups.blocks == 1 ||
+                    (op.groups.blocks <= n && op.groups.blocks * at_once <= blocks));
       }
     }
   }

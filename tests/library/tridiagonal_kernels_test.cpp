@@ -11,22 +11,22 @@ TEST(Blocks, DeflateAlikeWithAnyLanes) {
   constexpr int kOrder = 150;
   using Merges = ops::Merges<double>;
   // There are runs of equal poles, of distinct ones and of negligible weights.
-  std::vector<ops::Pole> sorted;
+  std::vector<ops::Pole<double>> sorted;
   std::vector<int> rows;
   for (int i = 0; i < kOrder; ++i) {
     sorted.push_back(
         {i / 40 == 1 ? 40.0 : i - (i % 7 == 3 ? 1.0 : 0.0), i % 5 == 0 || i > 125 ? 1e-20 : 0.05});
     rows.push_back(kOrder - 1 - i);
   }
-  const std::vector<double> couplings(kOrder, 0.5);
+  const std::vector<double> diagonals(Index{2} * kOrder, 0.5);
   const auto deflate = [&](int width, bool backwards) {
     Merges::Summary summary{};
     std::vector<Merges::GivensRotation> rotations(kOrder);
-    std::vector<ops::Pole> poles(kOrder);
+    std::vector<ops::Pole<double>> poles(kOrder);
     std::vector<int> slots(kOrder, -1);
     Merges m{};
     m.level = {kOrder, 2, 2};
-    m.couplings = MatrixBatch<const double>::of(col_major(couplings.data(), kOrder, 1));
+    m.diagonals = MatrixBatch<const double>::of(col_major(diagonals.data(), kOrder, 2));
     m.summaries = &summary;
     m.sorted = sorted.data();
     m.sorted_rows = rows.data();

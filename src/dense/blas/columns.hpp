@@ -57,6 +57,14 @@ struct Columns {
     for (int d = 0; d < std::ssize(held); ++d) held[d].cols = distribution.held_by(d);
   }
 
+  /// A view of the first rows and columns.
+  [[nodiscard]] Columns corner(Index height, Index cols) const {
+    Columns view{height, distribution, held};
+    view.truncate(cols);
+    for (MatrixBatch<T>& own : view.held) own.rows = height;
+    return view;
+  }
+
   [[nodiscard]] int owner(Range cols) const { return distribution.owner(cols.begin); }
 
   /// A view of the columns `cols`, which must all have the same owner.

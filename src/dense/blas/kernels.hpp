@@ -1,7 +1,8 @@
 #pragma once
 
 // The one interface to a back end's dense kernels. The back end implements it in a chain of
-// classes: BLAS and our own operations, then LAPACK, then the Hermitian kernels, then Cholesky's.
+// classes: BLAS and our own operations, then LAPACK, then the Hermitian kernels, the SVD's and
+// Cholesky's.
 
 #include <memory>
 #include <stdexcept>
@@ -20,6 +21,7 @@
 #include "dense/eigh/ops/small_reduction.hpp"
 #include "dense/lu/ops/few_columns.hpp"
 #include "dense/lu/ops/ops.hpp"
+#include "dense/svd/ops/resident_reduction.hpp"
 #include "lapilli/tensor.hpp"
 #include "runtime/device.hpp"
 
@@ -84,27 +86,30 @@ class Kernels {
   virtual bool try_run(const ops::FactorLuPanel<T>& op) = 0;
   virtual void geqrf(InOut a, InOut taus) = 0;
 
-  // Only the CPU has getrf, hetrd and heevd. The last two read the lower triangle.
+  // Only the CPU has the next five. hetrd and heevd read the lower triangle.
 
   virtual void getrf(InOut /*a*/, MatrixBatch<Index> /*pivots*/) { lacks("getrf"); }
   /// The diagonal and the subdiagonal go to the two columns of `diagonals`.
   virtual void hetrd(InOut /*a*/, Reals /*diagonals*/, InOut /*taus*/) { lacks("hetrd"); }
   /// Reports a failure to DeviceStatus::unconverged.
   virtual void heevd(InOut /*a*/, Reals /*values*/, bool /*vectors*/) { lacks("heevd"); }
+  /// A = U diag(values) Vᴴ for one square matrix, which is destroyed. U and V may both be empty. A
+  /// failure goes to DeviceStatus::unconverged, as `member`.
+  virtual void gesvd(InOut /*a*/, Reals /*values*/, InOut /*u*/, InOut /*v*/, Index /*member*/) {
+    lacks("gesvd");
+  }
+  /// Like gesvd(), but faster, and returns false if it does not suit the matrix.
+  virtual bool try_gesdd(InOut /*a*/, Reals /*values*/, InOut /*u*/, InOut /*v*/) {
+    lacks("gesdd");
+  }
 
-  // geev and gesvd report a failure to DeviceStatus::unconverged. All three routines destroy `a`.
-
-  /// The right eigenvectors are packed as in LAPACK. `vectors` may be empty.
+  /// The right eigenvectors are packed as in LAPACK, and `vectors` may be empty. It destroys `a`,
+  /// and reports a failure to DeviceStatus::unconverged.
   virtual void geev(InOut a, MatrixBatch<ComplexOf<T>> values, InOut vectors) = 0;
-  /// A = U diag(values) Vᴴ for one square matrix, reported as `member`. U and V may both be empty.
-  virtual void gesvd(InOut a, Reals values, InOut u, InOut v, Index member) = 0;
-  /// Like gesvd(), but by a faster method (gesdd or gesvdp), and returns false if that does not
-  /// suit the matrix. On a GPU, U and V must not be empty.
-  virtual bool try_fast_svd(InOut a, Reals values, InOut u, InOut v) = 0;
 
   virtual void bisect(const ops::Bisect<R>& op) = 0;
   virtual bool try_run(const ops::JacobiEigh<T>& /*op*/) { return false; }
-  /// Sets the operation's `group`, `cached` and `packets` to suit the device, and runs it.
+  /// Sets the operation's `groups` and `packets` to suit the device, and runs it.
   virtual bool try_run(ops::ResidentReduction<T> /*op*/) { return false; }
   /// Whether the device has symm() for this matrix, and so needs only its lower triangle.
   [[nodiscard]] virtual bool has_symm(In /*a*/) const { return false; }
@@ -118,15 +123,14 @@ class Kernels {
   /// to two entries.
   virtual void apply_sweeps(const ops::Sweeps<const T>& sweeps, InOut z) = 0;
 
+  /// Sets the operation's `groups` and `packets` to suit the device, and runs it.
+  virtual bool try_run(ops::ResidentBidiagonalization<T> op) = 0;
+  /// Like chase_bulges() for the Hermitian band, for a triangular one.
+  virtual void chase_bulges(InOut band, const ops::SweepPair<T>& sweeps) = 0;
+
  protected:
   [[noreturn]] static void lacks(const std::string& kernel) {
     throw std::logic_error("this device has no " + kernel);
-  }
-
-  /// Replaces a square matrix with its adjoint.
-  void take_adjoint(InOut a) {
-    transpose(a);
-    if (is_complex<T>) run(ops::Transfer<T>{a, ops::Source<T>::of(a), {.conjugate = true}});
   }
 };
 

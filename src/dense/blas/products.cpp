@@ -96,15 +96,21 @@ void Products<T>::gemm(Worker& w, Real<T> alpha, Operand<T> a, Operand<T> b, Rea
   const Index inner = a.matrices.cols;
   const bool is_plain = c.count == 1 && c.layout == Layout::col_major;
   if (is_plain && splits(w, std::min({c.rows, c.cols, inner}))) {
-    const SplitOperand<T> left = split_left(w, alpha, a);
-    // A quarter of the columns at a time bounds the workspace, and still fills the device.
-    const Index width = std::min(c.cols, std::max<Index>(round_up(ceil_div(c.cols, 4), 256), 2048));
+    // Blocks of this size bound the workspace, and still fill the device.
+    constexpr Index kBlock = 2048;
+    const Index width = std::min(c.cols, std::max(round_up(ceil_div(c.cols, 4), 256), kBlock));
+    const Index height = inner > kBlock ? kBlock : c.rows;
     const auto all = SplitOperand<T>::take(w.workspace, inner, width);
-    for (Index col = 0; col < c.cols; col += width) {
-      const Index cols = std::min(width, c.cols - col);
-      const SplitOperand<T> right = all.part(inner, {0, cols});
-      right.assign(w, b.block(0, col, inner, cols));
-      multiply_planes(w, left, right, beta != 0, c.take_cols(col, cols));
+    for (Index row = 0; row < c.rows; row += height) {
+      const Workspace::Frame for_left(w.workspace);
+      const Index rows = std::min(height, c.rows - row);
+      const SplitOperand<T> left = split_left(w, alpha, a.block(row, 0, rows, inner));
+      for (Index col = 0; col < c.cols; col += width) {
+        const Index cols = std::min(width, c.cols - col);
+        const SplitOperand<T> right = all.part(inner, {0, cols});
+        if (row == 0 || width < c.cols) right.assign(w, b.block(0, col, inner, cols));
+        multiply_planes(w, left, right, beta != 0, c.block(row, col, rows, cols));
+      }
     }
     return;
   }
@@ -117,6 +123,20 @@ void Products<T>::gemm(Worker& w, Real<T> alpha, Operand<T> a, Operand<T> b, Rea
     }
   }
   Blas<T>::gemm(w, alpha, a, b, beta, c);
+}
+
+template <Scalar T>
+void Products<T>::subtract_split(Worker& w, MatrixBatch<const T> a, MatrixBatch<const T> b,
+                                 MatrixBatch<T> c, Index width) const {
+  const Workspace::Frame frame(w.workspace);
+  const SplitOperand<T> left = split_left<T>(w, -1, a);
+  const auto right = SplitOperand<T>::take(w.workspace, a.cols, c.cols);
+  right.assign(w, adjoint(b));
+  for (Index col = 0; col < c.cols; col += width) {
+    const Range cols{col, std::min(c.cols, col + width)};
+    multiply_planes(w, left.part(a.cols, {kParts<T> * col, kParts<T> * c.rows}),
+                    right.part(a.cols, cols), true, c.block(col, col, c.rows - col, cols.size()));
+  }
 }
 
 template struct SplitOperand<float>;

@@ -39,6 +39,9 @@ struct Products {
   /// Blas::gemm for an α of ±1 and a β of 0 or 1. It may take workspace.
   void gemm(Worker& w, Real<T> alpha, Operand<T> a, Operand<T> b, Real<T> beta,
             MatrixBatch<T> c) const;
+  /// C = C - A Bᴴ as a split product, for blocks of `width` columns from their diagonal down.
+  void subtract_split(Worker& w, MatrixBatch<const T> a, MatrixBatch<const T> b, MatrixBatch<T> c,
+                      Index width) const;
 };
 
 }  // namespace lapilli::dense

@@ -22,28 +22,29 @@ MatrixBatch<T> with_pairs_swapped(Worker& w, MatrixBatch<T> pairs) {
 
 /// Applies the delayed updates to `columns`, whose first diagonal entry is in row `top`.
 template <Scalar T>
-void update(Worker& w, MatrixBatch<T> columns, MatrixBatch<T> pairs, Index top = 0,
-            Products<T> products = {}) {
-  if (pairs.empty()) return;
+void update(Worker& w, MatrixBatch<T> columns, MatrixBatch<T> pairs, Index top = 0) {
   const Workspace::Frame frame(w.workspace);
-  if (products.splits(w, std::min(columns.cols, pairs.cols / 2))) {
-    // A split product is accurate only relative to whole rows, and W is far larger than V.
-    const Index count = pairs.cols / kBand / 2;
-    const auto gathered = [&](Index side) {
-      const auto all = w.workspace.take<T>(pairs.rows, pairs.cols / 2, 1);
-      Blas<T>::copy(w, MatrixBatch<T>::of(all.take_cols(0, kBand)[0], count, kBand * all.ld),
-                    MatrixBatch<T>::of(pairs.take_cols(side * kBand, kBand)[0], count,
-                                       Index{2} * kBand * pairs.ld));
-      return all;
-    };
-    const MatrixBatch<T> sides[] = {gathered(0), gathered(1)};
-    for (const int side : {0, 1})
-      products.gemm(w, -1, sides[side], adjoint(sides[1 - side].take_rows(top, columns.cols)), 1,
-                    columns);
-    return;
-  }
   const MatrixBatch<T> right = with_pairs_swapped(w, pairs.take_rows(top, columns.cols));
   Blas<T>::gemm(w, -1, pairs, adjoint(right), 1, columns);
+}
+
+/// Like update(), in fast math and for blocks of `width` columns from their diagonal down. A split
+/// product is accurate only relative to whole rows, and W is far larger than V, so it takes two.
+template <Scalar T>
+void update_split(Worker& w, Products<T> products, MatrixBatch<T> columns, MatrixBatch<T> pairs,
+                  Index top, Index width) {
+  const Index count = pairs.cols / kBand / 2;
+  const auto gathered = [&](Index side) {
+    const auto all = w.workspace.take<T>(pairs.rows, pairs.cols / 2, 1);
+    Blas<T>::copy(w, MatrixBatch<T>::of(all.take_cols(0, kBand)[0], count, kBand * all.ld),
+                  MatrixBatch<T>::of(pairs.take_cols(side * kBand, kBand)[0], count,
+                                     Index{2} * kBand * pairs.ld));
+    return all;
+  };
+  const MatrixBatch<T> sides[] = {gathered(0), gathered(1)};
+  for (const int side : {0, 1})
+    products.subtract_split(w, sides[side], sides[1 - side].take_rows(top, columns.cols), columns,
+                            width);
 }
 
 template <Scalar T>
@@ -123,7 +124,6 @@ class BandReduction {
     const Index m = n_ - first;
     const auto multiply_on = [&](int d, MatrixBatch<T> product) {
       const MatrixBatch<T> columns = a_.from(d, first).take_rows(first, m);
-      if (columns.empty()) return;
       const MatrixBatch<T> u = u_[d].take_rows(first, m);
       flow_.urgent(d).submit(flops_of<T>(m, columns.cols, kBand),
                              {.in = {columns, u}, .inout = {product}},
@@ -136,30 +136,8 @@ class BandReduction {
                              });
     };
     if (!planes_.planes.empty()) return multiply_by_planes(first, x);
-    if (flow_.device_count() == 1) return multiply_on(0, x);
-
-    const TaskFlow::Frame frame(flow_);
-    const Distribution distribution = a_.distribution;
-    const auto all_parts =
-        flow_.workspace(owner).take<T>(distribution.most_held(), kBand * flow_.device_count(), 1);
-    const auto parts = MatrixBatch<T>::of(all_parts.take_cols(0, kBand)[0], flow_.device_count(),
-                                          kBand * all_parts.ld);
-    const auto part_of = [&](int d) {
-      return parts.members(d, 1).take_rows(distribution.before(d, first), a_.from(d, first).cols);
-    };
     u_.broadcast(owner, {first, n_}, {0, kBand});
-    std::vector<MatrixBatch<T>> products;
-    for (int d = 0; d < flow_.device_count(); ++d) {
-      products.push_back(d == owner ? part_of(d)
-                                    : flow_.workspace(d).take<T>(part_of(d).rows, kBand, 1));
-      multiply_on(d, products.back());
-    }
-    for (int d = 0; d < flow_.device_count(); ++d) {
-      if (d != owner) flow_.send(owner, part_of(d), d, products[d]);
-    }
-    flow_.urgent(owner).submit(0, {.in = {all_parts}, .inout = {x}}, [=](Worker& w) {
-      w.run<T>(ops::CollectRows<T>{x, parts, distribution, first});
-    });
+    collect_rows(flow_, a_, first, owner, x, multiply_on);
   }
 
   /// X = A U in fast math, as the adjoint of Uᴴ A. A is split once for each block, since its
@@ -193,8 +171,10 @@ class BandReduction {
     const Range block = a_.distribution.block(index);
     pairs_.broadcast(a_.owner(block), {block.end, n_}, {0, 2 * block.size()});
     const Index width = a_.distribution.width * (alone ? 2 : 1);
-    for (Index col = block.end; col < n_; col += width) {
-      const Range cols{col, std::min(n_, col + width)};
+    // Split products share their operands' planes if they are one task.
+    const Index step = alone && products_.may_split() ? n_ : width;
+    for (Index col = block.end; col < n_; col += step) {
+      const Range cols{col, std::min(n_, col + step)};
       const Index top = alone ? col : block.end;
       const MatrixBatch<T> columns = a_[cols].take_rows(top, n_ - top);
       const MatrixBatch<T> pairs = pairs_[a_.owner(cols)].take_rows(top, n_ - top);
@@ -202,7 +182,14 @@ class BandReduction {
       (col == block.end ? flow_.urgent(owner) : flow_.bulk(owner))
           .submit(flops_of<T>(columns.rows, columns.cols, pairs.cols),
                   {.in = {pairs}, .inout = {columns}}, [=, products = products_](Worker& w) {
-                    update(w, columns, pairs, col - top, products);
+                    if (products.splits(w, std::min(columns.cols, block.size())))
+                      return update_split(w, products, columns, pairs, col - top, width);
+                    for (Index j = 0; j < columns.cols; j += width) {
+                      update(
+                          w,
+                          columns.block(j, j, columns.rows - j, std::min(width, columns.cols - j)),
+                          pairs.take_rows(j, pairs.rows - j), col - top);
+                    }
                   });
     }
     // The next panel's rows are never read above the diagonal.

@@ -20,9 +20,10 @@ Index width_for(Index order, Index count) {
 
 template <Scalar T>
 BlockReflectors<T>::BlockReflectors(Worker& w, MatrixBatch<const T> packed,
-                                    MatrixBatch<const T> taus)
-    : width_(width_for(packed.rows, packed.count)), blocks_(ceil_div(packed.rows - 1, width_)) {
+                                    MatrixBatch<const T> taus, Index depth)
+    : width_(width_for(packed.rows, packed.count)), blocks_(ceil_div(packed.rows - depth, width_)) {
   const Index n = packed.rows;
+  const Index k = n - depth;
   const Index count = packed.count;
   // V's columns are aligned as the fastest GEMM kernels require.
   const Index ld = round_up(n, 4);
@@ -32,11 +33,11 @@ BlockReflectors<T>::BlockReflectors(Worker& w, MatrixBatch<const T> packed,
   v_ = MatrixBatch<T>::of(col_major(memory.data, n, width_, ld), blocks_ * count, ld * width_);
   taus_ = MatrixBatch<T>::of(col_major(all_taus, width_, 1), blocks_ * count, width_);
 
-  const auto v = MatrixBatch<T>::of(col_major(memory.data + 1, n - 1, n - 1, ld), count, ld * cols);
+  const auto v = MatrixBatch<T>::of(col_major(memory.data + depth, k, k, ld), count, ld * cols);
   Blas<T>::set_identity(w, memory, 0);
-  Blas<T>::copy(w, v, packed.block(1, 0, n - 1, n - 1), {.part = Part::strictly_lower});
+  Blas<T>::copy(w, v, packed.block(depth, 0, k, k), {.part = Part::strictly_lower});
   w.run<T>(ops::Fill<T>{v, Part::upper, 1});
-  Blas<T>::copy(w, MatrixBatch<T>::of(col_major(all_taus, n - 1, 1), count, cols), taus);
+  Blas<T>::copy(w, MatrixBatch<T>::of(col_major(all_taus, k, 1), count, cols), taus);
 }
 
 template <Scalar T>

@@ -4,13 +4,14 @@
 
 namespace lapilli::dense {
 
-/// The Q of a batch of one-stage reductions to tridiagonal form. It holds a copy of the reflectors
+/// The Q of a batch of one-stage reductions. It holds a copy of the reflectors
 /// in the workspace, about n² entries for each member, so their matrices may be overwritten.
 template <Scalar T>
 class BlockReflectors {
  public:
-  /// `packed` and `taus` are as hetrd leaves them for the lower triangle.
-  BlockReflectors(Worker& w, MatrixBatch<const T> packed, MatrixBatch<const T> taus);
+  /// `packed` and `taus` are as geqrf leaves them for square matrices, or with a `depth` of 1 as
+  /// hetrd does for the lower triangle.
+  BlockReflectors(Worker& w, MatrixBatch<const T> packed, MatrixBatch<const T> taus, Index depth);
 
   /// C = Q C, as LAPACK's unmtr.
   void apply(Worker& w, MatrixBatch<T> c) const;

@@ -8,7 +8,7 @@
 #include "dense/blas/scaling.hpp"
 #include "dense/blas/small_matrices.hpp"
 #include "dense/eigh/block_reflectors.hpp"
-#include "dense/eigh/tridiagonal_solver.hpp"
+#include "dense/eigh/divide_and_conquer.hpp"
 #include "dense/eigh/two_stage.hpp"
 #include "dense/qr/driver.hpp"
 
@@ -101,11 +101,12 @@ void diagonalize(Worker& w, MatrixBatch<T> a, MatrixBatch<Real<T>> values,
         {values.take_rows(wanted.begin, wanted.size()), diagonals, wanted.begin});
   }
 
-  const BlockReflectors<T> q(w, a, taus);
+  const BlockReflectors<T> q(w, a, taus, 1);
   MatrixBatch<T> z;
   {
     const Workspace::Frame for_solver(w.workspace);
-    const DivideAndConquer<R> solver(w.workspace, diagonals, wanted.size(), 2);
+    const DivideAndConquer<R> solver(w.workspace, Condensed::tridiagonal, diagonals, wanted.size(),
+                                     2);
     solver.solve(w);
     Blas<R>::copy(w, values, solver.values());
     const Range selected = task.select(w, values, scale);
@@ -148,7 +149,9 @@ template <Scalar T>
 void Hermitian<T>::in_two_stages(Worker& w, const HermitianTask& task, MatrixBatch<T> a,
                                  MatrixBatch<R> reals, MatrixBatch<T> taus, bool save_memory) {
   const Range wanted = task.wanted;
-  const bool look_ahead = !save_memory && a.rows >= w.tuning().look_ahead_from;
+  // With look-ahead each lane has a workspace of its own, and split products need large ones.
+  const bool look_ahead = !save_memory && !Products<T>{task.fast_math}.may_split() &&
+                          a.rows >= w.tuning().look_ahead_from;
   for (Index i = 0; i < w.workspace.members_to_visit(a.count); ++i) {
     const MatrixBatch<T> own = a.members(i, 1);
     Blas<T>::mirror(w, own);
@@ -200,13 +203,6 @@ bool Hermitian<T>::two_stages_are_faster(Worker& w, const HermitianTask& task, I
          w.kernels<T>().suit_two_stages(task.gives_matrix());
 }
 
-template <Scalar T>
-void Hermitian<T>::eigh(Worker& w, MatrixBatch<T> a, MatrixBatch<R> values) {
-  const HermitianTask task{Goal::eigenpairs, {0, a.rows}};
-  if (two_stages_are_faster(w, task, a.rows, a.count)) return in_two_stages(w, task, a, values, {});
-  diagonalize(w, a, values, task);
-}
-
 template <class R>
 void solve_tridiagonal(Worker& w, MatrixBatch<R> diagonals, Range wanted, MatrixBatch<R> values,
                        MatrixBatch<R> vectors) {
@@ -226,7 +222,7 @@ void solve_tridiagonal(Worker& w, MatrixBatch<R> diagonals, Range wanted, Matrix
     Blas<R>::copy(w, values, all.take_rows(wanted.begin, wanted.size()));
     Blas<R>::copy(w, vectors, dense.take_cols(wanted.begin, wanted.size()));
   } else {
-    const DivideAndConquer<R> solver(w.workspace, diagonals, wanted.size());
+    const DivideAndConquer<R> solver(w.workspace, Condensed::tridiagonal, diagonals, wanted.size());
     solver.solve(w);
     Blas<R>::copy(w, values, solver.values().take_rows(wanted.begin, wanted.size()));
     solver.form_vectors(w, wanted.begin, vectors);

@@ -33,8 +33,6 @@ struct Hermitian {
   static void in_one_stage(Worker& w, const HermitianTask& task, bool needs_scaling,
                            MatrixBatch<T> a, MatrixBatch<R> reals, MatrixBatch<T> taus);
   static bool two_stages_are_faster(Worker& w, const HermitianTask& task, Index order, Index count);
-  /// All eigenpairs of matrices that need no scaling, in one stage or two, whichever is faster.
-  static void eigh(Worker& w, MatrixBatch<T> a, MatrixBatch<R> values);
 };
 
 /// The wanted eigenvalues of tridiagonal matrices, and unless `vectors` is empty their vectors.

@@ -1,44 +1,11 @@
 #include "dense/eigh/two_stage.hpp"
 
 #include "dense/blas/blas.hpp"
-#include "dense/blas/scaling.hpp"
-#include "dense/eigh/tridiagonal_solver.hpp"
+#include "dense/eigh/back_transformation.hpp"
 
 namespace lapilli::dense {
-namespace {
 
 using ops::kBand;
-
-/// Calls `produce(to)` to fill a block on device `maker`, which then goes to its home on `owner`.
-template <class X, class Produce>
-void make_for(TaskFlow& flow, int owner, MatrixBatch<X> home, int maker, const Produce& produce) {
-  if (maker == owner) return produce(home);
-  const Workspace::Frame frame(flow.workspace(maker));
-  const auto made = flow.workspace(maker).take<X>(home.rows, home.cols, 1);
-  produce(made);
-  flow.send(owner, home, maker, made);
-}
-
-/// Splits the columns into ascending ranges that each have one owner. On a single device they are
-/// `alone` wide, and placed so that the sweeps stored in them start on multiples of `alone`.
-std::vector<Range> spans_of(const Distribution& distribution, Index alone) {
-  std::vector<Range> spans;
-  const Index width = distribution.devices == 1 ? alone : distribution.width;
-  const Index start = distribution.devices == 1 ? (distribution.cols + 1) % width - width : 0;
-  for (Index col = start; col < distribution.cols; col += width) {
-    if (col + width > 0)
-      spans.push_back({std::max<Index>(col, 0), std::min(distribution.cols, col + width)});
-  }
-  return spans;
-}
-
-}  // namespace
-
-Distribution distribution_for(Index cols, int devices) {
-  // Wide blocks make the updates fast, and narrow ones keep their memory small and the work even.
-  const Index blocks = devices == 1 ? 16 : Index{8} * devices;
-  return {cols, std::clamp<Index>(cols / blocks / kBand * kBand, kBand, 512), devices};
-}
 
 template <Scalar T>
 TwoStage<T>::TwoStage(TaskFlow& flow, Columns<T> a, bool keep_q, bool fast_math)
@@ -47,36 +14,13 @@ TwoStage<T>::TwoStage(TaskFlow& flow, Columns<T> a, bool keep_q, bool fast_math)
       n_(a_.rows),
       keep_q_(keep_q),
       products_{fast_math},
-      exponent_(flow, 1, 1),
+      scale_(flow),
       taus_(flow, n_, 1),
       diagonals_(flow.workspace(0).take<R>(n_, 2, 1)) {}
 
 template <Scalar T>
 void TwoStage<T>::scale() {
-  const TaskFlow::Frame frame(flow_);
-  const auto ranges = flow_.workspace(0).take<ops::ExponentRange>(n_, 1, 1);
-  for (int d = 0, done = 0; d < flow_.device_count(); done += static_cast<int>(a_.held[d++].cols)) {
-    const MatrixBatch<T> held = a_.held[d];
-    if (held.empty()) continue;
-    make_for(flow_, 0, ranges.take_rows(done, held.cols), d,
-             [&](MatrixBatch<ops::ExponentRange> to) {
-               flow_.urgent(d).submit(0, {.in = {held}, .inout = {to}}, [=](Worker& w) {
-                 w.run<T>(ops::MeasureColumns<T>{held, Part::all, to});
-               });
-             });
-  }
-  const MatrixBatch<int> chosen = exponent_[0];
-  flow_.urgent(0).submit(0, {.in = {ranges}, .inout = {chosen}}, [=](Worker& w) {
-    w.run<T>(ops::ChooseExponents{chosen, ranges, {ops::kScale, ops::kScale}});
-  });
-  exponent_.broadcast(0, {0, 1}, {0, 1});
-  for (int d = 0; d < flow_.device_count(); ++d) {
-    if (a_.held[d].empty()) continue;
-    flow_.urgent(d).submit(0, {.in = {exponent_[d]}, .inout = {a_.held[d]}},
-                           [held = a_.held[d], scale = Exponents{exponent_[d].data}](Worker& w) {
-                             Scaling<T>::apply(w, held, Part::all, -scale);
-                           });
-  }
+  scale_.remove(a_);
 }
 
 template <Scalar T>
@@ -105,15 +49,12 @@ void TwoStage<T>::chase_bulges() {
   if (!keep_q_) spans = {{0, n_}};
   for (auto cols = spans.rbegin(); cols != spans.rend(); ++cols) {
     const TaskFlow::Frame for_copy(flow_);
-    const Range rows{0, cols->end};
     const ops::Sweeps<T> sweeps{n_, *cols,
-                                keep_q_ ? a_.fetch(flow_, 0, rows, *cols) : MatrixBatch<T>{}};
+                                keep_q_ ? space_for_sweeps(flow_, a_, *cols) : MatrixBatch<T>{}};
     flow_.urgent(0).submit(flops_of<T>(cols->size(), cols->begin + cols->end, Index{3} * kBand),
                            {.inout = {band, sweeps.stored}},
                            [=](Worker& w) { w.kernels<T>().chase_bulges(band, sweeps); });
-    if (keep_q_ && a_.owner(*cols) != 0) {
-      flow_.send(a_.owner(*cols), a_[*cols].take_rows(0, rows.end), 0, sweeps.stored);
-    }
+    keep_sweeps(flow_, a_, sweeps);
   }
   flow_.urgent(0).submit(
       0, {.in = {band}, .inout = {diagonals_}},
@@ -121,19 +62,8 @@ void TwoStage<T>::chase_bulges() {
 }
 
 template <Scalar T>
-MatrixBatch<Real<T>> TwoStage<T>::unscaled(MatrixBatch<const R> a) const {
-  const auto copy = flow_.workspace(0).take<R>(a.rows, a.cols, 1);
-  flow_.urgent(0).submit(0, {.in = {a, exponent_[0]}, .inout = {copy}},
-                         [a, copy, scale = Exponents{exponent_[0].data}](Worker& w) {
-                           Blas<R>::copy(w, copy, a);
-                           Scaling<R>::apply(w, copy, Part::all, scale);
-                         });
-  return copy;
-}
-
-template <Scalar T>
 MatrixBatch<Real<T>> TwoStage<T>::diagonals() const {
-  return unscaled(diagonals_);
+  return scale_.undone(diagonals_);
 }
 
 template <Scalar T>
@@ -144,27 +74,25 @@ MatrixBatch<Real<T>> TwoStage<T>::eigenvalues(Range wanted) const {
         const Index n = diagonals.rows;
         if (sizeof(R) == 4 || n < w.tuning().merges_for_values_from || 2 * wanted.size() < n)
           return w.kernels<R>().bisect({values, diagonals, wanted.begin});
-        const DivideAndConquer<R> solver(w.workspace, diagonals, 0);
+        const DivideAndConquer<R> solver(w.workspace, Condensed::tridiagonal, diagonals, 0);
         solver.solve(w);
         Blas<R>::copy(w, values, solver.values().take_rows(wanted.begin, wanted.size()));
       });
-  return unscaled(values);
+  return scale_.undone(values);
 }
 
 template <Scalar T>
 Range TwoStage<T>::select(const HermitianTask& task, MatrixBatch<R> values) const {
   if (!task.interval) return task.wanted;
   const auto selected = std::make_shared<Range>();
-  flow_.urgent(0).submit(0, {.in = {values, exponent_[0]}},
-                         [=, scale = Exponents{exponent_[0].data}](Worker& w) {
+  flow_.urgent(0).submit(0, {.in = {values, scale_.exponent()}},
+                         [=, scale = Exponents{scale_.exponent().data}](Worker& w) {
                            *selected = task.select(w, values, scale);
                          });
   flow_.finish();
   return *selected;
 }
 
-/// One device forms all the vectors, because different kinds of GPU would round differently and so
-/// disagree on the basis for a cluster of eigenvalues.
 template <Scalar T>
 typename TwoStage<T>::Eigenpairs TwoStage<T>::eigenpairs(const HermitianTask& task) const {
   const Range wanted = task.wanted;
@@ -173,7 +101,8 @@ typename TwoStage<T>::Eigenpairs TwoStage<T>::eigenpairs(const HermitianTask& ta
   const auto values = flow_.workspace(0).take<R>(wanted.size(), 1, 1);
   {
     const TaskFlow::Frame frame(flow_);
-    DivideAndConquer<R> solver(flow_.workspace(0), diagonals_, wanted.size());
+    DivideAndConquer<R> solver(flow_.workspace(0), Condensed::tridiagonal, diagonals_,
+                               wanted.size());
     solver.products = {products_.fast_math};
     flow_.urgent(0).submit(
         flops_of<R>(n_, n_, n_) / 6, {.in = {diagonals_}, .inout = {solver.memory(), values}},
@@ -183,41 +112,19 @@ typename TwoStage<T>::Eigenpairs TwoStage<T>::eigenpairs(const HermitianTask& ta
         });
     selected = select(task, values);
     z.truncate(selected.size());
-    const Index width =
-        flow_.device_count() == 1 ? 4 * a_.distribution.width : z.distribution.width;
-    for (Index col = 0; col < selected.size(); col += width) {
-      const Range cols{col, std::min(selected.size(), col + width)};
-      make_for(flow_, z.owner(cols), z[cols], 0, [&](MatrixBatch<T> to) {
-        flow_.urgent(0).submit(
-            flops_of<R>(n_, n_, to.cols) / 2, {.in = {diagonals_}, .inout = {solver.memory(), to}},
-            [=](Worker& w) { solver.template form_vectors_in<T>(w, selected.begin + col, to); });
-      });
-    }
+    form_vectors(flow_, solver, ops::VectorSide::right, selected.begin, z);
   }
-  return {unscaled(values), z, selected.begin - wanted.begin};
+  return {scale_.undone(values), z, selected.begin - wanted.begin};
 }
 
 template <Scalar T>
 void TwoStage<T>::back_transform_stage2(const Columns<T>& z, std::optional<Index> shift) const {
-  const Index sweeps_at_once = shift ? 512 : 2048;
-  const TaskFlow::Frame frame(flow_);
-  ColumnBroadcast<T> broadcast(flow_, a_);
-  for (const Range cols : spans_of(a_.distribution, sweeps_at_once)) {
-    const std::vector<MatrixBatch<T>> stored = broadcast.next({0, cols.end}, cols);
-    for (int d = 0; d < flow_.device_count(); ++d) {
-      const ops::Sweeps<const T> sweeps{n_, cols, stored[d]};
-      const MatrixBatch<T> own = z.from(d, shift ? sweeps.numbers().begin - *shift : 0);
-      if (own.empty()) continue;
-      flow_.bulk(d).submit(flops_of<T>(cols.size(), cols.begin + cols.end, own.cols),
-                           {.in = {stored[d]}, .inout = {own}},
-                           [=](Worker& w) { w.kernels<T>().apply_sweeps(sweeps, own); });
-    }
-  }
+  apply_sweep_reflectors(flow_, a_, z, shift);
 }
 
 template <Scalar T>
 void TwoStage<T>::back_transform_stage1(const Columns<T>& z) const {
-  apply_band_reflectors(flow_, products_, a_, taus_, z);
+  apply_band_reflectors(flow_, products_, a_, kBand, taus_, z);
 }
 
 template <Scalar T>

@@ -4,14 +4,10 @@
 // devices: dense to band by GEMM, then band to tridiagonal by bulge chasing on the first device.
 // Results are allocated from the task flow's workspace.
 
-#include "dense/blas/columns.hpp"
-#include "dense/blas/products.hpp"
+#include "dense/eigh/distributed.hpp"
 #include "dense/eigh/task.hpp"
 
 namespace lapilli::dense {
-
-/// The reflected block-cyclic distribution of `cols` columns that these routines require.
-Distribution distribution_for(Index cols, int devices);
 
 template <Scalar T>
 class TwoStage {
@@ -61,7 +57,6 @@ class TwoStage {
   [[nodiscard]] Packed pack();
 
  private:
-  [[nodiscard]] MatrixBatch<R> unscaled(MatrixBatch<const R> a) const;
   [[nodiscard]] Range select(const HermitianTask& task, MatrixBatch<R> values) const;
 
   TaskFlow& flow_;
@@ -69,8 +64,7 @@ class TwoStage {
   Index n_;
   bool keep_q_;
   Products<T> products_;
-  /// The matrix was divided by 2 to this power.
-  Replicas<int> exponent_;
+  ReductionScale<T> scale_;
   /// Each device holds the τ of its own columns.
   Replicas<T> taus_;
   MatrixBatch<R> diagonals_;
@@ -80,12 +74,6 @@ class TwoStage {
 template <Scalar T>
 void reduce_to_band(TaskFlow& flow, Products<T> products, const Columns<T>& a,
                     const Replicas<T>& taus);
-
-/// Multiplies Z by the reflectors that reduce_to_band() left in `a`. It overwrites the band, and
-/// some of the upper triangle.
-template <Scalar T>
-void apply_band_reflectors(TaskFlow& flow, Products<T> products, const Columns<T>& a,
-                           const Replicas<T>& taus, const Columns<T>& z);
 
 /// Finds the reflectors whose product is `q` up to column signs, and overwrites `q` with their
 /// tails. The columns of `q` start one row down, and its last is ignored. The signs are absorbed

@@ -1,103 +1,128 @@
-// The SVD A = U Σ Vᴴ: by Golub-Kahan for small matrices, by QDWH for batches of larger ones on a
-// GPU, and otherwise by the vendor's routines. The fast methods are checked with random probes.
+// The SVD A = U Σ Vᴴ of square matrices: by Golub-Kahan iteration for small ones, and otherwise by
+// a reduction to bidiagonal form in one stage or two, and divide and conquer. The CPU calls LAPACK.
 
-#include <algorithm>
-#include <array>
-#include <cmath>
-
-#include "dense/blas/blas.hpp"
-#include "dense/blas/methods.hpp"
-#include "dense/svd/qdwh.hpp"
 #include "dense/svd/square.hpp"
+
+#include "dense/blas/methods.hpp"
+#include "dense/blas/scaling.hpp"
+#include "dense/eigh/block_reflectors.hpp"
+#include "dense/svd/two_stage.hpp"
 
 namespace lapilli::dense {
 namespace {
 
-/// Whether U Σ Vᴴ acts on a few random vectors as A does, and Uᴴ U as the identity, to within
-/// `roundings` √n rounding errors.
 template <Scalar T>
-bool is_svd_of(Worker& w, MatrixBatch<const T> a, MatrixBatch<const Real<T>> values,
-               MatrixBatch<const T> u, MatrixBatch<const T> v, double roundings) {
+struct SquareProblem {
   using B = Blas<T>;
-  constexpr Index kProbes = 4;
-  const Workspace::Frame frame(w.workspace);
-  const auto take = [&] { return w.workspace.take<T>(a.rows, kProbes, a.count); };
-  const MatrixBatch<T> probes = take();
-  const MatrixBatch<T> image = take();
-  const MatrixBatch<T> inner = take();
-  const double tolerance =
-      roundings * std::sqrt(static_cast<double>(a.rows)) * ops::Limits<Real<T>>::kRoundoff;
-  const auto check_residual = [&](MatrixBatch<T> exact, Operand<T> left, MatrixBatch<T> right) {
-    const MatrixBatch<double> size = B::sum_squares(w, exact);
-    B::gemm(w, -1, left, right, 1, exact);
-    const MatrixBatch<double> error = B::sum_squares(w, exact);
-    w.run<T>(ops::CheckNorms{error.take_rows(0, 1), error, 0.5, size, -0.5, tolerance,
-                             &w.status().inaccurate});
-  };
+  using R = Real<T>;
 
-  w.run<T>(ops::FillWithProbes<T>{probes});
-  B::gemm(w, 1, a, probes, 0, image);
-  B::gemm(w, 1, adjoint(v), probes, 0, inner);
-  w.run<T>(ops::ScaleRowsByReals<T>{inner, values});
-  check_residual(image, u, inner);
-  B::gemm(w, 1, u, probes, 0, inner);
-  check_residual(probes, adjoint(u), inner);
-  return !w.found(w.status().inaccurate);
-}
+  Worker& w;
+  MatrixBatch<T> a;
+  MatrixBatch<R> values;
+  MatrixBatch<T> u;
+  MatrixBatch<T> v;
+  Index first;
+  Index n = a.rows;
 
-template <Scalar T>
-void vendor_svd(Worker& w, MatrixBatch<T> a, MatrixBatch<Real<T>> values, MatrixBatch<T> u,
-                MatrixBatch<T> v, Index member) {
-  const Workspace::Frame frame(w.workspace);
-  const Index n = a.rows;
-  // A GPU's fast SVD is checked through its singular vectors, which cost it little extra.
-  const bool checked = w.has_teams();
-  // cuSOLVER writes to the gaps between the columns of its results.
-  const auto without_gaps = [&](MatrixBatch<T> result) {
-    const bool fit = result.empty() ? !checked : result.ld == n;
-    return fit ? result : w.workspace.take<T>(n, n, 1);
-  };
-  const MatrixBatch<T> left = without_gaps(u);
-  const MatrixBatch<T> right = without_gaps(v);
-  const auto spare = w.workspace.take<T>(n, n, 1);
-  Blas<T>::copy(w, spare, a);
-  const bool done = w.kernels<T>().try_fast_svd(spare, values, left, right) &&
-                    (!checked || is_svd_of<T>(w, a, values, left, right, 16));
-  if (!done || w.is_query()) {
-    Blas<T>::copy(w, spare, a);
-    w.kernels<T>().gesvd(spare, values, u.empty() ? u : left, v.empty() ? v : right, member);
+  /// Calls `method(values, u, v)`, which finds all the triplets, and keeps the wanted ones.
+  template <class Method>
+  void select_from_all(const Method& method) const {
+    const Workspace::Frame frame(w.workspace);
+    if (values.rows == n) return method(values, u, v);
+    const auto all_values = w.workspace.take<R>(n, 1, a.count);
+    const auto all_u = w.workspace.take<T>(n, u.empty() ? 0 : n, a.count);
+    const auto all_v = w.workspace.take<T>(n, all_u.cols, a.count);
+    method(all_values, all_u, all_v);
+    Blas<R>::copy(w, values, all_values.take_rows(first, values.rows));
+    if (u.empty()) return;
+    B::copy(w, u, all_u.take_cols(first, u.cols));
+    B::copy(w, v, all_v.take_cols(first, v.cols));
   }
-  if (left.data != u.data) Blas<T>::copy(w, u, left);
-  if (right.data != v.data) Blas<T>::copy(w, v, right);
-}
 
-/// Tries QDWH, and then QDWH on mixed columns. Returns whether all members pass their check.
-template <Scalar T>
-bool try_polar_svd(Worker& w, MatrixBatch<T> a, MatrixBatch<Real<T>> values, MatrixBatch<T> u,
-                   MatrixBatch<T> v) {
-  const Workspace::Frame frame(w.workspace);
-  for (MatrixBatch<T>* vectors : {&u, &v}) {
-    if (vectors->empty()) *vectors = w.workspace.take<T>(a.rows, a.cols, a.count);
+  void by_teams() const {
+    select_from_all([&](MatrixBatch<R> all_values, MatrixBatch<T> all_u, MatrixBatch<T> all_v) {
+      w.run<T>(ops::DiagonalizeSquare<T>{a, all_values, all_v, &w.status().unconverged});
+      B::copy(w, all_u, a);
+    });
   }
-  return std::ranges::any_of(std::array{Qdwh<T>::svd, Qdwh<T>::mixed_svd}, [&](auto method) {
-    method(w, a, values, u, v);
-    return is_svd_of<T>(w, a, values, u, v, 6);
-  });
-}
+
+  void by_lapack() const {
+    select_from_all([&](MatrixBatch<R> all_values, MatrixBatch<T> all_u, MatrixBatch<T> all_v) {
+      const auto copy = w.workspace.take<T>(n, n, 1);
+      for (Index i = 0; i < w.workspace.members_to_visit(a.count); ++i) {
+        const auto own = [i](auto batch) { return batch.members(i, 1); };
+        B::copy(w, copy, own(a));
+        if (!w.kernels<T>().try_gesdd(copy, own(all_values), own(all_u), own(all_v)) ||
+            w.is_query())
+          w.kernels<T>().gesvd(own(a), own(all_values), own(all_u), own(all_v), i);
+      }
+    });
+  }
+
+  /// Returns false if the device cannot hold the matrix. `a` is then unchanged.
+  [[nodiscard]] bool try_one_stage() const {
+    using S = Scaling<T>;
+    const Workspace::Frame frame(w.workspace);
+    const Exponents scale =
+        S::remove(w, true, a, Part::all, S::Each::member, S::Rule::for_reduction);
+    const auto diagonals = w.workspace.take<R>(n, 2, a.count);
+    const auto taus = w.workspace.take<T>(n, 2, a.count);
+    const MatrixBatch<T> right =
+        v.cols == n ? v : w.workspace.take<T>(n, v.empty() ? 0 : n, a.count);
+    if (!w.kernels<T>().try_run(
+            ops::ResidentBidiagonalization<T>{a, right, diagonals, taus, B::sum_squares(w, a)})) {
+      S::apply(w, a, Part::all, scale);
+      return false;
+    }
+
+    // The right reflectors may be in V, and so move to A's place once the left ones are copied.
+    std::optional<BlockReflectors<T>> q;
+    if (!v.empty()) {
+      q.emplace(w, a, taus.take_cols(0, 1), 0);
+      B::copy(w, a, right, {.part = Part::strictly_lower});
+    }
+    {
+      const Workspace::Frame for_solver(w.workspace);
+      const DivideAndConquer<R> solver(w.workspace, Condensed::bidiagonal, diagonals, v.cols, 2);
+      solver.solve(w);
+      Blas<R>::copy(w, values, solver.values().take_rows(first, values.rows));
+      Scaling<R>::apply(w, values, Part::all, scale);
+      if (!q) return true;
+      solver.template form_vectors_in<T>(w, first, u, ops::VectorSide::left);
+      solver.template form_vectors_in<T>(w, first, v, ops::VectorSide::right);
+    }
+    q->apply(w, u);
+    BlockReflectors<T>(w, a, taus.block(0, 1, n - 1, 1), 1).apply(w, v);
+    return true;
+  }
+
+  void in_two_stages() const {
+    for (Index i = 0; i < w.workspace.members_to_visit(a.count); ++i) {
+      const auto columns = [&](MatrixBatch<T> x) {
+        return Columns<T>{n, distribution_for(x.cols, 1), {x.members(i, 1)}};
+      };
+      TaskFlow::within(w, false, [&](TaskFlow& flow) {
+        Blas<R>::copy(w, values.members(i, 1),
+                      TwoStageSvd<T>::solve(flow, columns(a), {first, first + values.rows},
+                                            columns(u), columns(v)));
+      });
+    }
+  }
+};
 
 }  // namespace
 
 template <Scalar T>
 void SquareSvd<T>::solve(Worker& w, MatrixBatch<T> a, MatrixBatch<Real<T>> values, MatrixBatch<T> u,
-                         MatrixBatch<T> v) {
-  if (uses_teams(w, &Tuning::team_svd, a.rows, a.count)) {
-    w.run<T>(ops::DiagonalizeSquare<T>{a, values, v, &w.status().unconverged});
-    return Blas<T>::copy(w, u, a);
-  }
-  if (a.count > 1 && w.has_teams() && try_polar_svd(w, a, values, u, v)) return;
-  for (Index i = 0; i < w.workspace.members_to_visit(a.count); ++i) {
-    vendor_svd(w, a.members(i, 1), values.members(i, 1), u.members(i, 1), v.members(i, 1), i);
-  }
+                         MatrixBatch<T> v, Index first) {
+  if (values.empty()) return;
+  const Index n = a.rows;
+  const SquareProblem<T> problem{w, a, values, u, v, first};
+  if (uses_teams(w, &Tuning::team_svd, n, a.count)) return problem.by_teams();
+  if (leaves_to_lapack(w, n)) return problem.by_lapack();
+  const bool may_be_resident =
+      w.device().place().on_host() || n * n * size_of<T> <= w.tuning().one_stage;
+  if (!may_be_resident || !problem.try_one_stage()) problem.in_two_stages();
 }
 
 template struct SquareSvd<float>;

@@ -118,10 +118,10 @@ class LapackKernels : public BlasKernels<T> {
                                rwork);
         },
         values, u);
-    if (!this->workspace().is_query() && !v.empty()) this->take_adjoint(v);
+    if (!this->workspace().is_query() && !v.empty()) take_adjoint(v);
   }
 
-  bool try_fast_svd(InOut a, Reals values, InOut u, InOut v) override {
+  bool try_gesdd(InOut a, Reals values, InOut u, InOut v) override {
     const Frame frame(this->workspace());
     const Index n = a.rows;
     const Index reals = v.empty() ? 7 * n : 5 * n * n + 7 * n;
@@ -139,11 +139,17 @@ class LapackKernels : public BlasKernels<T> {
           return std::min(info, 0);
         },
         values, u);
-    if (!this->workspace().is_query() && !v.empty()) this->take_adjoint(v);
+    if (!this->workspace().is_query() && !v.empty()) take_adjoint(v);
     return converged;
   }
 
  private:
+  /// Replaces a square matrix with its adjoint.
+  void take_adjoint(InOut a) {
+    this->transpose(a);
+    if (is_complex<T>) this->run(ops::Transfer<T>{a, ops::Source<T>::of(a), {.conjugate = true}});
+  }
+
   static bool has_subnormal(In list) {
     for (Index i = 0; i < list.rows; ++i) {
       if (std::fpclassify(ops::magnitude(list(0, i))) == FP_SUBNORMAL) return true;

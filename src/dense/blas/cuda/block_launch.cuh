@@ -34,7 +34,8 @@ struct BlockKernel {
   /// How many blocks of this kernel can be resident on the GPU at once.
   [[nodiscard]] int capacity() const {
     int each = 0;
-    check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&each, kKernel, kMaxThreads, kShared),
+    check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&each, kKernel, Op::kWarps * kWarpLanes,
+                                                        kShared),
           "count a kernel's blocks");
     return each * current_attribute(cudaDevAttrMultiProcessorCount);
   }
@@ -51,11 +52,11 @@ struct BlockKernel {
 
   /// A cooperative launch makes all blocks resident at once, whatever else the GPU is running.
   void launch_cooperatively(cudaStream_t stream, const Op& op) const {
-    if (op.blocks() == 1) return launch(stream, op, 1, kMaxWarps);
+    if (op.blocks() == 1) return launch(stream, op, 1, Op::kWarps);
     void* arguments[] = {const_cast<Op*>(&op)};
-    check(
-        cudaLaunchCooperativeKernel(kKernel, op.blocks(), kMaxThreads, arguments, kShared, stream),
-        "run a cooperative kernel");
+    check(cudaLaunchCooperativeKernel(kKernel, op.blocks(), Op::kWarps * kWarpLanes, arguments,
+                                      kShared, stream),
+          "run a cooperative kernel");
   }
 };
 

@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <limits>
-
 #include "dense/blas/cuda/launches.hpp"
 #include "lapilli/error.hpp"
 
@@ -92,57 +90,6 @@ void Cusolver<T>::geev(InOut a, MatrixBatch<ComplexOf<T>> values, InOut vectors)
           "run geev");
   }
   run(ops::CheckInfo{buffers.info, 0, &status_.unconverged});
-}
-
-template <Scalar T>
-void Cusolver<T>::gesvd(InOut a, Reals values, InOut u, InOut vh, Index member) {
-  const Frame frame(workspace_);
-  const signed char job = vh.empty() ? 'N' : 'A';
-  const auto call = [&](auto routine, auto... rest) {
-    return routine(handles_.solver(), handles_.solver_params(), job, job, a.rows, a.cols, type_,
-                   a.data, a.ld, real_type_, values.data, type_, u.data, std::max(u.ld, a.rows),
-                   type_, vh.data, std::max(vh.ld, a.rows), type_, rest...);
-  };
-  const Buffers buffers = allocate_buffers(
-      "gesvd", a, 1, [&](auto... sizes) { return call(cusolverDnXgesvd_bufferSize, sizes...); });
-  if (workspace_.is_query()) return;
-  check(buffers.pass_to([&](auto... work) { return call(cusolverDnXgesvd, work...); }),
-        "run gesvd");
-  run(ops::CheckInfo{buffers.info, member, &status_.unconverged});
-}
-
-template <Scalar T>
-double Cusolver<T>::gesvdp(InOut a, Reals values, InOut u, InOut v) {
-  constexpr double kFailed = std::numeric_limits<double>::infinity();
-  const Frame frame(workspace_);
-  const auto call = [&](auto routine, auto... rest) {
-    return routine(handles_.solver(), handles_.solver_params(), mode_for(true), 1, a.rows, a.cols,
-                   type_, a.data, a.ld, real_type_, values.data, type_, u.data, u.ld, type_, v.data,
-                   v.ld, type_, rest...);
-  };
-  Buffers buffers;
-  try {
-    buffers = allocate_buffers("gesvdp", a, 1, [&](auto... sizes) {
-      return call(cusolverDnXgesvdp_bufferSize, sizes...);
-    });
-  } catch (const InvalidArgument&) {
-    return kFailed;  // too large for this method
-  }
-  if (workspace_.is_query()) return 0;
-
-  double perturbation = 0;
-  check(buffers.pass_to(
-            [&](auto... work) { return call(cusolverDnXgesvdp, work..., &perturbation); }),
-        "run gesvdp");
-  run(ops::CheckInfo{buffers.info, 0, &status_.inaccurate});
-  run(ops::ClampIntoOrder<Real<T>>{values.take_rows(0, 1), values.rows, false,
-                                   &status_.inaccurate});
-  Real<T> norm = 0;
-  check(cudaMemcpyAsync(&norm, values.data, sizeof norm, cudaMemcpyDeviceToHost, handles_.stream()),
-        "fetch a singular value");
-  check(cudaStreamSynchronize(handles_.stream()), "finish gesvdp");
-  if (std::exchange(status_.inaccurate, {}).get()) return kFailed;
-  return perturbation == 0 ? 0 : std::abs(perturbation / norm);
 }
 
 template class Cusolver<float>;

@@ -11,7 +11,6 @@ namespace lapilli::gpu {
 template <Scalar T>
 class Cusolver {
   using InOut = MatrixBatch<T>;
-  using Reals = MatrixBatch<Real<T>>;
 
  public:
   Cusolver(StreamHandles& handles, dense::Workspace& workspace, DeviceStatus& status)
@@ -19,11 +18,6 @@ class Cusolver {
 
   void geqrf(InOut a, InOut taus);
   void geev(InOut a, MatrixBatch<ComplexOf<T>> values, InOut vectors);
-  /// Unlike Kernels::gesvd, this returns Vᴴ and not V.
-  void gesvd(InOut a, Reals values, InOut u, InOut vh, Index member);
-  /// The SVD by the polar decomposition, which perturbs a nearly singular matrix. Returns the
-  /// perturbation relative to the matrix's norm, or infinity if the method fails.
-  double gesvdp(InOut a, Reals values, InOut u, InOut v);
 
  private:
   struct Buffers;
@@ -36,7 +30,6 @@ class Cusolver {
   [[nodiscard]] Index members(InOut a) const { return workspace_.is_query() ? 0 : a.count; }
 
   const cudaDataType type_ = data_type(dtype_of<T>);
-  const cudaDataType real_type_ = data_type(dtype_of<Real<T>>);
   StreamHandles& handles_;
   dense::Workspace& workspace_;
   DeviceStatus& status_;

@@ -3,15 +3,15 @@
 #include <fmt/core.h>
 
 #include "dense/cholesky/cpu/split_ops.hpp"
-#include "dense/eigh/cpu/kernels.hpp"
+#include "dense/svd/cpu/kernels.hpp"
 #include "lapilli/error.hpp"
 
 namespace lapilli::cpu {
 
 template <Scalar T>
-class CholeskyKernels : public HermitianKernels<T> {
+class CholeskyKernels : public SvdKernels<T> {
  public:
-  using HermitianKernels<T>::HermitianKernels;
+  using SvdKernels<T>::SvdKernels;
 
   void potrf(Triangle triangle, MatrixView<T> a, Index first_pivot,
              dense::Concurrency /*concurrency*/) override {

@@ -1,17 +1,17 @@
 #pragma once
 
 #include "dense/cholesky/cuda/launches.hpp"
-#include "dense/eigh/cuda/kernels.hpp"
+#include "dense/svd/cuda/kernels.hpp"
 
 namespace lapilli::gpu {
 
 template <Scalar T>
-class CholeskyKernels : public HermitianKernels<T> {
+class CholeskyKernels : public SvdKernels<T> {
   using In = MatrixView<const T>;
   using InOut = MatrixView<T>;
 
  public:
-  using HermitianKernels<T>::HermitianKernels;
+  using SvdKernels<T>::SvdKernels;
 
   void potrf(Triangle triangle, InOut a, Index first_pivot,
              dense::Concurrency concurrency) override {

@@ -17,6 +17,7 @@ class HermitianKernels : public LapackKernels<T> {
  public:
   using LapackKernels<T>::LapackKernels;
   using LapackKernels<T>::run;
+  using LapackKernels<T>::chase_bulges;
   using LapackKernels<T>::try_run;
 
   void run(const ops::ArrangeOp<T>& op) override { launch<T>(this->stream(), op); }
@@ -40,19 +41,7 @@ class HermitianKernels : public LapackKernels<T> {
     return true;
   }
 
-  bool try_run(ops::ResidentReduction<T> op) override {
-    if (current_attribute(cudaDevAttrCooperativeLaunch) == 0) return false;
-    const Index at_once = op.fit_to(current_attribute(cudaDevAttrMultiProcessorCount),
-                                    current_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin));
-    if (at_once == 0) return false;
-    const dense::Workspace::Frame frame(this->workspace());
-    op.packets = take_zeros<ops::Packet<R>>(this->workspace(), this->stream(),
-                                            op.packets_needed() * op.a.count);
-    for (Index first = 0; first < op.a.count && !this->workspace().is_query(); first += at_once) {
-      launch(this->stream(), op.members(first, std::min(at_once, op.a.count - first)));
-    }
-    return true;
-  }
+  bool try_run(ops::ResidentReduction<T> op) override { return try_resident(op); }
 
   [[nodiscard]] bool has_symm(MatrixBatch<const T> a) const override {
     const bool is_aligned = a.rows % 2 == 0 && a.ld % 2 == 0 &&
@@ -90,24 +79,8 @@ class HermitianKernels : public LapackKernels<T> {
     return true;
   }
 
-  /// The band shrinks with each sweep, and goes into registers as soon as it fits there.
   void chase_bulges(MatrixBatch<T> band, const ops::Sweeps<T>& sweeps) override {
-    using Resident = ops::ResidentChase<T>;
-    const dense::Workspace::Frame frame(this->workspace());
-    const auto [begin, end] = sweeps.cols;
-    const Index fitting =
-        std::clamp(Resident::most_columns(Launches::chase_capacity()), begin, end);
-    const bool launches = !this->workspace().is_query();
-    if (ops::ChaseBulges<T> op{band, sweeps.part({fitting, end}), nullptr};
-        op.sweeps.numbers().size() > 0) {
-      op.counters = take_zeros<int>(this->workspace(), this->stream(), op.counter_count());
-      if (launches) Launches::launch(this->stream(), op);
-    }
-    if (Resident op{band, sweeps.part({begin, fitting}), nullptr}; op.sweeps.numbers().size() > 0) {
-      op.mail =
-          take_zeros<typename Resident::Mail>(this->workspace(), this->stream(), op.mail_count());
-      if (launches) Launches::launch(this->stream(), op);
-    }
+    chase<Launches, ops::ChaseBulges<T>, ops::ResidentChase<T>>(band, sweeps);
   }
 
   void apply_sweeps(const ops::Sweeps<const T>& sweeps, MatrixBatch<T> z) override {
@@ -142,6 +115,42 @@ class HermitianKernels : public LapackKernels<T> {
 
   [[nodiscard]] bool suit_two_stages(bool with_vectors) const override {
     return !with_vectors || avoids_doubles() || can_apply_sweeps();
+  }
+
+ protected:
+  template <class Op>
+  bool try_resident(Op op) {
+    if (current_attribute(cudaDevAttrCooperativeLaunch) == 0) return false;
+    const Index at_once =
+        ops::fit_groups(op, current_attribute(cudaDevAttrMultiProcessorCount),
+                        current_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin));
+    if (at_once == 0) return false;
+    const dense::Workspace::Frame frame(this->workspace());
+    op.packets = take_zeros<ops::Packet<R>>(this->workspace(), this->stream(),
+                                            op.packets_needed() * op.a.count);
+    for (Index first = 0; first < op.a.count && !this->workspace().is_query(); first += at_once) {
+      launch_resident(this->stream(), op.members(first, std::min(at_once, op.a.count - first)));
+    }
+    return true;
+  }
+
+  /// The band shrinks with each sweep, and goes into registers as soon as it fits there.
+  template <class Launcher, class Ticketed, class Resident, class Sweeps>
+  void chase(MatrixBatch<T> band, const Sweeps& sweeps) {
+    const dense::Workspace::Frame frame(this->workspace());
+    const auto [begin, end] = sweeps.cols;
+    const Index fitting =
+        std::clamp(Resident::most_columns(Launcher::chase_capacity()), begin, end);
+    const bool launches = !this->workspace().is_query();
+    if (Ticketed op{band, sweeps.part({fitting, end}), nullptr}; op.sweeps.numbers().size() > 0) {
+      op.counters = take_zeros<int>(this->workspace(), this->stream(), op.counter_count());
+      if (launches) Launcher::launch(this->stream(), op);
+    }
+    if (Resident op{band, sweeps.part({begin, fitting}), nullptr}; op.sweeps.numbers().size() > 0) {
+      op.mail =
+          take_zeros<typename Resident::Mail>(this->workspace(), this->stream(), op.mail_count());
+      if (launches) Launcher::launch(this->stream(), op);
+    }
   }
 
  private:

@@ -2,12 +2,12 @@
 
 #include <cuda_runtime_api.h>
 
-#include "dense/eigh/ops/resident_reduction.hpp"
+#include "dense/eigh/ops/resident_columns.hpp"
 
 namespace lapilli::gpu {
 
 /// Launches all members' blocks at once, on a stream of the current GPU.
-template <Scalar T>
-void launch(cudaStream_t stream, const ops::ResidentReduction<T>& op);
+template <class Op>
+void launch_resident(cudaStream_t stream, const Op& op);
 
 }  // namespace lapilli::gpu

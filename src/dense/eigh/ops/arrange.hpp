@@ -1,12 +1,13 @@
 #pragma once
 
-// Entrywise operations that convert the tridiagonal reduction's arrays between formats.
+// Entrywise operations that convert the reductions' arrays between formats.
 
 #include <variant>
 
 #include "dense/blas/distribution.hpp"
 #include "dense/blas/ops/exponents.hpp"
 #include "dense/eigh/ops/band.hpp"
+#include "dense/svd/ops/band.hpp"
 
 namespace lapilli::ops {
 
@@ -73,6 +74,25 @@ struct CollectRows {
   LAPILLI_PORTABLE void operator()(Index /*member*/, Index row, Index col) const {
     const int owner = distribution.owner(first + row);
     at(target, 0, row, col) = at(parts, owner, distribution.before(owner, first + row), col);
+  }
+};
+
+/// The inverse of CollectRows for one device: its rows from `first` on.
+template <Scalar T>
+struct SelectRows {
+  MatrixBatch<T> own;
+  MatrixBatch<const T> target;
+  Distribution distribution;
+  Index first;
+  int device;
+
+  [[nodiscard]] auto operands() const { return std::tie(own, target); }
+
+  LAPILLI_PORTABLE void operator()(Index /*member*/, Index row, Index col) const {
+    if (distribution.owner(first + row) != device) return;
+    const Index place =
+        distribution.before(device, first + row) - distribution.before(device, first);
+    at(own, 0, place, col) = at(target, 0, row, col);
   }
 };
 
@@ -200,8 +220,9 @@ struct LocateInterval {
 /// A back end calls `op(member, row, col)` for each entry of `op.target`, in any order.
 template <Scalar T>
 using ArrangeOp =
-    std::variant<SwapPairs<T>, SumProducts<T>, SumMembers<T>, CollectRows<T>, ExtractBand<T>,
-                 ExtractDiagonals<T>, InsertDiagonals<T>, FromReals<T>, ExpandToReals<T>,
-                 Reverse<T>, AdoptSigns<T>, LocateInterval<Real<T>>>;
+    std::variant<SwapPairs<T>, SumProducts<T>, SumMembers<T>, CollectRows<T>, SelectRows<T>,
+                 ExtractBand<T>, ExtractTriangularBand<T>, ExtractDiagonals<T>, InsertDiagonals<T>,
+                 FromReals<T>, ExpandToReals<T>, Reverse<T>, AdoptSigns<T>,
+                 LocateInterval<Real<T>>>;
 
 }  // namespace lapilli::ops

@@ -1,6 +1,6 @@
 #pragma once
 
-// What the two stages of the reduction to tridiagonal form share.
+// What the reductions to tridiagonal and bidiagonal form share.
 //
 // The kernels in this folder that take a `Block` of threads get it from a GPU, or from the tests.
 // Every Block provides:
@@ -55,6 +55,13 @@ struct Reflector {
     } else {
       return {-head / beta, 1 / head, beta};
     }
+  }
+
+  /// Like of(), in a one-stage reduction. Its updates leave each entry an error of some roundings
+  /// of its original size, and a column that has cancelled down to those needs no reflector.
+  LAPILLI_PORTABLE static Reflector after_updates(N alpha, R tail_squared, R original_squared) {
+    constexpr R kRoundings = 8;
+    return of(alpha, tail_squared, kRoundings * kRoundings * original_squared);
   }
 };
 

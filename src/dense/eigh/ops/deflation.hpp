@@ -2,6 +2,7 @@
 
 // Deflation of D + ρ z zᵀ (LAPACK's laed2). A pole whose weight is negligible, or can be made so by
 // a Givens rotation with a neighbour, is already an eigenvalue and leaves the secular equation.
+// A bidiagonal matrix's merge (lasd2) also has a pole at zero, from its halves' null vectors.
 
 #include "dense/eigh/ops/merge_tree.hpp"
 
@@ -27,16 +28,18 @@ struct SortPoles {
       others = precedes ? Range{i + 1, others.end} : Range{others.begin, i};
     }
     const Index place = rows.begin + row + others.begin - head;
-    const double sign = m.coupling(node) < 0 ? -1 : 1;
-    const double weight = in_head ? m.halves(2 * node, min(head, m.halves.rows) - 1, row)
-                                  : sign * m.halves(2 * node + 1, 0, row - head);
-    m.sorted[place] = {values[row], weight * std::sqrt(0.5)};
+    const Direction coupling = m.coupling(node);
+    const double weight = in_head
+                              ? coupling.c * m.halves(2 * node, min(head, m.halves.rows) - 1, row)
+                              : coupling.s * m.halves(2 * node + 1, 0, row - head);
+    m.sorted[place] = {values[row], static_cast<R>(weight)};
     m.sorted_rows[place] = static_cast<int>(row);
   }
 };
 
 /// Gives each pole its slot. The lanes take a pole each, and settle at once all those up to the
-/// next rotation, which changes the pole that its successor is compared with.
+/// next rotation, which changes the pole that its successor is compared with. Only the poles that
+/// are kept are scaled.
 template <class R>
 struct Deflate {
   MatrixBatch<R> target;
@@ -49,15 +52,17 @@ struct Deflate {
   LAPILLI_PORTABLE void operator()(const Lanes& lanes, Index node, Index /*row*/) const {
     const Index begin = m.level.rows(node).begin;
     const auto size = static_cast<int>(m.level.rows(node).size());
-    const double coupling = 2 * std::abs(double{m.coupling(node)});
-    const double scale = max(coupling, scale_of(lanes, m.sorted + begin, size));
+    const int nulls = m.null_pairs(node);
+    const double coupling = m.coupling(node).norm;
+    const double scale = max(coupling, scale_of(lanes, m.sorted + begin + nulls, size - nulls));
     const int exponent = exponent_of(scale);
     const double factor = std::ldexp(1.0, -exponent);
-    const double rho = coupling * factor;
+    const double inverse_factor = std::ldexp(1.0, exponent);
+    const double strength = coupling * factor;
     const double tolerance = 4 * double{Limits<R>::kRoundoff} * (scale * factor);
 
     const auto settle = [&](int slot, Entry entry) {
-      m.poles[begin + slot] = {entry.value, entry.weight};
+      m.poles[begin + slot] = {static_cast<R>(entry.value), static_cast<R>(entry.weight)};
       m.slot_of_row[begin + entry.row] = slot;
     };
     const auto load = [&](int first) {
@@ -66,20 +71,24 @@ struct Deflate {
     };
     const unsigned own_bit = 1U << lanes.rank();
     const unsigned lower_bits = own_bit - 1;
-    int kept = 0;
-    int deflated = size;
+    // The pole at zero has the first slot, and a new null pair the last.
+    int kept = min(nulls, 1);
+    int deflated = size - nulls / 2;
     int rotations = 0;
     // The last pole with a weight, whose slot depends on the next such pole.
     Entry pending{0, 0, -1};
-    Entry next = load(0);
-    for (int first = 0; first < size; first += lanes.size()) {
-      Entry own{next.value * factor, next.weight, next.row};
+    Entry next = load(nulls);
+    for (int first = nulls; first < size; first += lanes.size()) {
+      Entry own = next;
       next = load(first + lanes.size());
       const bool exists = first + lanes.rank() < size;
-      const bool negligible = exists && rho * std::abs(own.weight) <= tolerance;
+      const bool negligible = exists && strength * std::abs(own.weight) <= tolerance;
       const unsigned negligible_bits = lanes.votes(negligible);
       if (negligible) settle(deflated - 1 - popcount(negligible_bits & lower_bits), own);
       deflated -= popcount(negligible_bits);
+      own.value *= factor;
+      // No singular value may meet the pole at zero.
+      if (nulls > 0) own.value = max(own.value, tolerance / 2);
 
       for (unsigned left = lanes.votes(exists && !negligible); left != 0;) {
         const Entry neighbour = lanes.from(last_of((left & lower_bits) | 1U), own);
@@ -97,7 +106,7 @@ struct Deflate {
           const double weight = std::sqrt(squares);
           const double s = -before.weight / weight;
           m.rotations[begin + rotations] = {before.row, own.row, own.weight / weight, s};
-          settle(deflated - 1, {before.value + gap * s * s, 0, before.row});
+          settle(deflated - 1, {(before.value + gap * s * s) * inverse_factor, 0, before.row});
           own = {max(own.value - gap * s * s, before.value), weight, own.row};
         }
         kept += popcount(keeping);
@@ -109,7 +118,21 @@ struct Deflate {
     }
     if (lanes.rank() != 0) return;
     if (pending.row >= 0) settle(kept++, pending);
-    m.summaries[node] = {kept, rotations, exponent, rho};
+    Direction null{1, 0, 0};
+    if (nulls > 0) {
+      null = Direction::of(m.sorted[begin].weight, nulls == 2 ? m.sorted[begin + 1].weight : 0);
+      if (nulls == 2) settle(size - 1, {kNullValue, 0, m.sorted_rows[begin + 1]});
+      // Alone, the pole's weight is a singular value. Otherwise it must not be negligible.
+      if (kept == 1) kept = 0;
+      settle(0, kept == 0 ? Entry{coupling * null.norm, 0, 0}
+                          : Entry{0, max(null.norm, tolerance / strength), 0});
+    }
+    m.summaries[node] = {kept,
+                         rotations,
+                         exponent,
+                         static_cast<R>(nulls > 0 ? square(strength) : strength),
+                         static_cast<R>(null.c),
+                         static_cast<R>(null.s)};
   }
 
  private:
@@ -122,14 +145,12 @@ struct Deflate {
 
   LAPILLI_PORTABLE static int last_of(unsigned bits) { return 31 - countl_zero(bits); }
 
-  /// A pole with no weight belongs to another block of the matrix, whose scale does not count. It
-  /// is still divided by the scale, so that has a floor which prevents its overflow.
+  /// A pole with no weight belongs to another block of the matrix, whose scale does not count.
   template <class Lanes>
-  LAPILLI_PORTABLE static double scale_of(const Lanes& lanes, const Pole* sorted, int size) {
-    const double outermost = max(std::abs(sorted[0].value), std::abs(sorted[size - 1].value));
+  LAPILLI_PORTABLE static double scale_of(const Lanes& lanes, const Pole<R>* sorted, int size) {
     return lanes.reduce(
-        0x1p-900 * max(outermost, 1.0), size,
-        [&](int i) { return sorted[i].weight == 0 ? 0 : std::abs(sorted[i].value); },
+        0x1p-1000, size,
+        [&](int i) { return sorted[i].weight == 0 ? 0 : std::abs(double{sorted[i].value}); },
         [](double a, double b) { return max(a, b); });
   }
 };

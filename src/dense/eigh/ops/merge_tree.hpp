@@ -1,6 +1,12 @@
 #pragma once
 
-// The tree of Cuppen's divide and conquer, and the lists that the merges of one level share.
+// The tree of divide and conquer, and the lists that the merges of one level share. Cuppen's method
+// for a tridiagonal matrix and Gu and Eisenstat's for an upper bidiagonal one use the same tree.
+//
+// In a bidiagonal matrix, a node has a range of columns and the same rows but the last, which joins
+// it to the next node. That row counts as zero, which gives the node a "null pair" of singular
+// vectors: its last unit vector on the left, and its null vector on the right. Only a node that
+// ends the matrix has all its rows, and no null pair.
 
 #include "core/part.hpp"
 #include "dense/eigh/ops/secular.hpp"
@@ -38,6 +44,23 @@ struct TreeLevel {
   }
 };
 
+/// A vector in the plane, as its length times (c, s). A zero vector has the direction (1, 0).
+struct Direction {
+  double c;
+  double s;
+  double norm;
+
+  LAPILLI_PORTABLE static Direction of(double x, double y) {
+    const double largest = max(std::abs(x), std::abs(y));
+    if (largest == 0) return {1, 0, 0};
+    // The length of a subnormal vector has too few digits to divide by.
+    x /= largest;
+    y /= largest;
+    const double norm = std::sqrt(x * x + y * y);
+    return {x / norm, y / norm, norm * largest};
+  }
+};
+
 /// Writes the leaves as dense matrices. Each off-diagonal entry that is torn out is subtracted, in
 /// absolute value, from the two diagonal entries beside it.
 template <class R>
@@ -61,6 +84,49 @@ struct TearLeaves {
   }
 };
 
+/// The value of a null pair, which sorts it first.
+inline constexpr int kNullValue = -1;
+
+/// The singular triplets of a bidiagonal matrix's leaves, which have one or two columns. The last
+/// leaf has one.
+template <class R>
+struct SolveBidiagonalLeaves {
+  /// The right singular vectors.
+  MatrixBatch<R> target;
+  MatrixBatch<R> left;
+  R* values;
+  TreeLevel leaves;
+  MatrixBatch<const R> diagonals;
+
+  [[nodiscard]] auto operands() const { return std::tie(target, left, values, diagonals); }
+
+  LAPILLI_PORTABLE void operator()(Index leaf, Index row, Index col) const {
+    const Range rows = leaves.rows(leaf);
+    if (row >= rows.size() || col >= rows.size()) return;
+    const Index member = leaf / leaves.leaves;
+    const Index i = rows.begin - member * leaves.order;
+    const R d = diagonals(member, i, 0);
+    R value = kNullValue;
+    R u = 1;
+    R v = 1;
+    if (i + 1 == leaves.order) {
+      value = std::abs(d);
+      u = d < 0 ? -1 : 1;
+    } else if (rows.size() == 2) {
+      const auto [c, s, norm] = Direction::of(d, diagonals(member, i, 1));
+      if (col == 1) value = static_cast<R>(norm);
+      u = row == col ? 0 : 1;
+      v = static_cast<R>(row != col ? c : row == 0 ? -s : s);
+    }
+    target(leaf, row, col) = v;
+    left(leaf, row, col) = u;
+    if (row == 0) values[rows.begin + col] = value;
+  }
+};
+
+/// Which vectors of a node. A tridiagonal matrix has only right ones.
+enum class VectorSide : std::uint8_t { right, left };
+
 /// The workspace of one level's merges. A node owns the entries of each array at its own rows.
 template <class R>
 struct Merges {
@@ -68,9 +134,12 @@ struct Merges {
     /// The first `kept` slots enter the secular equation, and the rest were deflated.
     int kept;
     int rotations;
-    /// The problem was divided by 2 to this power.
+    /// Those slots were divided by 2 to this power.
     int exponent;
-    double rho;
+    R rho;
+    /// The rotation of the halves' null vectors, which moved all their weight to the first.
+    R null_c;
+    R null_s;
   };
 
   /// A deflating rotation, which moved one row's weight to another with nearly the same pole.
@@ -82,25 +151,27 @@ struct Merges {
   };
 
   TreeLevel level;
-  /// Each member's subdiagonal.
-  MatrixBatch<const R> couplings;
-  /// The eigenvectors of the level below, or only their first and last rows, and its eigenvalues,
-  /// which this level's overwrite.
+  bool is_bidiagonal;
+  /// Each member's diagonal and off-diagonal, as two columns.
+  MatrixBatch<const R> diagonals;
+  /// The right vectors of the level below, or only their first and last rows, and its values, which
+  /// this level's overwrite.
   MatrixBatch<const R> halves;
   R* values;
 
   Summary* summaries;
-  Pole* sorted;
+  /// The poles in ascending order. FindRoots replaces their values with each slot's result.
+  Pole<R>* sorted;
   int* sorted_rows;
   GivensRotation* rotations;
   int* slot_of_row;
   int* slot_of_column;
   /// These three arrays are indexed by slot.
-  Pole* poles;
-  Root* roots;
-  double* inverse_norms;
+  Pole<R>* poles;
+  Root<R>* roots;
+  R* inverse_norms;
 
-  [[nodiscard]] auto operands() const { return std::tie(couplings, halves, values, summaries); }
+  [[nodiscard]] auto operands() const { return std::tie(diagonals, halves, values, summaries); }
 
   /// The shape of an operation on every row of every node.
   [[nodiscard]] constexpr MatrixBatch<R> each_row() const {
@@ -114,10 +185,20 @@ struct Merges {
     return static_cast<int>(std::bit_floor(static_cast<unsigned>(lanes)));
   }
 
-  [[nodiscard]] LAPILLI_PORTABLE R coupling(Index node) const {
+  /// What joins a node's halves: the weights z are c times the last row of the first half's right
+  /// vectors, and s times the first row of the second's. The norm is ρ, or √ρ if it is bidiagonal.
+  [[nodiscard]] LAPILLI_PORTABLE Direction coupling(Index node) const {
     const Index member = node / level.nodes_per_member();
-    const Index middle = level.below().rows(2 * node).end - member * level.order;
-    return middle < level.order ? couplings(member, middle - 1) : 0;
+    const Index row = level.below().rows(2 * node).end - member * level.order - 1;
+    const double e = row + 1 < level.order ? diagonals(member, row, 1) : 0;
+    if (is_bidiagonal) return Direction::of(diagonals(member, row, 0), e);
+    return {std::sqrt(0.5), e < 0 ? -std::sqrt(0.5) : std::sqrt(0.5), 2 * std::abs(e)};
+  }
+
+  /// How many of a node's halves have a null pair.
+  [[nodiscard]] constexpr int null_pairs(Index node) const {
+    if (!is_bidiagonal) return 0;
+    return ((node + 1) & (level.nodes_per_member() - 1)) == 0 ? 1 : 2;
   }
 };
 

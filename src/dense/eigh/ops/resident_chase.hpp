@@ -5,7 +5,7 @@
 // block B below it, and both move one place down the diagonal after each sweep. So only a reflector
 // travels to the next position, and one column to the previous one.
 
-#include "dense/eigh/ops/band.hpp"
+#include "dense/eigh/ops/bulge_block.hpp"
 #include "simt/message.hpp"
 
 namespace lapilli::ops {
@@ -48,14 +48,11 @@ struct ResidentChase {
     return blocks == 0 ? 0 : (Index{blocks} * kWarps - 1) / 2 * kBand + 1;
   }
 
-  struct alignas(16) Vectors {
-    N v[kBand];
-    N w[kBand];
-  };
+  using Lower = BulgeBlock<T>;
+  using Vectors = typename Lower::Vectors;
   struct Shared {
     Vectors vectors[kWarps];
-    /// Each B is transposed through one of these, which is padded against bank conflicts.
-    N transposed[kWarps / 2][kBand][kBand + 1];
+    typename Lower::Transposed transposed[kWarps / 2];
   };
 
   template <class Block>
@@ -107,16 +104,6 @@ struct ResidentChase {
     return at(band, 0, row - col, sweep + position * kBand + col);
   }
 
-  /// Makes the reflector of x, whose entry `row` this lane holds, and sends it to `position`.
-  template <class Block>
-  LAPILLI_PORTABLE Reflector<N> send_reflector(const Block& block, int position, int sweep, int row,
-                                               N x) const {
-    const auto h = Reflector<N>::of(block.from((block.lane - row) & kLast, x),
-                                    sum_over_warp(block, row == 0 ? 0 : square(x)));
-    block.send(mail_of(position, sweep).reflector[row], row == 0 ? h.tau : x * h.scale, sweep);
-    return h;
-  }
-
   /// Clears each column that leaves position 0, and stores its tridiagonal entries.
   template <class Block>
   LAPILLI_PORTABLE void start_sweeps(const Block& block) const {
@@ -129,8 +116,9 @@ struct ResidentChase {
       if (sweep > schedule.begin) {
         receive_all(block, sweep, Awaited{own.column[row], x}, Awaited{own.corner, corner});
       }
-      const R beta = send_reflector(block, 0, sweep, row, x).beta;
-      if (row < 2) entry(0, sweep, row - 1, -1) = N(row == 0 ? corner : beta);
+      const auto h = Lower::reflector_of(block, row, x);
+      block.send(mail_of(0, sweep).reflector[row], Lower::as_stored(h, row, x), sweep);
+      if (row < 2) entry(0, sweep, row - 1, -1) = N(row == 0 ? corner : h.beta);
     }
   }
 
@@ -159,7 +147,7 @@ struct ResidentChase {
 
       const N tau = shared.v[0];
       const N v = row == 0 ? N(1) : stored;
-      const N product = times_reflector(d, shared.v);
+      const N product = Lower::times_reflector(d, shared.v);
       const N w = tau * product - square(tau) * sum_over_warp(block, re(conj(v) * product)) / 2 * v;
       shared.w[row] = w;
       block.sync_warp();
@@ -203,63 +191,31 @@ struct ResidentChase {
   /// B ← Gᴴ B H, where G is the reflector that clears the first column of B H.
   template <class Block>
   LAPILLI_PORTABLE void hold_lower_block(const Block& block, int position, Vectors& shared,
-                                         N (&transposed)[kBand][kBand + 1]) const {
+                                         typename Lower::Transposed& transposed) const {
     const Schedule schedule = schedule_of(position);
-    N b[kBand];
+    Lower b;
     LAPILLI_UNROLL_ALL
-    for (int c = 0; c < kBand; ++c) b[c] = entry(position, schedule.begin, kBand + block.lane, c);
+    for (int c = 0; c < kBand; ++c) b.x[c] = entry(position, schedule.begin, kBand + block.lane, c);
     for (int sweep = schedule.begin; sweep < schedule.end; ++sweep) {
       const int row = schedule.row_of(block.lane, sweep);
       Mail& own = mail_of(position, sweep);
       N stored{};
       receive_all(block, sweep, Awaited{own.reflector[row], stored},
-                  Awaited{own.column[row], b[kLast], schedule.expects_column(sweep)});
-      shared.v[row] = stored;
-      block.sync_warp();
-
-      const N product = shared.v[0] * times_reflector(b, shared.v);
-      const N x = b[0] - product;
+                  Awaited{own.column[row], b.x[kLast], schedule.expects_column(sweep)});
       // The last position's reflector is the identity, and goes to the mail that nobody reads.
-      const auto g = send_reflector(block, position + 1, sweep, row, x);
-      if (row == 0) {
-        block.send(mail_of(position - 1, sweep + 1).column[kLast], N(g.beta), sweep + 1);
-      }
-
-      const N v = row == 0 ? N(1) : x * g.scale;
-      LAPILLI_UNROLL_ALL
-      for (int c = 1; c < kBand; ++c) {
-        b[c] -= product * conj(shared.v[c]);
-        transposed[c][row] = conj(v) * b[c];
-      }
-      block.sync_warp();
-      const int col = max(block.lane, 1);
-      N sums[4] = {};
-      LAPILLI_UNROLL_ALL
-      for (int i = 0; i < kBand; ++i) sums[i % 4] += transposed[col][i];
-      const N weight = conj(g.tau) * ((sums[0] + sums[1]) + (sums[2] + sums[3]));
-      const N leaving = transposed[col][0] - weight;
-      if (block.lane > 0) block.send(mail_of(position, sweep + 1).row[col - 1], leaving, sweep + 1);
-      shared.w[block.lane] = weight;
-      block.sync_warp();
-      LAPILLI_UNROLL_ALL
-      for (int c = 1; c < kBand; ++c) b[c - 1] = row == 0 ? N{} : b[c] - v * shared.w[c];
-      b[kLast] = N{};
-
+      const auto send_reflector = [&](N next, R beta) {
+        block.send(mail_of(position + 1, sweep).reflector[row], next, sweep);
+        if (row == 0)
+          block.send(mail_of(position - 1, sweep + 1).column[kLast], N(beta), sweep + 1);
+      };
+      const N leaving = b.step(block, row, stored, shared, transposed, send_reflector, [&](N x) {
+        if (block.lane > 0)
+          block.send(mail_of(position, sweep + 1).row[block.lane - 1], x, sweep + 1);
+      });
       if (sweep + 1 < sweeps.numbers().end) continue;
-      entry(position, sweep, kBand, block.lane) = block.lane == 0 ? N(g.beta) : leaving;
-      LAPILLI_UNROLL_ALL
-      for (int c = 0; c < kBand; ++c) {
-        if (row > 0) entry(position, sweep, kBand + row, c) = c == 0 ? N{} : b[max(c - 1, 0)];
-      }
+      b.store(block, row, leaving,
+              [&](int i, int j, N x) { entry(position, sweep, kBand + i, j) = x; });
     }
-  }
-
-  /// The product of a row with a reflector's vector, whose first entry is 1 whatever is stored.
-  LAPILLI_PORTABLE static N times_reflector(const N (&row)[kBand], const N (&v)[kBand]) {
-    N sums[4] = {row[0]};
-    LAPILLI_UNROLL_ALL
-    for (int c = 1; c < kBand; ++c) sums[c % 4] += row[c] * v[c];
-    return (sums[0] + sums[1]) + (sums[2] + sums[3]);
   }
 
   /// Entry (i, j) of v wᴴ + w vᴴ. Different lanes hold entries (i, j) and (j, i), so the roundings

@@ -1,62 +1,77 @@
 #pragma once
 
 // The secular equation 1 / ρ + Σ zᵢ² / (dᵢ - λ) = 0, whose roots are the eigenvalues of D + ρ z zᵀ.
-// It is solved by rational interpolation within a bracket, as in LAPACK's laed4.
+// It is solved by rational interpolation within a bracket, as in LAPACK's laed4. For singular
+// values, as in lasd4, it is `squared`: dᵢ² takes the place of dᵢ, and λ is σ².
 
 #include "simt/team.hpp"
 
 namespace lapilli::ops {
 
 /// A pole dᵢ and its weight zᵢ.
-struct alignas(16) Pole {
-  double value;
-  double weight;
+template <class R>
+struct alignas(2 * sizeof(R)) Pole {
+  R value;
+  R weight;
 };
 
-/// A root, stored as an offset from its nearest pole so that its distance to any pole is accurate.
-struct alignas(16) Root {
-  double origin;
-  double offset;
+/// a - b or a² - b², without cancellation between rounded squares.
+template <class R>
+LAPILLI_PORTABLE R pole_distance(R a, R b, bool squared) {
+  return (a - b) * (squared ? a + b : 1);
+}
 
-  [[nodiscard]] LAPILLI_PORTABLE double value() const { return origin + offset; }
-  [[nodiscard]] LAPILLI_PORTABLE double distance_to(double pole) const {
-    return (pole - origin) - offset;
+/// A root, stored as an offset from its nearest pole so that its distance to any pole is accurate.
+template <class R>
+struct alignas(2 * sizeof(R)) Root {
+  R origin;
+  R offset;
+
+  /// λ, or σ if the equation is squared.
+  [[nodiscard]] LAPILLI_PORTABLE R value(bool squared) const {
+    return squared ? std::sqrt(origin * origin + offset) : origin + offset;
+  }
+  [[nodiscard]] LAPILLI_PORTABLE R distance_to(R pole, bool squared) const {
+    return pole_distance(pole, origin, squared) - offset;
   }
 };
 
-/// The problem must be deflated: distinct poles in ascending order, no negligible weight, ‖z‖ ≤ 1
-/// and ρ > 0. It must be scaled so that ρ or a pole is about 1.
+/// The problem must be deflated: distinct poles in ascending order, no negligible weight, ρ > 0 and
+/// ‖z‖ ≤ 1, or √2 if it is squared. It must be scaled so that ρ or a pole is about 1.
+template <class R>
 struct SecularEquation {
-  const Pole* poles;
+  const Pole<R>* poles;
   int count;
-  double rho;
+  R rho;
+  bool squared;
 
   /// The root just above pole j. The lanes share the sums, and all get the same result.
   template <class Lanes>
-  [[nodiscard]] LAPILLI_PORTABLE Root root(const Lanes& lanes, int j) const {
+  [[nodiscard]] LAPILLI_PORTABLE Root<R> root(const Lanes& lanes, int j) const {
     const bool last = j + 1 == count;
-    const double gap = last ? 0 : poles[j + 1].value - poles[j].value;
-    Root x{poles[j].value, last ? rho * (1 + 0x1p-10) : gap / 2};
+    const R gap = last ? 0 : pole_distance(poles[j + 1].value, poles[j].value, squared);
+    Root<R> x{poles[j].value, last ? rho * (squared ? 2 : 1) * (1 + R{0x1p-10}) : gap / 2};
     Sums sums = evaluate(lanes, j, x);
     // From here on, distances count from the nearer pole towards the other.
-    const double side = last || value(sums) >= 0 ? 1 : -1;
+    const R side = last || value(sums) >= 0 ? 1 : -1;
     if (side < 0) x = {poles[j + 1].value, -gap / 2};
-    double distance = std::abs(x.offset);
-    double high = distance;
-    double low = high * 1e-100;
+    R distance = std::abs(x.offset);
+    R high = distance;
+    R low = high * kNearest;
 
     for (int turn = 0; turn < kMaxIterations; ++turn) {
-      const double f = side * value(sums);
-      const double noise = 2 * (sums.above.sum - sums.below.sum + 1 / rho) +
-                           distance * (sums.below.slope + sums.above.slope);
+      const R f = side * value(sums);
+      const R near = side > 0 ? sums.below.slope : sums.above.slope;
+      const R far = side > 0 ? sums.above.slope : sums.below.slope;
+      const R fraction = last ? 0 : distance / gap;
+      const R noise = 2 * (sums.above.sum - sums.below.sum + 1 / rho) + near + fraction * far;
       if (std::abs(f) <= kRoundoff * noise) break;
       (f > 0 ? high : low) = distance;
-      double next = side > 0 ? interpolate(f, distance, gap, sums.below.slope, sums.above.slope)
-                             : interpolate(f, distance, gap, sums.above.slope, sums.below.slope);
+      R next = last ? distance * (near / (f + near)) : gap * interpolate(f, fraction, near, far);
       if (std::abs(next - distance) <= 4 * kRoundoff * distance) break;
       const bool bracketed = next > low && next < high;  // and so not NaN
       if (!bracketed || (turn >= kUnguardedIterations && turn % 2 == 0)) {
-        next = high > 4 * low ? std::sqrt(low * high) : (low + high) / 2;
+        next = high > 4 * low ? std::sqrt(low) * std::sqrt(high) : (low + high) / 2;
         if (next <= low || next >= high) break;
       }
       distance = next;
@@ -67,19 +82,24 @@ struct SecularEquation {
   }
 
  private:
-  static constexpr double kRoundoff = Limits<double>::kRoundoff;
+  static constexpr R kRoundoff = Limits<R>::kRoundoff;
+  /// A root is farther from a pole than the square of a weight times the gap, and so than this
+  /// fraction of the gap. No term overflows that close.
+  static constexpr R kNearest = kRoundoff * kRoundoff * R{0x1p-22};
   /// After this many iterations, every second one bisects the bracket. 64 bisections suffice.
   static constexpr int kUnguardedIterations = 12;
   static constexpr int kMaxIterations = kUnguardedIterations + 2 * 70;
 
   struct Terms {
-    double sum = 0;
-    double slope = 0;
+    R sum = 0;
+    /// The derivative of `sum`, times the distance to the nearest of its poles. That keeps it
+    /// within the range of single precision.
+    R slope = 0;
 
-    LAPILLI_PORTABLE void add(Pole pole, Root x) {
-      const double ratio = pole.weight / x.distance_to(pole.value);
-      sum += pole.weight * ratio;
-      slope += ratio * ratio;
+    LAPILLI_PORTABLE void add(R weight, R distance, R nearest) {
+      const R ratio = weight / distance;
+      sum += weight * ratio;
+      slope += ratio * (ratio * nearest);
     }
 
     LAPILLI_PORTABLE Terms operator+(Terms other) const {
@@ -92,32 +112,35 @@ struct SecularEquation {
     Terms above;
   };
 
-  [[nodiscard]] LAPILLI_PORTABLE double value(const Sums& sums) const {
+  [[nodiscard]] LAPILLI_PORTABLE R value(const Sums& sums) const {
     return 1 / rho + sums.below.sum + sums.above.sum;
   }
 
   /// Sums the terms on each side of x. The nearest poles, usually the largest terms, come last.
   template <class Lanes>
-  [[nodiscard]] LAPILLI_PORTABLE Sums evaluate(const Lanes& lanes, int j, Root x) const {
+  [[nodiscard]] LAPILLI_PORTABLE Sums evaluate(const Lanes& lanes, int j, Root<R> x) const {
+    const auto distance = [&](int i) { return x.distance_to(poles[i].value, squared); };
+    const R to_lower = -distance(j);
+    const R to_upper = distance(min(j + 1, count - 1));
     Sums sums;
     LAPILLI_UNROLL
-    for (int i = lanes.rank(); i <= j; i += lanes.size()) sums.below.add(poles[i], x);
+    for (int i = lanes.rank(); i <= j; i += lanes.size())
+      sums.below.add(poles[i].weight, distance(i), to_lower);
     LAPILLI_UNROLL
-    for (int i = count - 1 - lanes.rank(); i > j; i -= lanes.size()) sums.above.add(poles[i], x);
+    for (int i = count - 1 - lanes.rank(); i > j; i -= lanes.size())
+      sums.above.add(poles[i].weight, distance(i), to_upper);
     return lanes.combine(sums,
                          [](Sums a, Sums b) { return Sums{a.below + b.below, a.above + b.above}; });
   }
 
-  /// Li's "middle way": returns the root of c - near / t + far / (gap - t), fitted at `distance` to
-  /// the value f and to the slopes from the poles on each side. For the last root, `gap` is 0.
-  LAPILLI_PORTABLE static double interpolate(double f, double distance, double gap,
-                                             double near_slope, double far_slope) {
-    const double c = f + distance * near_slope - (gap - distance) * far_slope;
-    const double near = distance * distance * near_slope;
-    if (gap == 0) return near / c;
-    const double a = c * gap + near + (gap - distance) * (gap - distance) * far_slope;
-    const double root = std::sqrt(std::abs(a * a - 4 * c * near * gap));
-    return a > 0 ? 2 * near * gap / (a + root) : (a - root) / (2 * c);
+  /// Li's "middle way", in units of the gap: returns the root of c - p / t + q / (1 - t), fitted at
+  /// t = `fraction` to the value f and to Terms::slope on each side.
+  LAPILLI_PORTABLE static R interpolate(R f, R fraction, R near, R far) {
+    const R c = f + near - far;
+    const R p = fraction * near;
+    const R a = c + p + (1 - fraction) * far;
+    const R root = std::sqrt(std::abs(a * a - 4 * c * p));
+    return a > 0 ? 2 * p / (a + root) : (a - root) / (2 * c);
   }
 };
 

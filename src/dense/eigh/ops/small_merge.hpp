@@ -23,10 +23,10 @@ class DividedQr {
     const Bytes reals = n * size_of<R>;
     const Bytes numbers = n * size_of<T>;
     const Bytes integers = n * size_of<int>;
-    return scratch_for(size_of<T>, {numbers, numbers, reals, reals, reals, 4 * reals,
-                                    4 * size_of<Sweep>, 2 * size_of<Diagonals<R>>, size_of<Summary>,
-                                    n * size_of<GivensRotation>, (3 * n + 1) * size_of<Pole>,
-                                    n * size_of<double>, integers, integers, integers});
+    return scratch_for(size_of<T>,
+                       {numbers, numbers, reals, reals, reals, 4 * reals, 4 * size_of<Sweep>,
+                        2 * size_of<Diagonals<R>>, size_of<Summary>, n * size_of<GivensRotation>,
+                        (3 * n + 1) * size_of<Pole<R>>, reals, integers, integers, integers});
   }
 
   /// Finds the eigenvalues from the lower triangle of `m`. With `vectors`, `m` then holds what
@@ -57,7 +57,7 @@ class DividedQr {
       const int col = item % to.cols;
       const int top = item / to.cols * kAtOnce;
       const int slot = merges_.slot_of_column[first + col];
-      const Root root = merges_.roots[slot];
+      const Root<R> root = merges_.roots[slot];
       // The last block of rows is shifted up to full height, and stores only its own rows.
       const int start = min(top, n_ - kAtOnce);
       N sums[kAtOnce] = {};
@@ -66,7 +66,7 @@ class DividedQr {
         R factor = 1;
         if (max(pole, slot) < kept) {
           const auto [value, weight] = merges_.poles[pole];
-          factor = static_cast<R>(weight / root.distance_to(value) * merges_.inverse_norms[slot]);
+          factor = weight / root.distance_to(value, false) * merges_.inverse_norms[slot];
         } else if (pole != slot) {
           continue;
         }
@@ -150,13 +150,14 @@ class DividedQr {
 
   template <class Team>
   LAPILLI_PORTABLE void merge(Team& team) {
-    static_assert(sizeof(Root) == sizeof(Pole));
+    static_assert(sizeof(Root<R>) == sizeof(Pole<R>));
     // Poles and roots need more alignment than the team's scratch has.
-    auto* const unaligned = team.template take<std::byte>((3 * n_ + 1) * int{sizeof(Pole)});
-    const auto gap = -reinterpret_cast<std::uintptr_t>(unaligned) % alignof(Pole);
-    auto* const lists = reinterpret_cast<Pole*>(unaligned + gap);
+    auto* const unaligned = team.template take<std::byte>((3 * n_ + 1) * int{sizeof(Pole<R>)});
+    const auto gap = -reinterpret_cast<std::uintptr_t>(unaligned) % alignof(Pole<R>);
+    auto* const lists = reinterpret_cast<Pole<R>*>(unaligned + gap);
     merges_ = {.level = {n_, 2, 2},
-               .couplings = {e_, n_, 1, n_, Layout::col_major, 1, 0},
+               .is_bidiagonal = false,
+               .diagonals = {d_, n_, 2, e_ - d_, Layout::col_major, 1, 0},
                // The merge reads only one row of each half, so z with a row stride of 0 serves.
                .halves = {z_.data, head(), head(), 0, Layout::row_major, 2, head()},
                .values = d_,
@@ -167,8 +168,8 @@ class DividedQr {
                .slot_of_row = team.template take<int>(n_),
                .slot_of_column = team.template take<int>(n_),
                .poles = lists + n_,
-               .roots = reinterpret_cast<Root*>(lists + Index{2} * n_),
-               .inverse_norms = team.template take<double>(n_)};
+               .roots = reinterpret_cast<Root<R>*>(lists + Index{2} * n_),
+               .inverse_norms = team.template take<R>(n_)};
     const auto step = [&](int count, auto op) {
       team.each(0, count, [&](int i) { op(one_lane(), 0, i); });
       team.sync();

@@ -37,6 +37,8 @@ struct ReduceInRegisters : SmallReduction<T> {
     N sums[kRowsEach][kWarps][kBand];
     N w[kWarps][kOrder];
     R largest[kWarps];
+    /// Each column's sum of squares below the diagonal, before the reduction.
+    R squares[kOrder];
   };
 
   template <class Block>
@@ -97,9 +99,16 @@ struct ReduceInRegisters : SmallReduction<T> {
     // The scale is applied in two factors, since 2^-exponent itself may be out of range.
     const R half = std::ldexp(R{1}, -exponent / 2);
     const R rest = std::ldexp(R{1}, -exponent - -exponent / 2);
-    each_column(block, 0, [&](int q, int /*col*/) {
-      each_row([&](int r) { m[q][r] = m[q][r] * half * rest; });
+    each_column(block, 0, [&](int q, int col) {
+      R squares = 0;
+      each_row([&](int r) {
+        m[q][r] = m[q][r] * half * rest;
+        if (r * kBand + block.lane > col) squares += square(m[q][r]);
+      });
+      squares = sum_over_warp(block, squares);
+      if (block.lane == 0) shared.squares[col] = squares;
     });
+    block.sync_warp();
     return exponent;
   }
 
@@ -114,7 +123,8 @@ struct ReduceInRegisters : SmallReduction<T> {
       if (row == k + 1) alpha = x[r];
       if (row > k + 1) tail += square(x[r]);
     });
-    const auto h = Reflector<N>::of(block.from((k + 1) % kBand, alpha), sum_over_warp(block, tail));
+    const auto h = Reflector<N>::after_updates(block.from((k + 1) % kBand, alpha),
+                                               sum_over_warp(block, tail), shared.squares[k]);
     const Index member = block.index;
     const auto unscaled = [&](R scaled) {
       const R value = std::ldexp(scaled, exponent);

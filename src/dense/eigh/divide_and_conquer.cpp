@@ -1,7 +1,8 @@
-// Cuppen's divide and conquer for T = Z Λ Zᵀ, as in LAPACK's stedc. Each level of the tree is
-// merged for a whole batch at once, by the operations of ops/merge.hpp and batched GEMM.
+// Divide and conquer for T = Z Λ Zᵀ and B = U Σ Vᵀ, as in LAPACK's stedc and bdsdc. Each level of
+// the tree is merged for a whole batch at once, by the operations of ops/merge.hpp and batched
+// GEMM.
 
-#include "dense/eigh/tridiagonal_solver.hpp"
+#include "dense/eigh/divide_and_conquer.hpp"
 
 #include <bit>
 #include <vector>
@@ -20,9 +21,14 @@ constexpr Index kLargestLeaf = 8;
 /// The compact form takes more launches, and below this order the products that it saves take less.
 constexpr Index kMinCompactOrder = 3072;
 
-TreeLevel root_for(Index order, Index members) {
+/// Up to this order, a level's products are one entrywise operation.
+constexpr Index kLargestEntrywise = 32;
+
+TreeLevel root_for(Condensed form, Index order, Index members) {
   const auto least = static_cast<std::uint64_t>(std::max<Index>(ceil_div(order, kLargestLeaf), 2));
-  const auto leaves = static_cast<Index>(std::bit_ceil(least));
+  const auto leaves = static_cast<Index>(form == Condensed::bidiagonal
+                                             ? std::bit_floor(static_cast<std::uint64_t>(order))
+                                             : std::bit_ceil(least));
   return {order, leaves, leaves, members};
 }
 
@@ -44,7 +50,9 @@ struct NodeGroup {
   [[nodiscard]] MatrixBatch<X> of(MatrixBatch<X> nodes) const {
     return MatrixBatch<X>::of(nodes[first], count, step * nodes.stride);
   }
-  [[nodiscard]] NodeGroup halves(Index side) const { return {2 * first + side, count, 2 * step}; }
+  [[nodiscard]] NodeGroup halves(Index second) const {
+    return {2 * first + second, count, 2 * step};
+  }
 };
 
 /// Groups that cover a level, each for one batched call: runs of neighbouring nodes or, if that
@@ -68,60 +76,70 @@ std::vector<NodeGroup> groups_of(TreeLevel level) {
 }  // namespace
 
 template <class R>
-DivideAndConquer<R>::DivideAndConquer(Workspace& workspace, MatrixBatch<const R> diagonals,
-                                      Index wanted, Index slices)
-    : diagonals_(diagonals),
+DivideAndConquer<R>::DivideAndConquer(Workspace& workspace, Condensed form,
+                                      MatrixBatch<const R> diagonals, Index wanted, Index slices)
+    : is_bidiagonal_(form == Condensed::bidiagonal),
+      diagonals_(diagonals),
       slices_(slices),
-      is_compact_(diagonals.count == 1 && diagonals.rows >= kMinCompactOrder &&
-                  8 * wanted <= diagonals.rows),
-      root_(root_for(diagonals.rows, diagonals.count)),
-      values_(workspace.take<R>(diagonals.rows, 1, diagonals.count)) {
+      is_compact_(wanted == 0 || (diagonals.count == 1 && diagonals.rows >= kMinCompactOrder &&
+                                  8 * wanted <= diagonals.rows)),
+      root_(root_for(form, diagonals.rows, diagonals.count)),
+      values_(workspace.take<R>(diagonals.rows, 1, diagonals.count)),
+      sides_(is_bidiagonal_ ? 2 : 1) {
   const TreeLevel leaves = root_.with_span(1);
-  if (is_compact_) {
-    leaf_vectors_ = workspace.take<R>(leaves.largest(), leaves.largest(), leaves.nodes());
-    for (R*& buffer : buffers_)
-      buffer = workspace.take<R>(2, leaves.largest(), leaves.nodes()).data;
-  }
-  TreeLevel level = root_.below();
-  for (std::size_t i = 0; !is_compact_ && i < buffers_.size() && level.span > 0;
-       ++i, level = level.below()) {
-    buffers_.at(i) = workspace.take<R>(ld_of(level) * level.largest(), 1, level.nodes()).data;
+  for (Vectors& side : sides_) {
+    if (is_compact_) {
+      side.leaves = workspace.take<R>(leaves.largest(), leaves.largest(), leaves.nodes());
+      for (R*& buffer : side.buffers)
+        buffer = workspace.take<R>(2, leaves.largest(), leaves.nodes()).data;
+    }
+    TreeLevel level = root_.below();
+    for (std::size_t i = 0; !is_compact_ && i < side.buffers.size() && level.span > 0;
+         ++i, level = level.below()) {
+      side.buffers.at(i) = workspace.take<R>(ld_of(level) * level.largest(), 1, level.nodes()).data;
+    }
   }
   const auto take = [&]<class... X>(X*&... lists) {
     ((lists = workspace.take<X>(root_.order * root_.members, 1, 1).data), ...);
   };
-  lists_.resize(is_compact_ ? depth_of(leaves) : 1);
+  lists_.resize(is_compact_ && wanted > 0 ? depth_of(leaves) : 1);
   for (ops::Merges<R>& m : lists_) {
     take(m.summaries, m.sorted, m.sorted_rows, m.rotations, m.slot_of_row, m.slot_of_column,
          m.poles, m.roots, m.inverse_norms);
-    m.couplings = diagonals.take_cols(1, 1);
+    m.is_bidiagonal = is_bidiagonal_;
+    m.diagonals = diagonals;
     m.values = values_.data;
   }
   end_ = reinterpret_cast<R*>(workspace.take(0));
 }
 
 template <class R>
-MatrixBatch<R> DivideAndConquer<R>::vectors_of(TreeLevel level) const {
-  if (is_compact_ && level.span == 1) return leaf_vectors_;
+MatrixBatch<R> DivideAndConquer<R>::vectors_of(TreeLevel level, Side side) const {
+  const Vectors& own = sides_.at(static_cast<std::size_t>(side));
+  if (is_compact_ && level.span == 1) return own.leaves;
   const Index size = level.largest();
   const Index ld = is_compact_ ? 2 : ld_of(level);
   return MatrixBatch<R>::of(
-      col_major(buffers_.at((depth_of(level) - 1) % 2), std::min(ld, size), size, ld),
+      col_major(own.buffers.at((depth_of(level) - 1) % 2), std::min(ld, size), size, ld),
       level.nodes(), ld * size);
 }
 
 template <class R>
 ops::Merges<R> DivideAndConquer<R>::merges_of(TreeLevel level) const {
-  ops::Merges<R> m = lists_.at(is_compact_ ? depth_of(level) : 0);
+  ops::Merges<R> m = lists_.at(lists_.size() > 1 ? depth_of(level) : 0);
   m.level = level;
-  m.halves = vectors_of(level.below());
+  m.halves = vectors_of(level.below(), Side::right);
   return m;
 }
 
 template <class R>
 void DivideAndConquer<R>::solve_leaves(Worker& w) const {
   const TreeLevel leaves = root_.with_span(1);
-  const MatrixBatch<R> matrices = vectors_of(leaves);
+  const MatrixBatch<R> matrices = vectors_of(leaves, Side::right);
+  if (is_bidiagonal_) {
+    return w.run<R>(ops::SolveBidiagonalLeaves<R>{matrices, vectors_of(leaves, Side::left),
+                                                  values_.data, leaves, diagonals_});
+  }
   w.run<R>(ops::TearLeaves<R>{matrices, leaves, diagonals_});
   for (const NodeGroup group : groups_of(leaves)) {
     const Range rows = leaves.rows(group.first);
@@ -144,19 +162,23 @@ void DivideAndConquer<R>::solve(Worker& w) const {
     w.run<R>(ops::RecomputeWeights<R>{m.each_row(), m});
     w.run<R>(ops::OrderRoots<R>{m.each_row(), m});
     if (level.nodes_per_member() == 1) return;
-    multiply(w, level, 0, vectors_of(level));
+    multiply(w, level, Side::right, 0, vectors_of(level, Side::right));
+    if (is_bidiagonal_ && !is_compact_)
+      multiply(w, level, Side::left, 0, vectors_of(level, Side::left));
   }
 }
 
 template <class R>
-void DivideAndConquer<R>::form_vectors(Worker& w, Index first, MatrixBatch<R> vectors) const {
-  is_compact_ ? expand(w, first, vectors) : multiply(w, root_, first, vectors);
+void DivideAndConquer<R>::form_vectors(Worker& w, Index first, MatrixBatch<R> vectors,
+                                       Side side) const {
+  if (vectors.empty()) return;
+  is_compact_ ? expand(w, side, first, vectors) : multiply(w, root_, side, first, vectors);
 }
 
 template <class R>
 template <class Use>
-void DivideAndConquer<R>::for_each_slice(Worker& w, TreeLevel level, Index first, Index count,
-                                         const Use& use) const {
+void DivideAndConquer<R>::for_each_slice(Worker& w, TreeLevel level, Side side, Index first,
+                                         Index count, const Use& use) const {
   const ops::Merges<R> m = merges_of(level);
   const Index width =
       std::clamp<Index>(round_up(root_.order / slices_ + 1, 128), 256, is_compact_ ? 1024 : 4096);
@@ -166,31 +188,33 @@ void DivideAndConquer<R>::for_each_slice(Worker& w, TreeLevel level, Index first
     const auto u =
         w.workspace.take<R>(level.largest(), round_up(cols, 2), level.nodes(), Layout::row_major)
             .take_cols(0, cols);
-    w.run<R>(ops::FormVectors<R>{u, m, first + col});
+    w.run<R>(ops::FormVectors<R>{u, m, first + col, side});
     w.run<R>(ops::UndoRotations<R>{u.take_rows(0, 1), m, first + col, u});
     use(u, col);
   }
 }
 
-/// Sets `vectors` to each node's eigenvectors diag(Q₁, Q₂) U, from index `first` on, or in compact
+/// Sets `vectors` to each node's vectors diag(Q₁, Q₂) U, from index `first` on, or in compact
 /// form to their first and last rows.
 template <class R>
-void DivideAndConquer<R>::multiply(Worker& w, TreeLevel level, Index first,
+void DivideAndConquer<R>::multiply(Worker& w, TreeLevel level, Side side, Index first,
                                    MatrixBatch<R> vectors) const {
-  const MatrixBatch<R> halves = vectors_of(level.below());
-  for_each_slice(w, level, first, vectors.cols, [&](MatrixBatch<R> u, Index col) {
+  const MatrixBatch<R> halves = vectors_of(level.below(), side);
+  for_each_slice(w, level, side, first, vectors.cols, [&](MatrixBatch<R> u, Index col) {
+    if (level.largest() <= kLargestEntrywise)
+      return w.run<R>(ops::MultiplyHalves<R>{vectors, halves, u, level, is_compact_});
     for (const NodeGroup group : groups_of(level)) {
       const Index own = std::clamp<Index>(level.rows(group.first).size() - first - col, 0, u.cols);
       Index row = 0;
-      for (const Index side : {0, 1}) {
-        const NodeGroup half = group.halves(side);
+      for (const Index second : {0, 1}) {
+        const NodeGroup half = group.halves(second);
         const Index size = level.below().rows(half.first).size();
         const Index height = is_compact_ ? 1 : size;
-        const Index top = side * (std::min(size, halves.rows) - height);
+        const Index top = second * (std::min(size, halves.rows) - height);
         const MatrixBatch<R> q = half.of(halves).block(top, 0, height, size);
         const MatrixBatch<R> factor = group.of(u).block(row, 0, size, own);
         const MatrixBatch<R> result =
-            group.of(vectors).block(is_compact_ ? side : row, col, height, own);
+            group.of(vectors).block(is_compact_ ? second : row, col, height, own);
         // Products takes one matrix at a time, which pays only for the few nodes near the root.
         const Index at_once = products.splits(w, height / 2) ? 1 : group.count;
         for (Index i = 0; i < group.count; i += at_once)
@@ -203,13 +227,13 @@ void DivideAndConquer<R>::multiply(Worker& w, TreeLevel level, Index first,
 }
 
 /// Multiplies the root's columns of U by the U of each level below, and at last by the leaves'
-/// eigenvectors.
+/// vectors.
 template <class R>
-void DivideAndConquer<R>::expand(Worker& w, Index first, MatrixBatch<R> vectors) const {
+void DivideAndConquer<R>::expand(Worker& w, Side side, Index first, MatrixBatch<R> vectors) const {
   const Workspace::Frame frame(w.workspace);
   MatrixBatch<R> from = w.workspace.take<R>(vectors.rows, vectors.cols, 1);
   MatrixBatch<R> to = w.workspace.take<R>(vectors.rows, vectors.cols, 1);
-  for_each_slice(w, root_, first, vectors.cols, [&](MatrixBatch<R> u, Index col) {
+  for_each_slice(w, root_, side, first, vectors.cols, [&](MatrixBatch<R> u, Index col) {
     Blas<R>::copy(w, from.take_cols(col, u.cols), u);
   });
   const auto apply = [&](TreeLevel level, MatrixBatch<R> factors, Index col,
@@ -227,11 +251,11 @@ void DivideAndConquer<R>::expand(Worker& w, Index first, MatrixBatch<R> vectors)
     }
   };
   for (TreeLevel level = root_.below(); level.span > 1; level = level.below()) {
-    for_each_slice(w, level, 0, level.largest(),
+    for_each_slice(w, level, side, 0, level.largest(),
                    [&](MatrixBatch<R> u, Index col) { apply(level, u, col, to); });
     std::swap(from, to);
   }
-  apply(root_.with_span(1), leaf_vectors_, 0, vectors);
+  apply(root_.with_span(1), vectors_of(root_.with_span(1), side), 0, vectors);
 }
 
 template class DivideAndConquer<float>;

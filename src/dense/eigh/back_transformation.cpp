@@ -1,39 +1,39 @@
-// The back-transformation of stage 1. The reflectors of each block of columns are applied in the
-// compact WY form I - V T Vᴴ. All the factors T are found first, by one batched solve a device (see
-// block_reflectors.cpp), so that only three products remain for each block.
+// In stage 1, the reflectors of each block of columns are applied in the compact WY form
+// I - V T Vᴴ. All the factors T are found first, by one batched solve a device, so that only three
+// products remain for each block.
 
-#include "dense/blas/blas.hpp"
+#include "dense/eigh/back_transformation.hpp"
+
 #include "dense/eigh/panel.hpp"
-#include "dense/eigh/two_stage.hpp"
 
 namespace lapilli::dense {
 namespace {
 
-using ops::kBand;
+/// The blocks of columns whose reflectors are applied together.
+struct ReflectorBlocks {
+  Distribution distribution;
+  Index rows;
+  Index depth;
 
-/// The rows and columns of the matrix that hold one block's V.
-struct ReflectorBlock {
-  Range rows;
-  Range cols;
-
-  ReflectorBlock(const Distribution& distribution, Index index)
-      : rows{distribution.block(index).begin + kBand, distribution.cols},
-        cols{rows.begin - kBand,
-             std::min(distribution.block(index).end, distribution.cols - kBand)} {}
+  /// The rows and columns of the matrix that hold one block's V.
+  [[nodiscard]] std::pair<Range, Range> operator[](Index index) const {
+    const Range cols = distribution.block(index);
+    return {{cols.begin + depth, rows}, cols};
+  }
 };
 
 /// Makes each V explicit, and returns the factors T, distributed as the columns of `a` are.
 template <Scalar T>
 Columns<T> form_wy_factors(TaskFlow& flow, const Columns<T>& a, const Replicas<T>& taus,
-                           Index blocks) {
+                           const ReflectorBlocks& blocks) {
   using B = Blas<T>;
-  const Index width = a.distribution.width;
-  const Distribution padded{blocks * width, width, flow.device_count()};
+  const Index width = blocks.distribution.width;
+  const Distribution padded{blocks.distribution.blocks() * width, width, flow.device_count()};
   const auto t = Columns<T>::take(flow, width, padded);
   const TaskFlow::Frame frame(flow);
   const auto systems = Columns<T>::take(flow, width, padded);
-  for (Index index = 0; index < blocks; ++index) {
-    const auto [rows, cols] = ReflectorBlock(a.distribution, index);
+  for (Index index = 0; index < padded.blocks(); ++index) {
+    const auto [rows, cols] = blocks[index];
     const Index k = cols.size();
     const MatrixBatch<T> v = a[cols].take_rows(rows.begin, rows.size());
     const MatrixBatch<T> scalars = taus[a.owner(cols)].take_rows(cols.begin, k);
@@ -82,16 +82,40 @@ void apply_wy(Worker& w, Products<T> products, MatrixBatch<T> v, MatrixBatch<T> 
 }  // namespace
 
 template <Scalar T>
-void apply_band_reflectors(TaskFlow& flow, Products<T> products, const Columns<T>& a,
-                           const Replicas<T>& taus, const Columns<T>& z) {
-  if (a.rows <= kBand || z.distribution.cols == 0) return;
+void apply_sweep_reflectors(TaskFlow& flow, const Columns<T>& a, const Columns<T>& z,
+                            std::optional<Index> shift) {
+  const Index sweeps_at_once = shift ? 512 : 2048;
   const TaskFlow::Frame frame(flow);
-  const Index blocks = ceil_div(a.rows - kBand, a.distribution.width);
+  ColumnBroadcast<T> broadcast(flow, a);
+  for (const Range cols : spans_of(a.distribution, sweeps_at_once)) {
+    const std::vector<MatrixBatch<T>> stored = broadcast.next({0, cols.end}, cols);
+    for (int d = 0; d < flow.device_count(); ++d) {
+      const ops::Sweeps<const T> sweeps{z.rows, cols, stored[d]};
+      const MatrixBatch<T> own = z.from(d, shift ? sweeps.numbers().begin - *shift : 0);
+      if (own.empty()) continue;
+      flow.bulk(d).submit(flops_of<T>(cols.size(), cols.begin + cols.end, own.cols),
+                          {.in = {stored[d]}, .inout = {own}},
+                          [=](Worker& w) { w.kernels<T>().apply_sweeps(sweeps, own); });
+    }
+  }
+}
+
+template <Scalar T>
+void apply_band_reflectors(TaskFlow& flow, Products<T> products, const Columns<T>& a, Index depth,
+                           const Replicas<T>& taus, const Columns<T>& z) {
+  if (a.distribution.cols <= depth || z.distribution.cols == 0) return;
+  const TaskFlow::Frame frame(flow);
+  // Split products make several passes over Z for each block, and so gain from fewer blocks.
+  const Index widening = products.may_split() && flow.device_count() == 1 ? 2 : 1;
+  const ReflectorBlocks blocks{
+      {a.distribution.cols - depth, widening * a.distribution.width, flow.device_count()},
+      a.rows,
+      depth};
   const Columns<T> t = form_wy_factors(flow, a, taus, blocks);
   ColumnBroadcast<T> reflectors(flow, a);
   ColumnBroadcast<T> factors(flow, t);
-  for (Index index = blocks - 1; index >= 0; --index) {
-    const auto [rows, cols] = ReflectorBlock(a.distribution, index);
+  for (Index index = blocks.distribution.blocks() - 1; index >= 0; --index) {
+    const auto [rows, cols] = blocks[index];
     const std::vector<MatrixBatch<T>> each_v = reflectors.next(rows, cols);
     const std::vector<MatrixBatch<T>> each_t = factors.next({0, cols.size()}, cols);
     for (int d = 0; d < flow.device_count(); ++d) {
@@ -107,10 +131,12 @@ void apply_band_reflectors(TaskFlow& flow, Products<T> products, const Columns<T
 }
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
-#define LAPILLI_BAND_REFLECTORS(T)                                               \
-  template void apply_band_reflectors(TaskFlow&, Products<T>, const Columns<T>&, \
-                                      const Replicas<T>&, const Columns<T>&);
+#define LAPILLI_BACK_TRANSFORMATION(T)                                                  \
+  template void apply_band_reflectors(TaskFlow&, Products<T>, const Columns<T>&, Index, \
+                                      const Replicas<T>&, const Columns<T>&);           \
+  template void apply_sweep_reflectors(TaskFlow&, const Columns<T>&, const Columns<T>&, \
+                                       std::optional<Index>);
 // NOLINTEND(bugprone-macro-parentheses)
-LAPILLI_FOR_EACH_SCALAR(LAPILLI_BAND_REFLECTORS)
+LAPILLI_FOR_EACH_SCALAR(LAPILLI_BACK_TRANSFORMATION)
 
 }  // namespace lapilli::dense
