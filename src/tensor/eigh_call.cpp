@@ -7,8 +7,10 @@
 #include "dense/eigh/two_stage.hpp"
 #include "dense/lu/condition.hpp"
 #include "runtime/device_choice.hpp"
+#include "tensor/attempts.hpp"
 #include "tensor/common.hpp"
 #include "tensor/generalized.hpp"
+#include "tensor/spread.hpp"
 
 namespace lapilli::tensor {
 namespace {
@@ -23,24 +25,6 @@ template <Scalar T>
 void reverse(Worker& w, MatrixBatch<T> a) {
   w.run<T>(ops::Reverse<T>{a});
 }
-
-/// Adds the bytes that several devices move to the statistics, even if their work throws.
-class DeviceTraffics {
- public:
-  DeviceTraffics(ContextState& state, int devices) : state_(state), each_(devices) {}
-  DeviceTraffics(const DeviceTraffics&) = delete;
-  DeviceTraffics& operator=(const DeviceTraffics&) = delete;
-
-  ~DeviceTraffics() {
-    for (const Traffic& traffic : each_) traffic.add_to(state_);
-  }
-
-  Traffic& operator[](int device) { return each_.at(device); }
-
- private:
-  ContextState& state_;
-  std::vector<Traffic> each_;
-};
 
 }  // namespace
 
@@ -79,30 +63,22 @@ void HermitianCall<T>::run() {
   const bool can_spread = !b_ || (is_large && second_.type == PencilType::usual);
   if (can_spread && count == 1 && !state.automatic() && state.devices().size() > 1) return spread();
 
-  std::optional<OutOfMemory> least;
-  const auto fits = [&](const auto& way) {
-    try {
-      way();
-      return true;
-    } catch (const OutOfMemory& error) {
-      if (routine_.started()) throw;
-      if (!least || error.bytes_needed() < least->bytes_needed()) least = error;
-      return false;
-    }
-  };
+  Attempts attempts(routine_);
   routine_.may_use_cpu = !is_large;
-  if (fits([&] { run_in_chunks(false); }) || fits([&] { run_in_chunks(true); })) return;
+  if (attempts.fits([&] { run_in_chunks(false); }) || attempts.fits([&] { run_in_chunks(true); }))
+    return;
   const auto has_several_devices = [&] {
     return routine_.start_call(kMaxGpus).devices().size() > 1;
   };
-  if (is_large && can_spread && (b_ || has_several_devices()) && fits([&] { spread(); })) return;
+  if (is_large && can_spread && (b_ || has_several_devices()) && attempts.fits([&] { spread(); }))
+    return;
   routine_.may_use_cpu = true;
-  if (!fits([&] { run_in_chunks(true); }) && least) throw OutOfMemory(*least);
+  attempts.finish_with([&] { run_in_chunks(true); });
 }
 
 template <Scalar T>
 void HermitianCall<T>::spread() const {
-  if (!b_) return spread_over(routine_.start_call(kMaxGpus));
+  if (!b_) return spread_standard();
   // Unless memory is short, the temporary matrices may stay on the input's GPU.
   const ContextState& state = ContextAccess::state(routine_.context());
   const bool is_short = state.has_cap() || !routine_.may_use_cpu;
@@ -247,70 +223,31 @@ void HermitianCall<T>::pack_small(Chunk& chunk, MatrixBatch<T> a) const {
 }
 
 template <Scalar T>
-void HermitianCall<T>::spread_over(const Call& call) const {
-  DeviceTraffics traffics(call.state(), static_cast<int>(call.devices().size()));
-  Scheduler scheduler(call, StopAt::nothing);
-  TaskFlow flow(scheduler);
+void HermitianCall<T>::spread_standard() const {
+  Spread spread(routine_);
+  TaskFlow& flow = spread.flow();
   HermitianTask task = task_;
-  task.fast_math =
-      !call.state().has_cap() &&
-      std::ranges::all_of(call.devices(), [&](Device* device) { return uses_fast_math(*device); });
-  const auto reduce = [&](Index member) {
-    const auto on = [&](int device, Dependencies dependencies, const auto& work) {
-      flow.urgent(device).submit(0, dependencies,
-                                 [this, &traffic = traffics[device], member, work](Worker& w) {
-                                   Chunk chunk{routine_, w, traffic, member, 1};
-                                   work(chunk);
-                                 });
-    };
-    const auto on_blocks = [&](const Columns<T>& a, auto work) {
-      for (Index index = 0; index < a.distribution.blocks(); ++index) {
-        const Range cols = a.distribution.block(index);
-        on(a.owner(cols), {.inout = {a[cols]}},
-           [=, block = a[cols]](Chunk& chunk) { work(chunk, cols, block); });
-      }
-    };
-
-    const TaskFlow::Frame frame(flow);
+  task.fast_math = !spread.call().state().has_cap() &&
+                   std::ranges::all_of(spread.call().devices(),
+                                       [&](Device* device) { return uses_fast_math(*device); });
+  spread.run([&] {
     const auto a = Columns<T>::take(flow, n_, distribution_for(n_, flow.device_count()));
-    on_blocks(
-        a, [this](Chunk& chunk, Range cols, MatrixBatch<T> to) { load_columns(chunk, cols, to); });
-    routine_.throw_for_status(flow.finish(), member);
+    spread.on_blocks(a, [this](Chunk& chunk, Range cols, MatrixBatch<T> to) {
+      load_hermitian_columns(chunk, input_, triangle_,
+                             reversed_ ? Range{n_ - cols.end, n_ - cols.begin} : cols, to);
+      if (reversed_) reverse(chunk.w, to);
+    });
+    spread.check();
     const auto answer = Hermitian<T>::in_two_stages(flow, task, a);
-    on(0, {.inout = {answer.reals, answer.taus}}, [this, answer](Chunk& chunk) {
+    spread.on(0, {.inout = {answer.reals, answer.taus}}, [this, answer](Chunk& chunk) {
       if (task_.interval) selected = task_.select(chunk.w, answer.reals);
       store_lists(chunk, answer.reals, answer.taus);
     });
-    on_blocks(answer.matrix,
-              [this, skipped = answer.skipped](Chunk& chunk, Range cols, MatrixBatch<T> from) {
-                store_columns(chunk, {skipped + cols.begin, skipped + cols.end}, from);
-              });
-    routine_.throw_for_status(flow.finish(), member);
-  };
-  const Index count = routine_.batch().count();
-  const double flops = flow.prepare(dtype_of<T>, [&] { reduce(0); });
-  if (routine_.is_dry_run) return;
-  routine_.note_start();
-  scheduler.run(flops * static_cast<double>(count), [&] {
-    for (Index member = 0; member < count; ++member) reduce(member);
+    spread.on_blocks(answer.matrix, [this, skipped = answer.skipped](Chunk& chunk, Range cols,
+                                                                     MatrixBatch<T> from) {
+      store_columns(chunk, {skipped + cols.begin, skipped + cols.end}, from);
+    });
   });
-}
-
-/// Loads whole columns of the Hermitian matrix from its one stored triangle.
-template <Scalar T>
-void HermitianCall<T>::load_columns(Chunk& chunk, Range cols, MatrixBatch<T> to) const {
-  if (reversed_) cols = {n_ - cols.end, n_ - cols.begin};
-  const bool lower = triangle_ == Triangle::lower;
-  const Range direct = lower ? Range{cols.end, n_} : Range{0, cols.begin};
-  const Range mirrored = lower ? Range{0, cols.begin} : Range{cols.end, n_};
-  const auto rows = [&](Range range) { return to.take_rows(range.begin, range.size()); };
-  input_.load_block(chunk, direct.begin, cols.begin, rows(direct), {});
-  input_.load_block(chunk, cols.begin, mirrored.begin, rows(mirrored).transposed(),
-                    {.conjugate = true});
-  input_.load_block(chunk, cols.begin, cols.begin, rows(cols),
-                    {part_of(triangle_), true, false, true});
-  Blas<T>::mirror(chunk.w, lower ? rows(cols) : rows(cols).transposed());
-  if (reversed_) reverse(chunk.w, to);
 }
 
 template <Scalar T>
@@ -337,8 +274,8 @@ void HermitianCall<T>::store_columns(Chunk& chunk, Range cols, MatrixBatch<T> fr
   if (!matrix) return;
   if (reversed_) reverse(chunk.w, from);
   // Reflectors need no check: they cannot overflow without spoiling d and e, which are checked.
-  matrix->store_columns(chunk, reversed_ ? n_ - cols.end : cols.begin, from,
-                        {.check_overflow = !taus});
+  matrix->store_block(chunk, 0, reversed_ ? n_ - cols.end : cols.begin, from,
+                      {.check_overflow = !taus});
 }
 
 template class HermitianCall<float>;

@@ -46,8 +46,7 @@ class HermitianCall {
   void spread() const;
   void diagonalize_small(Chunk& chunk) const;
   void pack_small(Chunk& chunk, MatrixBatch<T> a) const;
-  void spread_over(const Call& call) const;
-  void load_columns(Chunk& chunk, Range cols, MatrixBatch<T> to) const;
+  void spread_standard() const;
   template <class X>
   void store_list(Chunk& chunk, const Output<X>& to, MatrixBatch<X> list, Storing storing) const;
   void store_lists(Chunk& chunk, MatrixBatch<Real<T>> found, MatrixBatch<T> found_taus) const;

@@ -233,11 +233,11 @@ MatrixBatch<T> Output<T>::space(Chunk& chunk, Layout layout) const {
 }
 
 template <class T>
-void Output<T>::store_columns(Chunk& chunk, Index col, MatrixBatch<const T> from,
-                              Storing storing) const {
+void Output<T>::store_block(Chunk& chunk, Index row, Index col, MatrixBatch<const T> from,
+                            Storing storing) const {
   if (matrices_.empty() || from.empty()) return;
   const MatrixBatch<T> target =
-      matrices_.members(chunk.first, chunk.count).take_cols(col, from.cols);
+      matrices_.members(chunk.first, chunk.count).block(row, col, from.rows, from.cols);
   using M = Moved<T>;
   ops::Transfer<M> transfer{reinterpreted<M>(target),
                             ops::Source<M>::of(reinterpreted<const M>(from)), storing.reading};

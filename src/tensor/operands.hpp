@@ -95,11 +95,11 @@ class Output {
   }
   /// Writes the chunk's results. `from` must be all of space(), or not overlap the result.
   void store(Chunk& chunk, MatrixBatch<const T> from, Storing storing = {}) const {
-    store_columns(chunk, 0, from, storing);
+    store_block(chunk, 0, 0, from, storing);
   }
-  /// Like store(), for the columns from `col` on.
-  void store_columns(Chunk& chunk, Index col, MatrixBatch<const T> from,
-                     Storing storing = {}) const;
+  /// Like store(), for the block that starts at `row` and `col`.
+  void store_block(Chunk& chunk, Index row, Index col, MatrixBatch<const T> from,
+                   Storing storing = {}) const;
 
  private:
   Output() = default;
