@@ -44,7 +44,7 @@ def print_batches() -> list[Case]:
         ]
         print(f"| {dtype} |", " | ".join(map(str, cells)), "|")
         for cell, shape in zip(cells, shapes, strict=True):
-            cases.append(cell.as_case("eigh", shape, dtype, "cuSOLVER"))
+            cases.append(cell.as_case("eigh", shape, dtype, cusolver.name()))
     return cases
 
 

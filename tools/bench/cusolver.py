@@ -1,6 +1,6 @@
 """cuSOLVER's own routines on PyTorch's tensors, with their workspace allocated beforehand.
 
-Each takes a Hermitian matrix, and returns a call that may be timed. That call overwrites it.
+Each takes a square matrix, and returns a call that may be timed. That call overwrites it.
 """
 
 import ctypes
@@ -24,11 +24,19 @@ def library() -> tuple[ctypes.CDLL, ctypes.c_void_p]:
     return loaded, handle
 
 
-def call(name: str, *arguments: object) -> None:
+def name() -> str:
+    parts = [ctypes.c_int() for _ in range(3)]
+    for kind, part in enumerate(parts):
+        if status := library()[0].cusolverGetProperty(kind, ctypes.byref(part)):
+            raise RuntimeError(f"cuSOLVER did not give its version: {status}")
+    return "cuSOLVER " + ".".join(str(part.value) for part in parts)
+
+
+def call(routine: str, *arguments: object) -> None:
     loaded, handle = library()
     given = [ctypes.c_void_p(x.data_ptr()) if isinstance(x, torch.Tensor) else x for x in arguments]
-    if status := getattr(loaded, f"cusolverDn{name}")(handle, *given):
-        raise RuntimeError(f"cuSOLVER's {name} returned {status}")
+    if status := getattr(loaded, f"cusolverDn{routine}")(handle, *given):
+        raise RuntimeError(f"cuSOLVER's {routine} returned {status}")
 
 
 def info_for(members: int = 1) -> torch.Tensor:
@@ -37,11 +45,11 @@ def info_for(members: int = 1) -> torch.Tensor:
 
 def in_place(routine: str, a: torch.Tensor, info: torch.Tensor) -> Callable[[], None]:
     """`potrf` or `potri`, on what is the lower triangle in column-major order."""
-    name = ("D" if a.dtype == torch.float64 else "S") + routine
+    typed = ("D" if a.dtype == torch.float64 else "S") + routine
     size, n = ctypes.c_int(), len(a)
-    call(f"{name}_bufferSize", LOWER, n, a, n, ctypes.byref(size))
+    call(f"{typed}_bufferSize", LOWER, n, a, n, ctypes.byref(size))
     work = a.new_empty(size.value)
-    return functools.partial(call, name, LOWER, n, a, n, work, size, info)
+    return functools.partial(call, typed, LOWER, n, a, n, work, size, info)
 
 
 def solve(a: torch.Tensor, b: torch.Tensor, info: torch.Tensor) -> Callable[[], None]:
@@ -56,13 +64,39 @@ def solve(a: torch.Tensor, b: torch.Tensor, info: torch.Tensor) -> Callable[[], 
     return both
 
 
+def workspace_for(routine: str, *arguments: object, last: tuple[object, ...] = ()) -> list[object]:
+    """The four arguments that give one of the 64-bit routines its memory."""
+    size, host_size = ctypes.c_size_t(), ctypes.c_size_t()
+    call(f"{routine}_bufferSize", *arguments, ctypes.byref(size), ctypes.byref(host_size), *last)
+    work = torch.empty(size.value, dtype=torch.uint8, device="cuda")
+    return [work, size, ctypes.create_string_buffer(host_size.value), host_size]
+
+
 def batched_eigh(a: torch.Tensor, info: torch.Tensor) -> Callable[[], None]:
     members, n = ctypes.c_int64(len(a)), ctypes.c_int64(a.shape[-1])
     kind, values = DATA_TYPES[a.dtype], a.real.new_empty(a.shape[:-1])
     problem = (None, WITH_VECTORS, LOWER, n, kind, a, n, DATA_TYPES[values.dtype], values, kind)
-    size, host_size = ctypes.c_size_t(), ctypes.c_size_t()
-    call("XsyevBatched_bufferSize", *problem, ctypes.byref(size), ctypes.byref(host_size), members)
-    work = torch.empty(size.value, dtype=torch.uint8, device="cuda")
-    host_work = ctypes.create_string_buffer(host_size.value)
-    memory = (work, size, host_work, host_size)
+    memory = workspace_for("XsyevBatched", *problem, last=(members,))
     return functools.partial(call, "XsyevBatched", *problem, *memory, info, members)
+
+
+def polar_svd(a: torch.Tensor, info: torch.Tensor) -> Callable[[], None]:
+    n, kind, values = ctypes.c_int64(len(a)), DATA_TYPES[a.dtype], a.real.new_empty(len(a))
+    vectors = [part for _ in "uv" for part in (kind, torch.empty_like(a), n)]
+    problem = (
+        None,
+        WITH_VECTORS,
+        1,
+        n,
+        n,
+        kind,
+        a,
+        n,
+        DATA_TYPES[values.dtype],
+        values,
+        *vectors,
+        kind,
+    )
+    memory = workspace_for("Xgesvdp", *problem)
+    perturbation = ctypes.pointer(ctypes.c_double())
+    return functools.partial(call, "Xgesvdp", *problem, *memory, info, perturbation)
