@@ -152,11 +152,17 @@ template <Scalar T>
 LAPILLI_API LstsqResult<T> lstsq(Context& context, const TensorView<T>& a, const TensorView<T>& b,
                                  const LstsqOptions& options = {});
 
+/// Only values `first` to `second` - 1, counting from 0: eigenvalues from the smallest, and
+/// singular values from the largest.
+using Subset = std::optional<std::pair<Index, Index>>;
+
 struct SvdOptions {
   /// Square `u` and `vh`. Otherwise they have only min(m, n) columns and rows.
   bool full_matrices = true;
   /// Read only the lower triangle.
   bool hermitian = false;
+  /// With a subset, `u` and `vh` have only its vectors, whatever `full_matrices` is.
+  Subset subset{};
 };
 
 template <Scalar T>
@@ -187,9 +193,6 @@ struct PinvOptions {
 template <Scalar T>
 LAPILLI_API Tensor<T> pinv(Context& context, const TensorView<T>& a,
                            const PinvOptions& options = {});
-
-/// Only eigenvalues `first` to `second` - 1, counting from 0 in ascending order.
-using Subset = std::optional<std::pair<Index, Index>>;
 
 /// Only the eigenvalues w with `first` < w ≤ `second`.
 using Interval = std::optional<std::pair<double, double>>;

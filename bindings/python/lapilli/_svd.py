@@ -8,6 +8,7 @@ import numpy as np
 from . import _native
 from ._arrays import Array, refuse_derivatives
 from ._call import Arguments, run
+from ._eigen import subset_bounds
 
 
 class _Default(Enum):
@@ -31,6 +32,7 @@ def svd(
     compute_uv: Literal[True] = ...,
     hermitian: bool = ...,
     *,
+    subset: tuple[int, int] | None = ...,
     overwrite: bool = ...,
 ) -> SVDResult: ...
 @overload
@@ -40,6 +42,7 @@ def svd(
     compute_uv: bool = ...,
     hermitian: bool = ...,
     *,
+    subset: tuple[int, int] | None = ...,
     overwrite: bool = ...,
 ) -> Array: ...
 def svd(
@@ -48,6 +51,7 @@ def svd(
     compute_uv: bool = True,
     hermitian: bool = False,
     *,
+    subset: tuple[int, int] | None = None,
     overwrite: bool = False,
 ) -> Array:
     """The decomposition a = U diag(S) Vh, with S in descending order.
@@ -57,28 +61,33 @@ def svd(
         full_matrices: U and Vh are square. Otherwise they have min(m, n) columns and rows.
         compute_uv: If False, return S alone.
         hermitian: `a` is Hermitian. Read only its lower triangle.
+        subset: (lo, hi) returns only singular triplets lo to hi - 1, counting from the largest.
+            U and Vh then have hi - lo columns and rows, whatever `full_matrices` is.
         overwrite: Allow `a` to be used as workspace or for a result.
 
     >>> u, s, vh = lp.svd([[0, 2], [3, 0], [0, 0]], full_matrices=False)
     >>> u.shape, s, vh.shape
     ((3, 2), array([3., 2.]), (2, 2))
     """
+    bounds = subset_bounds(subset)
     if not compute_uv:
-        return run(_native.svdvals, (a,), overwrite, bool(hermitian))[0]
-    return SVDResult(*run(_native.svd, (a,), overwrite, bool(full_matrices), bool(hermitian)))
+        return run(_native.svdvals, (a,), overwrite, bool(hermitian), bounds)[0]
+    options = bool(full_matrices), bool(hermitian), bounds
+    return SVDResult(*run(_native.svd, (a,), overwrite, *options))
 
 
-def svdvals(x: Array, *, overwrite: bool = False) -> Array:
+def svdvals(x: Array, *, subset: tuple[int, int] | None = None, overwrite: bool = False) -> Array:
     """The singular values, in descending order.
 
     Args:
         x: (..., m, n).
+        subset: (lo, hi) returns only values lo to hi - 1, counting from the largest.
         overwrite: Allow `x` to be used as workspace.
 
     >>> lp.svdvals([[0, 2], [3, 0]])
     array([3., 2.])
     """
-    return run(_native.svdvals, (x,), overwrite, False)[0]
+    return run(_native.svdvals, (x,), overwrite, False, subset_bounds(subset))[0]
 
 
 def pinv(

@@ -100,16 +100,22 @@ void bind_qr(nb::module_& module) {
 }
 
 void bind_svd(nb::module_& module) {
-  module.def("svd", [](Call& call, bool full_matrices, bool hermitian) {
-    return call.run([&](Context& c, const auto& a) {
-      auto [u, s, vh] = svd(c, a, {full_matrices, hermitian});
-      return tuple{std::move(u), std::move(s), std::move(vh)};
-    });
-  });
-  module.def("svdvals", [](Call& call, bool hermitian) {
-    return call.run(
-        [&](Context& c, const auto& a) { return tuple{svdvals(c, a, {.hermitian = hermitian})}; });
-  });
+  module.def(
+      "svd",
+      [](Call& call, bool full_matrices, bool hermitian, Subset subset) {
+        return call.run([&](Context& c, const auto& a) {
+          auto [u, s, vh] = svd(c, a, {full_matrices, hermitian, subset});
+          return tuple{std::move(u), std::move(s), std::move(vh)};
+        });
+      },
+      nb::arg(), nb::arg(), nb::arg(), nb::arg().none());
+  module.def(
+      "svdvals",
+      [](Call& call, bool hermitian, Subset subset) {
+        const SvdOptions options{.hermitian = hermitian, .subset = subset};
+        return call.run([&](Context& c, const auto& a) { return tuple{svdvals(c, a, options)}; });
+      },
+      nb::arg(), nb::arg(), nb::arg().none());
   module.def("pinv", [](Call& call, std::vector<double> rcond, bool hermitian) {
     const PinvOptions options{std::move(rcond), hermitian};
     return call.run([&](Context& c, const auto& a) { return tuple{pinv(c, a, options)}; });
