@@ -2,6 +2,7 @@
 // from left to right.
 
 #include <algorithm>
+#include <cmath>
 
 #include "boundary.hpp"
 #include "classic/routines.hpp"
@@ -131,6 +132,22 @@ struct Dense {
     });
   }
 
+  static Index gelsd(Handle handle, Index m, Index n, Index nrhs, const T* a, Index lda, T* b,
+                     Index ldb, R* s, R rcond, Index* rank) {
+    return guarded([&](Arguments& check) {
+      check.size(m, "m");
+      check.size(n, "n");
+      check.size(nrhs, "nrhs");
+      const auto matrix = check.matrix(a, lda, "a", m, n);
+      const auto rhs = check.matrix(b, ldb, "b", std::max(m, n), nrhs);
+      const auto values = check.list(s, "s", std::min(m, n));
+      check.skip();
+      if (std::isnan(rcond)) check.refuse("rcond", "is NaN");
+      check.pointer(rank, "rank");
+      *rank = classic::gelsd<T>(context_of(handle), matrix, rhs, values, rcond);
+    });
+  }
+
   static Index geqrf(Handle handle, Index m, Index n, T* a, Index lda, T* tau) {
     return guarded([&](Arguments& check) {
       check.size(m, "m");
@@ -232,6 +249,10 @@ using lapilli::c::Dense;
   Index lapilli_##p##gels(lapilli_context* context, char trans, Index m, Index n, Index nrhs,      \
                           T* a, Index lda, T* b, Index ldb) {                                      \
     return Dense<T>::gels(context, trans, m, n, nrhs, a, lda, b, ldb);                             \
+  }                                                                                                \
+  Index lapilli_##p##gelsd(lapilli_context* context, Index m, Index n, Index nrhs, const T* a,     \
+                           Index lda, T* b, Index ldb, R* s, R rcond, Index* rank) {               \
+    return Dense<T>::gelsd(context, m, n, nrhs, a, lda, b, ldb, s, rcond, rank);                   \
   }                                                                                                \
   Index lapilli_##p##geqrf(lapilli_context* context, Index m, Index n, T* a, Index lda, T* tau) {  \
     return Dense<T>::geqrf(context, m, n, a, lda, tau);                                            \

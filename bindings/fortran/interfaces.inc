@@ -86,6 +86,18 @@ interface
     SCALAR, intent(inout) :: a(*), b(*)
   end function
 
+  integer(c_int64_t) function gelsd(context, m, n, nrhs, a, lda, b, ldb, s, rcond, rank) &
+      bind(c, name=PREFIX//'gelsd')
+    import
+    type(c_ptr), value :: context
+    integer(c_int64_t), value :: m, n, nrhs, lda, ldb
+    SCALAR, intent(in) :: a(*)
+    SCALAR, intent(inout) :: b(*)
+    real(real_kind), intent(out) :: s(*)
+    real(real_kind), value :: rcond
+    integer(c_int64_t), intent(out) :: rank
+  end function
+
   integer(c_int64_t) function geqrf(context, m, n, a, lda, tau) &
       bind(c, name=PREFIX//'geqrf')
     import

@@ -16,7 +16,7 @@ module lapilli
     lapilli_ssyevd => heevd, lapilli_sgeev => geev, lapilli_sgesvd => gesvd, &
     lapilli_ssyevx => heevx, lapilli_ssygvd => hegvd, lapilli_ssygvx => hegvx, &
     lapilli_strtrs => trtrs, lapilli_smatrix_from_leaves => matrix_from_leaves, &
-    lapilli_smatrix_from_entries => matrix_from_entries, &
+    lapilli_sgelsd => gelsd, lapilli_smatrix_from_entries => matrix_from_entries, &
     lapilli_smatrix_multiply => matrix_multiply, lapilli_smatrix_solve => matrix_solve
   use lapilli_d, only: &
     lapilli_leaf_at, lapilli_dpotrf => potrf, lapilli_dpotrs => potrs, lapilli_dposv => posv, &
@@ -26,7 +26,7 @@ module lapilli
     lapilli_dsyevd => heevd, lapilli_dgeev => geev, lapilli_dgesvd => gesvd, &
     lapilli_dsyevx => heevx, lapilli_dsygvd => hegvd, lapilli_dsygvx => hegvx, &
     lapilli_dtrtrs => trtrs, lapilli_dmatrix_from_leaves => matrix_from_leaves, &
-    lapilli_dmatrix_from_entries => matrix_from_entries, &
+    lapilli_dgelsd => gelsd, lapilli_dmatrix_from_entries => matrix_from_entries, &
     lapilli_dmatrix_multiply => matrix_multiply, lapilli_dmatrix_solve => matrix_solve
   use lapilli_c, only: &
     lapilli_leaf_at, lapilli_cpotrf => potrf, lapilli_cpotrs => potrs, lapilli_cposv => posv, &
@@ -36,7 +36,7 @@ module lapilli
     lapilli_cheevd => heevd, lapilli_cgeev => geev, lapilli_cgesvd => gesvd, &
     lapilli_cheevx => heevx, lapilli_chegvd => hegvd, lapilli_chegvx => hegvx, &
     lapilli_ctrtrs => trtrs, lapilli_cmatrix_from_leaves => matrix_from_leaves, &
-    lapilli_cmatrix_from_entries => matrix_from_entries, &
+    lapilli_cgelsd => gelsd, lapilli_cmatrix_from_entries => matrix_from_entries, &
     lapilli_cmatrix_multiply => matrix_multiply, lapilli_cmatrix_solve => matrix_solve
   use lapilli_z, only: &
     lapilli_leaf_at, lapilli_zpotrf => potrf, lapilli_zpotrs => potrs, lapilli_zposv => posv, &
@@ -46,7 +46,7 @@ module lapilli
     lapilli_zheevd => heevd, lapilli_zgeev => geev, lapilli_zgesvd => gesvd, &
     lapilli_zheevx => heevx, lapilli_zhegvd => hegvd, lapilli_zhegvx => hegvx, &
     lapilli_ztrtrs => trtrs, lapilli_zmatrix_from_leaves => matrix_from_leaves, &
-    lapilli_zmatrix_from_entries => matrix_from_entries, &
+    lapilli_zgelsd => gelsd, lapilli_zmatrix_from_entries => matrix_from_entries, &
     lapilli_zmatrix_multiply => matrix_multiply, lapilli_zmatrix_solve => matrix_solve
   implicit none
 end module

@@ -189,6 +189,22 @@ LAPILLI_API int64_t lapilli_zgels(lapilli_context* context, char trans, int64_t 
                                   int64_t nrhs, lapilli_complex_double* a, int64_t lda,
                                   lapilli_complex_double* b, int64_t ldb);
 
+/* The minimum-norm least-squares solution, for a matrix of any rank. `rank` is in host memory. */
+LAPILLI_API int64_t lapilli_sgelsd(lapilli_context* context, int64_t m, int64_t n, int64_t nrhs,
+                                   const float* a, int64_t lda, float* b, int64_t ldb, float* s,
+                                   float rcond, int64_t* rank);
+LAPILLI_API int64_t lapilli_dgelsd(lapilli_context* context, int64_t m, int64_t n, int64_t nrhs,
+                                   const double* a, int64_t lda, double* b, int64_t ldb, double* s,
+                                   double rcond, int64_t* rank);
+LAPILLI_API int64_t lapilli_cgelsd(lapilli_context* context, int64_t m, int64_t n, int64_t nrhs,
+                                   const lapilli_complex_float* a, int64_t lda,
+                                   lapilli_complex_float* b, int64_t ldb, float* s, float rcond,
+                                   int64_t* rank);
+LAPILLI_API int64_t lapilli_zgelsd(lapilli_context* context, int64_t m, int64_t n, int64_t nrhs,
+                                   const lapilli_complex_double* a, int64_t lda,
+                                   lapilli_complex_double* b, int64_t ldb, double* s, double rcond,
+                                   int64_t* rank);
+
 /* Householder QR factorisation. */
 LAPILLI_API int64_t lapilli_sgeqrf(lapilli_context* context, int64_t m, int64_t n, float* a,
                                    int64_t lda, float* tau);

@@ -65,6 +65,11 @@ contains
     a = given; b = rhs
     SUCCEEDS(gels(context, 'N', n, n, one, a, n, b, n))
     VANISHES(b - (/1, 0/))
+    b = rhs
+    SUCCEEDS(gelsd(context, n, n, one, given, n, b, n, d, 0.5_real_kind, m))
+    call expect(__LINE__, m, 1)
+    VANISHES(d - (/8, 2/))
+    VANISHES(b - 0.5)
     a = given
     SUCCEEDS(geqrf(context, n, n, a, n, tau))
     SUCCEEDS(ungqr(context, n, n, n, a, n, tau))

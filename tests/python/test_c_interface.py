@@ -121,6 +121,41 @@ def test_gels_leaves_what_lapack_does(c, dtype, rng, transposed, extreme):
         assert_same(triangle(given.entries) / scale, triangle(factors))
 
 
+@pytest.mark.parametrize("extreme", [0, 1, -1])
+def test_gelsd_leaves_what_lapack_does(c, dtype, rng, extreme):
+    real = real_dtype(dtype).type
+    scale = 2.0 ** (extreme * (np.finfo(dtype).maxexp - 30))
+    for (m, n), halved in itertools.product(SHAPES[3:], [False, True]):
+        k = min(m, n)
+        a = of_rank(rng, (m, n), dtype, k // 2 if halved else k)
+        b = gaussian(rng, (max(m, n), 2), dtype)
+        b[m:] = np.nan
+        x, squares, expected_rank, values = np.linalg.lstsq(a, b[:m], 1e-3)
+        given, rhs, s, rank = (
+            Padded(a * scale),
+            Padded(b * scale),
+            np.zeros(k, real),
+            ctypes.c_int64(),
+        )
+        rcond = real(1e-3) if real is np.float32 else 1e-3
+        assert c("gelsd", dtype, m, n, 2, given, rhs, s, rcond, ctypes.byref(rank)) == 0
+        assert rank.value == expected_rank
+        assert_same(rhs.entries[:n], x)
+        assert_same(s / scale, values)
+        if squares.size:
+            assert_same(np.linalg.norm(rhs.entries[n:] / scale, axis=0), np.sqrt(squares))
+        np.testing.assert_array_equal(given.entries, a * scale)
+
+
+def test_gelsd_leaves_b_alone_if_it_fails(c):
+    b, s, rank = Padded(np.full((2, 1), 1e200)), np.zeros(2), ctypes.byref(ctypes.c_int64())
+    for a in (1e-200 * np.eye(2), np.full((2, 2), np.nan)):
+        assert c("gelsd", float, 2, 2, 1, Padded(a), b, s, -1.0, rank) == c_library.NON_FINITE
+        np.testing.assert_array_equal(b.entries, 1e200)
+    assert c("gelsd", float, 2, 2, 1, Padded(np.eye(2)), b, s, np.nan, rank) == -9
+    assert c("gelsd", float, 2, 2, 1, Padded(np.eye(2)), b, s, -1.0, None) == -10
+
+
 def test_geqrf_and_ungqr(c, dtype, rng):
     for m, n in SHAPES:
         a, k = gaussian(rng, (m, n), dtype), min(m, n)

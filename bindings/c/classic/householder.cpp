@@ -61,8 +61,14 @@ void Householder<T>::gels(Context& context, bool adjoint, MatrixView<T> a, Matri
       S::apply(w, tail, Part::all, of_b);
     }
     S::apply(w, tall, Part::upper, of_a);
-    factors.store(chunk, loaded, {{.conjugate = wide}});
     x.store(chunk, c, kChecked);
+    // If X overflows, A must stay as it was, for the drop-in to hand the call on. The factors of a
+    // singular matrix are stored, as LAPACK's are.
+    if (!w.is_query()) {
+      w.engine().finish();
+      if (!w.status().pivot.get()) routine.throw_for_status(w.status(), chunk.first);
+    }
+    factors.store(chunk, loaded, {{.conjugate = wide}});
   });
 }
 

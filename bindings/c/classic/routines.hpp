@@ -34,6 +34,12 @@ struct Householder {
   static void ungqr(Context& context, MatrixView<T> a, std::span<const T> taus);
 };
 
+/// The minimum-norm least-squares solution. `b` has max(m, n) rows, and is written only on success.
+/// Returns the rank.
+template <Scalar T>
+Index gelsd(Context& context, MatrixView<const T> a, MatrixView<T> b, std::span<RealOf<T>> values,
+            double rcond);
+
 /// Where a result of gesvd goes.
 template <Scalar T>
 struct SingularVectors {
