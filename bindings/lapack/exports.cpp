@@ -1,6 +1,7 @@
 // LAPACK's Fortran symbols, under each of the names that its builds give them.
 
 #include "hermitian.hpp"
+#include "least_squares.hpp"
 #include "singular_values.hpp"
 #include "systems.hpp"
 
@@ -55,6 +56,15 @@ struct PrefixedWide {
   LAPILLI_API void p##gesv##s(const I* n, const I* nrhs, T* a, const I* lda, I* ipiv, T* b,      \
                               const I* ldb, I* info) {                                           \
     Systems<A, T>::gesv(n, nrhs, a, lda, ipiv, b, ldb, info);                                    \
+  }                                                                                              \
+  LAPILLI_API void p##geqrf##s(const I* m, const I* n, T* a, const I* lda, T* tau, T* work,      \
+                               const I* lwork, I* info) {                                        \
+    LeastSquares<A, T>::geqrf(m, n, a, lda, tau, work, lwork, info);                             \
+  }                                                                                              \
+  LAPILLI_API void p##gels##s(Option trans, const I* m, const I* n, const I* nrhs, T* a,         \
+                              const I* lda, T* b, const I* ldb, T* work, const I* lwork,         \
+                              I* info) {                                                         \
+    LeastSquares<A, T>::gels(trans, m, n, nrhs, a, lda, b, ldb, work, lwork, info);              \
   }
 
 // A complex routine has the parameters in `IF_COMPLEX(...)`, and `OR_NULL(x)` is then x.
@@ -62,7 +72,7 @@ struct PrefixedWide {
 #define LAPILLI_DROP(...)
 #define LAPILLI_NULL(x) nullptr
 
-#define LAPILLI_SPECTRA(A, I, p, he, s, T, R, IF_COMPLEX, OR_NULL)                                 \
+#define LAPILLI_ONE_TYPE(A, I, p, he, ungqr_name, s, T, R, IF_COMPLEX, OR_NULL)                    \
   LAPILLI_ANY_TYPE(A, I, p, s, T)                                                                  \
   LAPILLI_API void p##he##trd##s(Option uplo, const I* n, T* a, const I* lda, R* d, R* e, T* tau,  \
                                  T* work, const I* lwork, I* info) {                               \
@@ -116,6 +126,22 @@ struct PrefixedWide {
                            {range, vl, vu, il, iu, abstol, m, w, z, ldz}, work, lwork,             \
                            OR_NULL(rwork), iwork, ifail, info);                                    \
   }                                                                                                \
+  LAPILLI_API void p##ungqr_name##s(const I* m, const I* n, const I* k, T* a, const I* lda,        \
+                                    const T* tau, T* work, const I* lwork, I* info) {              \
+    LeastSquares<A, T>::ungqr(m, n, k, a, lda, tau, work, lwork, info);                            \
+  }                                                                                                \
+  LAPILLI_API void p##gelsd##s(const I* m, const I* n, const I* nrhs, T* a, const I* lda, T* b,    \
+                               const I* ldb, R* values, const R* rcond, I* rank, T* work,          \
+                               const I* lwork, IF_COMPLEX(R* rwork, ) I* iwork, I* info) {         \
+    LeastSquares<A, T>::gelsd(m, n, nrhs, a, lda, b, ldb, values, rcond, rank, work, lwork,        \
+                              OR_NULL(rwork), iwork, info);                                        \
+  }                                                                                                \
+  LAPILLI_API void p##gesvd##s(Option jobu, Option jobvt, const I* m, const I* n, T* a,            \
+                               const I* lda, R* values, T* u, const I* ldu, T* vt, const I* ldvt,  \
+                               T* work, const I* lwork, IF_COMPLEX(R* rwork, ) I* info) {          \
+    SingularValues<A, T>::gesvd(jobu, jobvt, m, n, a, lda, values, u, ldu, vt, ldvt, work, lwork,  \
+                                OR_NULL(rwork), info);                                             \
+  }                                                                                                \
   LAPILLI_API void p##gesdd##s(Option jobz, const I* m, const I* n, T* a, const I* lda, R* values, \
                                T* u, const I* ldu, T* vt, const I* ldvt, T* work, const I* lwork,  \
                                IF_COMPLEX(R* rwork, ) I* iwork, I* info, Length length) {          \
@@ -123,11 +149,15 @@ struct PrefixedWide {
                                 OR_NULL(rwork), iwork, info, length);                              \
   }
 
-#define LAPILLI_SYMBOLS(A, prefix, suffix)                                                        \
-  LAPILLI_SPECTRA(A, A::Int, prefix##s, sy, suffix, float, float, LAPILLI_DROP, LAPILLI_NULL)     \
-  LAPILLI_SPECTRA(A, A::Int, prefix##d, sy, suffix, double, double, LAPILLI_DROP, LAPILLI_NULL)   \
-  LAPILLI_SPECTRA(A, A::Int, prefix##c, he, suffix, Complex64, float, LAPILLI_KEEP, LAPILLI_KEEP) \
-  LAPILLI_SPECTRA(A, A::Int, prefix##z, he, suffix, Complex128, double, LAPILLI_KEEP, LAPILLI_KEEP)
+#define LAPILLI_SYMBOLS(A, prefix, suffix)                                                    \
+  LAPILLI_ONE_TYPE(A, A::Int, prefix##s, sy, orgqr, suffix, float, float, LAPILLI_DROP,       \
+                   LAPILLI_NULL)                                                              \
+  LAPILLI_ONE_TYPE(A, A::Int, prefix##d, sy, orgqr, suffix, double, double, LAPILLI_DROP,     \
+                   LAPILLI_NULL)                                                              \
+  LAPILLI_ONE_TYPE(A, A::Int, prefix##c, he, ungqr, suffix, Complex64, float, LAPILLI_KEEP,   \
+                   LAPILLI_KEEP)                                                              \
+  LAPILLI_ONE_TYPE(A, A::Int, prefix##z, he, ungqr, suffix, Complex128, double, LAPILLI_KEEP, \
+                   LAPILLI_KEEP)
 // NOLINTEND(bugprone-macro-parentheses)
 
 extern "C" {

@@ -154,9 +154,6 @@ class Hermitian {
   }
 
  private:
-  /// Every option is one letter long.
-  static constexpr Length kOne = 1;
-
   // These three say whether a call has the workspace that LAPACK's method requires.
 
   static bool suits_qr_iteration(Index n, Size lwork) {
@@ -218,8 +215,8 @@ class Hermitian {
   static bool try_pencil(const Routine& routine, Option uplo, Size n, T* a, Size lda, T* b,
                          Size ldb, Int* info, const Call& call) {
     const auto keep = [&] {
-      return PencilGuard<T>{{col_major(a, *n, *n, *lda), part_of(uplo)},
-                            CopyGuard<T>(col_major(b, *n, *n, *ldb))};
+      return PairGuard<T>{{col_major(a, *n, *n, *lda), part_of(uplo)},
+                          CopyGuard<T>(col_major(b, *n, *n, *ldb))};
     };
     return is_one_of(uplo, "LU") && *lda >= *n && *ldb >= *n &&
            Own::attempt(routine, *n, info, keep, [&](const ContextLock& turn) {

@@ -54,8 +54,8 @@ typename ChecksumGuard<T>::Scan ChecksumGuard<T>::scan() const {
   constexpr Bits kSign = ~(~Bits{} >> 1);
   // No norm or eigenvalue overflows if the entries are below this limit. The comparison is on bit
   // patterns, which are ordered as the magnitudes are.
-  const auto limit =
-      std::bit_cast<Bits>(std::numeric_limits<R>::max() / static_cast<R>(4 * a_.rows));
+  const auto limit = std::bit_cast<Bits>(std::numeric_limits<R>::max() /
+                                         static_cast<R>(4 * std::max(a_.rows, a_.cols)));
 
   std::vector<Scan> shares(threads_for(a_.rows * a_.cols * size_of<T>));
   each_column(a_.cols, std::ssize(shares), [&](Index share, Index col) {

@@ -50,9 +50,9 @@ class CopyGuard {
   std::unique_ptr<T[]> copy_;
 };
 
-/// Guards the two matrices of a generalized eigenproblem. B is factored before the rest can fail.
+/// Guards the two matrices of a routine that writes to B before the rest can fail.
 template <Scalar T>
-struct PencilGuard {
+struct PairGuard {
   ChecksumGuard<T> a;
   CopyGuard<T> b;
 

@@ -10,7 +10,7 @@ struct Routine {
   std::string_view real_name;
   std::string_view complex_name;
   /// The smallest real and complex orders at which a GPU saves some milliseconds or more, transfers
-  /// included. docs/performance.md has the measurements.
+  /// included. A routine that has a Work compares that with the work at this order.
   Index least_real;
   Index least_complex;
 
@@ -40,6 +40,11 @@ inline constexpr Routine kHeevr{"syevr", "heevr", 512, 512};
 inline constexpr Routine kHegv{"sygv", "hegv", 512, 512};
 inline constexpr Routine kHegvd{"sygvd", "hegvd", 512, 512};
 inline constexpr Routine kHegvx{"sygvx", "hegvx", 512, 512};
+inline constexpr Routine kGeqrf{"geqrf", "geqrf", 1024, 512};
+inline constexpr Routine kUngqr{"orgqr", "ungqr", 1024, 512};
+inline constexpr Routine kGels{"gels", "gels", 1024, 512};
+inline constexpr Routine kGelsd{"gelsd", "gelsd", 512, 512};
+inline constexpr Routine kGesvd{"gesvd", "gesvd", 512, 512};
 inline constexpr Routine kGesdd{"gesdd", "gesdd", 512, 512};
 
 }  // namespace lapilli::drop_in

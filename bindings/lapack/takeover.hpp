@@ -11,6 +11,7 @@
 #include "engine.hpp"
 #include "routine.hpp"
 #include "settings.hpp"
+#include "work.hpp"
 
 /// Calls the C interface's function for the scalar type T. All four take like arguments.
 #define LAPILLI_CALL(real, complex, ...)                                            \
@@ -23,6 +24,9 @@ namespace lapilli::drop_in {
 /// The type of the hidden lengths that Fortran passes last, one for each string argument.
 using Length = std::size_t;
 using Option = const char*;
+
+/// Every option is one letter long.
+inline constexpr Length kOne = 1;
 
 inline bool is_one_of(Option option, std::string_view letters) {
   return letters.find(static_cast<char>(*option & ~0x20)) != std::string_view::npos;
@@ -77,10 +81,43 @@ struct Takeover {
     if (*info == 0) system(work, &kQuery);
   }
 
+  /// A call's work array, and the size that LAPACK's documentation asks for.
+  struct WorkArray {
+    T* data;
+    const Int* size;
+    Index documented;
+    /// Whether LAPACK may need less than that, so that the answer to a query is enough too.
+    bool may_need_less = false;
+  };
+
+  /// Runs a whole call of a routine that is judged by its work. `system(work, lwork)` forwards it,
+  /// and `keep` and `call` are as in attempt(), and run only if all the arguments are legal.
+  template <class System, class Keep, class Call>
+  static void take_or_forward(const Routine& routine, const Work& work, WorkArray array, Int* info,
+                              const System& system, const Keep& keep, const Call& call) {
+    const std::optional<Index> least = settings().least_order;
+    const bool large =
+        work.order > 0 && (least ? work.order >= *least : work.pays<T>(routine.least_order<T>()));
+    if (!large || *array.size <= 0 || !may_take(routine)) return system(array.data, array.size);
+    // A workspace query reports any other illegal argument.
+    T answer{};
+    system(&answer, &kQuery);
+    if (*info != 0) return;
+    const bool has_workspace =
+        *array.size >= array.documented ||
+        (array.may_need_less && static_cast<double>(*array.size) >= std::real(answer));
+    finish(has_workspace && attempt(routine, work.order, info, keep, call), info, system,
+           array.data, array.size);
+  }
+
   /// Whether to try a call in Lapilli. Only `order` need be valid, not the other arguments.
   static bool wants(const Routine& routine, Index order) {
     return order >= std::max<Index>(1, settings().least_order.value_or(routine.least_order<T>())) &&
-           !Bypass::is_active() && (sizeof(Int) == 8 || has_32_bit_integers(routine));
+           may_take(routine);
+  }
+
+  static bool may_take(const Routine& routine) {
+    return !Bypass::is_active() && (sizeof(Int) == 8 || has_32_bit_integers(routine));
   }
 
   static bool has_32_bit_integers(const Routine& routine) {

@@ -26,7 +26,7 @@ find_program(LAPILLI_LAPACK_TESTER xlintstd PATHS "/usr/lib/${CMAKE_LIBRARY_ARCH
 if(LAPILLI_LAPACK_TESTER AND NOT LAPILLI_SANITIZE)
   get_filename_component(testers "${LAPILLI_LAPACK_TESTER}" DIRECTORY)
   foreach(type s d c z)
-    foreach(suite lin sep sg svd)
+    foreach(suite lin ls sep sg svd)
       add_test(NAME DropIn.PassesLapacksTests/${type}/${suite}
                COMMAND "${PROJECT_SOURCE_DIR}/scripts/lapack-tests" $<TARGET_FILE:lapilli_drop_in>
                        "${testers}" ${type} ${suite})

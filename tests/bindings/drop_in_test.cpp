@@ -7,6 +7,7 @@
 #include <cmath>
 #include <cstdlib>
 #include <thread>
+#include <utility>
 #include <vector>
 
 namespace {
@@ -77,6 +78,33 @@ TEST_F(DropIn, AnswersQueriesAndLeavesTheBestSizes) {
   EXPECT_EQ(work[0], lwork);
   EXPECT_EQ(iwork[0], liwork);
   EXPECT_NEAR(values.back(), 0.25 / std::pow(std::sin(M_PI / (4 * kOrder + 2)), 2), 1e-9);
+}
+
+TEST_F(DropIn, TakesGelsdWithTheDocumentedWorkspaceAndLeavesTheBestSizes) {
+  constexpr int kCols = 50;
+  const int one = 1;
+  const double rcond = -1;
+  std::vector<double> a = random_walk(kCols);
+  std::vector<double> b = random_walk(1);
+  std::vector<double> values(kCols);
+  // 12 n + 2 n SMLSIZ + 8 n NLVL + n nrhs + (SMLSIZ + 1)², with SMLSIZ = 25 and NLVL = 1.
+  std::vector<double> work(71 * kCols + 26 * 26);
+  std::vector<int> iwork(14 * kCols);
+  int rank = -1;
+  int info = -1;
+  const auto run = [&](int lwork) {
+    return log_of([&] {
+      LAPACK_dgelsd(&kOrder, &kCols, &one, a.data(), &kOrder, b.data(), &kOrder, values.data(),
+                    &rcond, &rank, work.data(), &lwork, iwork.data(), &info);
+    });
+  };
+  EXPECT_EQ(run(-1), "");
+  const std::pair best(std::exchange(work[0], 0), std::exchange(iwork[0], 0));
+  EXPECT_TRUE(run(static_cast<int>(work.size())).starts_with("lapilli: dgelsd_, n = 50, "));
+  EXPECT_EQ(info, 0);
+  EXPECT_EQ(rank, kCols);
+  EXPECT_EQ(std::pair(work[0], iwork[0]), best);
+  for (int i = 0; i < kOrder; ++i) EXPECT_NEAR(b[i], i == 0 ? 1 : 0, 1e-11);
 }
 
 TEST_F(DropIn, ServesSeveralThreads) {

@@ -84,6 +84,59 @@ def everything():
     check(np.linalg.cholesky(a).diagonal()[:1] ** 2, a[0, :1])
 
 
+def rectangular():
+    for dtype, shape in itertools.product(map(np.dtype, "fdFD"), [(N, 40), (40, N)]):
+        a, b = of_rank(rng, shape, dtype), gaussian(rng, (N, 2), dtype)
+        m, n = shape
+        for q, r in (np.linalg.qr(a), scipy.linalg.qr(a), scipy.linalg.qr(a, mode="economic")):
+            check(q @ r, a)
+            check(adjoint(q) @ q, np.eye(q.shape[1]))
+        for driver, full in itertools.product(["gesvd", "gesdd"], [False, True]):
+            u, s, vh = scipy.linalg.svd(a, full_matrices=full, lapack_driver=driver)
+            check(u[:, :40] * s @ vh[:40], a)
+        check(lapack("gesvd", a)(a, compute_uv=False)[1], np.linspace(2, 0.5, 40))
+
+        for trans, form in [("N", a), ("T" if dtype.kind == "f" else "C", adjoint(a))]:
+            rows, cols = form.shape
+            x = lapack("gels", a)(a, b, trans=trans)[1]
+            check(x[:cols], np.linalg.pinv(form) @ b[:rows])
+            if rows > cols:
+                check(np.linalg.norm(x[cols:], axis=0), np.linalg.norm(form @ x[:cols] - b, axis=0))
+        for rank in (40, 25):
+            a = of_rank(rng, shape, dtype, rank)
+            for lstsq in (np.linalg.lstsq, scipy.linalg.lstsq):
+                x, squares, found, s = lstsq(a, b[:m], 1e-3)
+                assert found == rank
+                check(x, np.linalg.pinv(a, 1e-3) @ b[:m])
+                check(s, np.pad(np.linspace(2, 0.5, rank), (0, 40 - rank)))
+                if rank == n:
+                    check(squares, np.linalg.norm(a @ x - b, axis=0) ** 2)
+
+
+def special_cases():
+    a, b = np.eye(N, 3), np.ones((N, 1))
+    _, x, info = lapack("gels", a)(0 * a, b)
+    assert info == 0
+    assert not x.any()
+    assert lapack("gels", a)(a * [1, 0, 1], b)[2] == 2
+    x, _, rank, s = np.linalg.lstsq(0 * a, b)
+    assert rank == 0
+    assert not x.any()
+    assert not s.any()
+    # Any rcond outside (0, 1) stands for the unit roundoff.
+    ranks = [np.linalg.lstsq(a * [1, 1e-10, 1e-20], b, rcond)[2] for rcond in (-1, 0, 1, 1e-5)]
+    assert ranks == [2, 2, 2, 1]
+
+
+def tall():
+    """Only the last matrix has both enough work, and enough of it for each byte."""
+    for shape in [(2000, 100), (3_000_000, 4), (40_000, 150)]:
+        a = gaussian(rng, shape, float)
+        check(np.linalg.lstsq(a, a[:, 0])[0], np.eye(shape[1])[0])
+        r = np.linalg.qr(a).R
+        check(np.linalg.svdvals(a), np.linalg.svdvals(r))
+
+
 def bad_input():
     ones = np.ones((N, 1))
     for bad in (np.nan, np.inf, 1e308):
@@ -97,6 +150,9 @@ def bad_input():
         show(*lapack("potrs", a)(a, ones))
         for name in ("potri", "hetrd", "heevd", "heev"):
             show(*lapack(name, a)(a))
+        spoilt = np.full((N, 40), bad)
+        show(*lapack("geqrf", a)(spoilt)[:2], *lapack("gels", a)(spoilt, ones))
+        show(lapack("orgqr", a)(spoilt, np.ones(40))[0])
     a[100, 90] = np.nan
     print(lapack("gesdd", a)(a)[-1])
 
@@ -107,6 +163,8 @@ def bad_input():
     tiny = 1e-200 * np.eye(N)
     show(*lapack("potrs", tiny)(tiny, ones), *lapack("potri", tiny)(tiny))
     show(*lapack("gesv", tiny)(tiny, 1e200 * ones))
+    triangle, x, info = lapack("gels", tiny)(tiny[::-1], 1e200 * ones)
+    print(np.abs(triangle.diagonal()), np.isfinite(x).all(), info)
 
     singular = np.diag(np.arange(N) != 77).astype(float)
     show(*lapack("potrs", a)(singular, ones), *lapack("potri", a)(singular))
@@ -171,10 +229,11 @@ def through_lapilli():
     import lapilli as lp
 
     a = positive()
-    for routine in (lp.cholesky, lp.eigh, lp.svd, lp.inv, lp.hetrd):
+    for routine in (lp.cholesky, lp.eigh, lp.svd, lp.qr, lp.inv, lp.hetrd):
         routine(np.kron(np.eye(4), a))
     np.linalg.cholesky(a)
 
 
 if __name__ == "__main__":
-    globals()[sys.argv[1]]()
+    for program in sys.argv[1:]:
+        globals()[program]()

@@ -15,6 +15,7 @@ PROGRAM = Path(__file__).with_name("lapack_user.py")
 ROUTINES = (
     "potrf potrs posv potri getrf gesv getrs hetrd heev heevd heevx heevr hegv hegvd hegvx gesdd"
 )
+RECTANGULAR = "geqrf ungqr gels gelsd gesvd gesdd"
 DEVICES = ["cpu,cpu", pytest.param("", id="cuda:0", marks=pytest.mark.gpu)]
 
 
@@ -36,14 +37,30 @@ def run(*arguments, preload=True, **settings):
     return done.stdout, [re.sub(r"^scipy_|_(64_)?$", "", name) for name in taken]
 
 
-@pytest.mark.parametrize("devices", DEVICES)
-def test_every_routine_is_taken_and_right(devices):
-    _, taken = run("everything", DEVICES=devices)
-    assert set(taken) == {
+def in_four_types(names):
+    return {
         prefix + (REAL_NAMES.get(name, name) if prefix in "sd" else name)
         for prefix in PREFIXES.values()
-        for name in ROUTINES.split()
+        for name in names.split()
     }
+
+
+@pytest.mark.parametrize("devices", DEVICES)
+def test_every_routine_is_taken_and_right(devices):
+    assert set(run("everything", DEVICES=devices)[1]) >= in_four_types(ROUTINES)
+    assert set(run("rectangular", DEVICES=devices)[1]) == in_four_types(RECTANGULAR)
+
+
+@pytest.mark.parametrize("devices", DEVICES)
+def test_least_squares_keeps_lapacks_special_cases(devices):
+    run("special_cases", preload=False)
+    assert run("special_cases", DEVICES=devices)[1] == ["dgels"] * 2 + ["dgelsd"] * 5
+
+
+@pytest.mark.parametrize("devices", ["cpu", DEVICES[1]])
+def test_tall_calls_are_judged_by_their_work(devices):
+    taken = run("tall", LAPACK_MIN_N="", DEVICES=devices)[1]
+    assert taken == ["dgelsd", "dgeqrf", "dorgqr", "dgesdd"]
 
 
 @pytest.mark.parametrize("devices", DEVICES)
@@ -68,7 +85,8 @@ def test_bad_input_gets_the_systems_own_answers(devices):
     ids=str,
 )
 def test_calls_are_handed_on_intact(settings):
-    assert run("everything", **settings) == run("everything", preload=False)
+    programs = "everything", "rectangular"
+    assert run(*programs, **settings) == run(*programs, preload=False)
 
 
 @pytest.mark.gpu
@@ -97,4 +115,8 @@ def test_after_a_query_both_sides_of_a_fork_have_their_calls_taken(devices):
 @pytest.mark.parametrize("devices", ["cpu", "cpu,cpu"])
 def test_lapillis_own_calls_do_not_come_back(devices):
     assert run("through_lapilli", DEVICES=devices)[1] == ["dpotrf"]
-    assert np.unique(run("everything", DEVICES=devices)[1], return_counts=True)[1].max() <= 8
+    # The program makes its matrices by QR.
+    taken = [
+        name for name in run("everything", DEVICES=devices)[1] if not name.endswith(("qrf", "gqr"))
+    ]
+    assert np.unique(taken, return_counts=True)[1].max() <= 8
