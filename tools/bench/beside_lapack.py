@@ -1,7 +1,7 @@
 """Times unchanged NumPy and SciPy with the drop-in preloaded and without it. Prints Markdown.
 
 python tools/bench/beside_lapack.py build/release/lib/liblapilli_lapack.so
-python tools/bench/beside_lapack.py DROP_IN --no-orders --headlines eigh
+python tools/bench/beside_lapack.py DROP_IN --no-orders --no-shapes --headlines eigh
 """
 
 import argparse
@@ -10,7 +10,7 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -21,10 +21,21 @@ from numpy.typing import NDArray
 
 Matrix = NDArray[Any]
 Times = dict[str, float]
+Routines = dict[str, Callable[[Matrix], object]]
 
 ORDERS = [256, 512, 1024, 2048]
 DTYPES = ["float64", "complex128", "float32"]
-REAL_NAMES = {"hetrd": "sytrd", "heevd": "syevd"}
+# On both sides of the least work that the drop-in takes, and of the least work for each byte.
+TALL_SHAPES = [
+    (2_000_000, 8),
+    (2_000_000, 16),
+    (200_000, 32),
+    (1_000_000, 32),
+    (10_000, 128),
+    (50_000, 128),
+    (4000, 512),
+]
+REAL_NAMES = {"hetrd": "sytrd", "heevd": "syevd", "ungqr": "orgqr"}
 
 
 def seconds_for(call: Callable[[], object]) -> float:
@@ -43,13 +54,32 @@ def positive(n: int, dtype: str = "float64") -> Matrix:
     return a
 
 
-def routines(a: Matrix) -> dict[str, Callable[[Matrix], object]]:
-    """Each overwrites its argument, which is a copy of `a`."""
-    n = len(a)
+def routine_for(a: Matrix, name: str, **options: object) -> Callable[..., object]:
+    name = REAL_NAMES.get(name, name) if a.dtype.kind == "f" else name
+    return partial(scipy.linalg.get_lapack_funcs(name, [a]), **options)
 
-    def lapack(name: str, **options: object) -> Callable[..., object]:
-        name = REAL_NAMES.get(name, name) if a.dtype.kind == "f" else name
-        return partial(scipy.linalg.get_lapack_funcs(name, [a]), **options)
+
+def rectangular_routines(a: Matrix) -> Routines:
+    """Each overwrites its argument, which is a copy of `a`."""
+    m, n = a.shape
+    lapack = partial(routine_for, a, overwrite_a=True)
+    b = np.ones((m, 1), a.dtype, order="F")
+    # Any factors take as long as geqrf's, and these keep the product of the reflectors bounded.
+    tau = np.full(n, 0.5 / (1 + np.linalg.norm(a, axis=0).max() ** 2), a.dtype)
+    return {
+        "geqrf": lapack("geqrf", lwork=64 * n),
+        "ungqr": lapack("ungqr", tau=tau, lwork=64 * n),
+        "gels": lapack("gels", b=b, lwork=65 * n),
+        "gelsd": partial(scipy.linalg.lstsq, b=b, overwrite_a=True, check_finite=False),
+        "gesdd, values": lapack("gesdd", compute_uv=False),
+        "gesdd": lapack("gesdd", full_matrices=False),
+    }
+
+
+def routines(a: Matrix) -> Routines:
+    """Those for any shape, and those for a positive definite matrix."""
+    n = len(a)
+    lapack = partial(routine_for, a)
 
     def solves(name: str, **options: object) -> dict[str, Callable[..., object]]:
         sides = {k: np.ones((n, k), a.dtype, order="F") for k in (1, 512)}
@@ -64,9 +94,15 @@ def routines(a: Matrix) -> dict[str, Callable[[Matrix], object]]:
         "hetrd": lapack("hetrd", lower=True, lwork=64 * n, overwrite_a=True),
         "heevd, values": lapack("heevd", compute_v=False, overwrite_a=True),
         "heevd": lapack("heevd", overwrite_a=True),
-        "gesdd, values": lapack("gesdd", compute_uv=False, overwrite_a=True),
-        "gesdd": lapack("gesdd", overwrite_a=True),
+        **rectangular_routines(a),
     }
+
+
+def best_time(routine: Callable[[Matrix], object], a: Matrix) -> float:
+    each: list[float] = []
+    while len(each) < 5 and sum(each) < (0.5 if len(each) < 2 else 0.1):
+        each.append(seconds_for(partial(routine, a.copy("F"))))
+    return min(each)
 
 
 def orders() -> Times:
@@ -77,11 +113,34 @@ def orders() -> Times:
             noise = np.random.default_rng(0).standard_normal((n, n)) / (8 * n**0.5)
             a = np.asfortranarray(positive(n, dtype) + noise + noise.T, dtype)
             for name, routine in routines(a).items():
-                each: list[float] = []
-                while len(each) < 5 and sum(each) < (0.5 if len(each) < 2 else 0.1):
-                    each.append(seconds_for(partial(routine, a.copy("F"))))
-                times[f"{dtype} {name} {n}"] = min(each)
+                times[f"{dtype} {name} {n}"] = best_time(routine, a)
     return times
+
+
+def shapes() -> Times:
+    times = {}
+    np.linalg.qr(positive(256))
+    for m, n in TALL_SHAPES:
+        a = np.random.default_rng(0).standard_normal((n, m)).T
+        for name, routine in rectangular_routines(a).items():
+            times[f"float64 {name} {m} x {n}"] = best_time(routine, a)
+    return times
+
+
+def on_tall_matrix(name: str, routine: Callable[[Matrix], object]) -> Times:
+    a = np.random.default_rng(0).standard_normal((1_000_000, 256))
+    routine(a[:50_000])
+    return {
+        f"`numpy.linalg.{name}`, 1,000,000 x 256, second call": seconds_for(partial(routine, a))
+    }
+
+
+def lstsq() -> Times:
+    return on_tall_matrix("lstsq", lambda a: np.linalg.lstsq(a, np.ones(len(a))))
+
+
+def qr() -> Times:
+    return on_tall_matrix("qr", np.linalg.qr)
 
 
 def eigh() -> Times:
@@ -113,7 +172,9 @@ def small() -> Times:
     return {"`scipy.linalg.lapack.dpotrf`, n = 32": seconds}
 
 
-HEADLINES = {program.__name__: program for program in (eigh, scipy_eigh, cho_factor, small)}
+HEADLINES = {
+    program.__name__: program for program in (eigh, scipy_eigh, cho_factor, lstsq, qr, small)
+}
 
 
 def in_own_process(program: Callable[[], Times], drop_in: Path, settings: dict[str, str]) -> Times:
@@ -131,15 +192,26 @@ def least(runs: Sequence[Times]) -> Times:
     return {name: min(run[name] for run in runs) for name in runs[0]}
 
 
+def print_table(times: list[Times], dtype: str, names: Iterable[str], sizes: list[str]) -> None:
+    ours, theirs = times
+    print(f"\n| {dtype}, ms with / without |", " | ".join(sizes), "|")
+    print("|---" * (1 + len(sizes)) + "|")
+    for name in names:
+        keys = [f"{dtype} {name} {size}" for size in sizes]
+        cells = [f"{1e3 * ours[key]:.1f} / {1e3 * theirs[key]:.1f}" for key in keys]
+        print(f"| {name} |", " | ".join(cells), "|", flush=True)
+
+
 def print_orders(drop_in: Path) -> None:
-    ours, theirs = both_ways(orders, drop_in, LAPILLI_LAPACK_MIN_N="0")
+    times = both_ways(orders, drop_in, LAPILLI_LAPACK_MIN_N="0")
     for dtype in DTYPES:
-        print(f"\n| {dtype}, ms with / without |", " | ".join(map(str, ORDERS)), "|")
-        print("|---" * (1 + len(ORDERS)) + "|")
-        for name in routines(np.eye(1)):
-            keys = [f"{dtype} {name} {n}" for n in ORDERS]
-            cells = [f"{1e3 * ours[key]:.1f} / {1e3 * theirs[key]:.1f}" for key in keys]
-            print(f"| {name} |", " | ".join(cells), "|", flush=True)
+        print_table(times, dtype, routines(np.eye(1)), [str(n) for n in ORDERS])
+
+
+def print_shapes(drop_in: Path) -> None:
+    times = both_ways(shapes, drop_in, LAPILLI_LAPACK_MIN_N="0")
+    sizes = [f"{m} x {n}" for m, n in TALL_SHAPES]
+    print_table(times, "float64", rectangular_routines(np.eye(1)), sizes)
 
 
 def print_headlines(drop_in: Path, programs: list[Callable[[], Times]]) -> None:
@@ -159,6 +231,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("drop_in", type=Path)
     parser.add_argument("--orders", action=argparse.BooleanOptionalAction, default=True)
+    parser.add_argument("--shapes", action=argparse.BooleanOptionalAction, default=True)
     parser.add_argument("--headlines", nargs="*", choices=list(HEADLINES), default=list(HEADLINES))
     parser.add_argument("--only", help=argparse.SUPPRESS)
     options = parser.parse_args()
@@ -167,6 +240,8 @@ def main() -> None:
         return
     if options.orders:
         print_orders(options.drop_in)
+    if options.shapes:
+        print_shapes(options.drop_in)
     if options.headlines:
         print_headlines(options.drop_in, [HEADLINES[name] for name in options.headlines])
 
