@@ -194,6 +194,38 @@ template <Scalar T>
 LAPILLI_API Tensor<T> pinv(Context& context, const TensorView<T>& a,
                            const PinvOptions& options = {});
 
+/// The norms of numpy.linalg.norm. `one` is the largest absolute sum of a column, `infinity` that
+/// of a row, and `two` the largest singular value. Their `minus_` forms are the smallest.
+enum class Norm : std::uint8_t {
+  two,
+  minus_two,
+  one,
+  minus_one,
+  infinity,
+  minus_infinity,
+  frobenius,
+  nuclear,
+};
+
+/// ‖A‖ ‖A⁻¹‖, which is huge or infinite for a singular matrix. A must be square, except in the
+/// norms ±2, and not empty.
+template <Scalar T>
+LAPILLI_API Tensor<RealOf<T>> cond(Context& context, const TensorView<T>& a, Norm norm = Norm::two);
+
+struct MatrixRankOptions {
+  /// Singular values up to tol count as zero. Give one value, or one for each member of the batch.
+  std::vector<double> tol{};
+  /// In place of `tol`, and relative to the largest singular value. The default is ε max(m, n).
+  std::vector<double> rtol{};
+  /// Read only the lower triangle.
+  bool hermitian = false;
+};
+
+/// A tensor with fewer than two axes has rank 1 unless it is zero, whatever the options.
+template <Scalar T>
+LAPILLI_API Tensor<Index> matrix_rank(Context& context, const TensorView<T>& a,
+                                      const MatrixRankOptions& options = {});
+
 /// Only the eigenvalues w with `first` < w ≤ `second`.
 using Interval = std::optional<std::pair<double, double>>;
 

@@ -52,6 +52,11 @@ Tensor<RealOf<T>> svdvals(const Invocation& call, const TensorView<T>& a,
                           const SvdOptions& options = {});
 template <Scalar T>
 Tensor<T> pinv(const Invocation& call, const TensorView<T>& a, const PinvOptions& options = {});
+template <Scalar T>
+Tensor<RealOf<T>> cond(const Invocation& call, const TensorView<T>& a, Norm norm = Norm::two);
+template <Scalar T>
+Tensor<Index> matrix_rank(const Invocation& call, const TensorView<T>& a,
+                          const MatrixRankOptions& options = {});
 /// d, e, Q
 template <Scalar T>
 TridiagonalResult<T> tridiagonalize(const Invocation& call, const TensorView<T>& a,

@@ -243,6 +243,36 @@ TEST_P(Linalg, LeastSquaresGivesTheShortestSolutionAtAnyRank) {
   });
 }
 
+TEST_P(Linalg, ConditionNumbersAndRanksAgreeWithTheSingularValues) {
+  for_each_batch(false, []<Scalar T>(Context& context, const Members<T>& a) {
+    const Index n = a.shape[1];
+    const Index last = a.shape[0] - 1;
+    EXPECT_EQ(matrix_rank(context, a.view(), {.rtol = {0}}).at({last}), n);
+    if (n == 0) return;
+    const Tensor<Real<T>> s = svdvals(context, a.view());
+    const double ratio = s.at({last, 0}) / s.at({last, n - 1});
+    double inverse_squares = 0;
+    double squares = 0;
+    for (Index i = 0; i < n; ++i) {
+      squares += std::pow(s.at({last, i}), 2);
+      inverse_squares += std::pow(s.at({last, i}), -2);
+    }
+    const double tolerance = kThreshold * ratio * kEpsilon<T>;
+    EXPECT_NEAR(cond(context, a.view()).at({last}) / ratio, 1, tolerance);
+    EXPECT_NEAR(
+        cond(context, a.view(), Norm::frobenius).at({last}) / std::sqrt(squares * inverse_squares),
+        1, tolerance);
+    const double one = cond(context, a.view(), Norm::one).at({last});
+    EXPECT_LE(std::abs(std::log(one / ratio)), std::log(n) + tolerance);
+
+    std::vector<double> tol(a.shape[0], 0);
+    tol.back() = 2 * s.at({last, 0});
+    const Tensor<Index> ranks = matrix_rank(context, a.view(), {tol});
+    EXPECT_EQ(ranks.at({last}), 0);
+    EXPECT_EQ(ranks.at({0}), last == 0 ? 0 : n);
+  });
+}
+
 TEST_P(Linalg, HermitianEigenvectorsAreOrthonormal) {
   for_each_batch(false, []<Scalar T>(Context& context, const Members<T>& g) {
     const Members<T> a(g.shape[0], [&](Index i) { return g[i] + g[i].adjoint(); });

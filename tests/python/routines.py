@@ -36,6 +36,8 @@ ROUTINES = {
     "svd": _unary("svd"),
     "svdvals": _unary("svdvals"),
     "pinv": _unary("pinv"),
+    "cond-1": _unary("cond", p=1),
+    "matrix_rank": _unary("matrix_rank"),
     "eigh": _unary("eigh"),
     "eigvalsh": _unary("eigvalsh"),
     "tridiagonalize": _unary("tridiagonalize", calc_q=True),

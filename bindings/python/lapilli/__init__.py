@@ -11,6 +11,7 @@ array([1. , 0.5])
 from . import _native
 from ._blocks import BlockMatrix
 from ._cholesky import cholesky, cholesky_inverse, cholesky_solve
+from ._conditioning import cond, matrix_rank
 from ._context import Context, DeviceInfo, Stats, available_devices
 from ._eigen import EighResult, EigResult, eig, eigh, eigvals, eigvalsh
 from ._electrostatics import Capacitance, Electrostatics, capacitance, electrostatics
@@ -61,6 +62,7 @@ __all__ = [
     "cholesky",
     "cholesky_inverse",
     "cholesky_solve",
+    "cond",
     "det",
     "eig",
     "eigh",
@@ -75,6 +77,7 @@ __all__ = [
     "lstsq",
     "lu_factor",
     "lu_solve",
+    "matrix_rank",
     "pinv",
     "qr",
     "read_mesh",

@@ -6,9 +6,10 @@ from typing import Literal, NamedTuple, overload
 import numpy as np
 
 from . import _native
-from ._arrays import Array, refuse_derivatives
+from ._arrays import Array
 from ._call import Arguments, run
 from ._eigen import subset_bounds
+from ._values import floats_of
 
 
 class _Default(Enum):
@@ -129,9 +130,7 @@ def pinv(
 
 def _cutoffs(rcond: Array, batch: list[int]) -> list[float]:
     """One value for the whole batch, or one for each member."""
-    refuse_derivatives(rcond, "rcond")
-    # Unlike np.asarray, tolist reads an array on a GPU.
-    values = np.asarray(rcond.tolist() if hasattr(rcond, "tolist") else rcond, dtype=np.float64)
+    values = floats_of(rcond, "rcond")
     if values.size == 1:
         return [values.item()]
     try:

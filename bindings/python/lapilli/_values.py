@@ -43,6 +43,15 @@ def optional_float(value: Any, name: str) -> float | None:
     return None if value is None else float(value)
 
 
+def floats_of(value: Array, name: str) -> NDArray[np.float64]:
+    """A number, or a small array of any library and device."""
+    refuse_derivatives(value, name)
+    if not hasattr(value, "tolist"):
+        return np.asarray(value, np.float64)
+    # Unlike np.asarray, tolist reads an array on a GPU. It drops the axes after an empty one.
+    return np.asarray(value.tolist(), np.float64).reshape(getattr(value, "shape", -1))
+
+
 def require_progress(progress: Progress | None) -> None:
     if progress is not None and not callable(progress):
         raise TypeError(f"progress must be a function, not {progress!r}")

@@ -122,6 +122,42 @@ void bind_svd(nb::module_& module) {
   });
 }
 
+/// Broadcasts the batch axes of `a` to `batch`, with which they must be compatible.
+template <class T>
+TensorView<T> with_batch(TensorView<T> a, const Shape& batch) {
+  if (a.shape.size() < 2) return a;
+  const std::size_t added = batch.size() + 2 - a.shape.size();
+  a.shape.insert(a.shape.begin(), added, 1);
+  a.strides.insert(a.strides.begin(), added, 0);
+  for (std::size_t i = 0; i < batch.size(); ++i) {
+    if (std::exchange(a.shape[i], batch[i]) == 1) a.strides[i] = 0;
+  }
+  return a;
+}
+
+void bind_conditioning(nb::module_& module) {
+  nb::enum_<Norm>(module, "Norm")
+      .value("two", Norm::two)
+      .value("minus_two", Norm::minus_two)
+      .value("one", Norm::one)
+      .value("minus_one", Norm::minus_one)
+      .value("infinity", Norm::infinity)
+      .value("minus_infinity", Norm::minus_infinity)
+      .value("frobenius", Norm::frobenius)
+      .value("nuclear", Norm::nuclear);
+  module.def("cond", [](Call& call, Norm norm) {
+    return call.run([&](Context& c, const auto& a) { return tuple{cond(c, a, norm)}; });
+  });
+  module.def("matrix_rank", [](Call& call, const Shape& batch, std::vector<double> tolerances,
+                               bool relative, bool hermitian) {
+    MatrixRankOptions options{.hermitian = hermitian};
+    (relative ? options.rtol : options.tol) = std::move(tolerances);
+    return call.run([&]<class T>(Context& c, const TensorView<T>& a) {
+      return tuple{matrix_rank(c, with_batch(a, batch), options)};
+    });
+  });
+}
+
 template <class Result>
 auto eigenpairs(Result result) {
   return tuple{std::move(result.eigenvalues), std::move(result.eigenvectors)};
@@ -208,6 +244,7 @@ void bind_routines(nb::module_& module) {
   bind_lu(module);
   bind_qr(module);
   bind_svd(module);
+  bind_conditioning(module);
   bind_eigen(module);
   bind_tridiagonal(module);
 }
