@@ -89,7 +89,7 @@ TEST_F(DropIn, TakesGelsdWithTheDocumentedWorkspaceAndLeavesTheBestSizes) {
   std::vector<double> values(kCols);
   // 12 n + 2 n SMLSIZ + 8 n NLVL + n nrhs + (SMLSIZ + 1)², with SMLSIZ = 25 and NLVL = 1.
   std::vector<double> work(71 * kCols + 26 * 26);
-  std::vector<int> iwork(14 * kCols);
+  std::vector<int> iwork(std::size_t{14} * kCols);
   int rank = -1;
   int info = -1;
   const auto run = [&](int lwork) {
