@@ -1,9 +1,8 @@
 // The SVD on tensors, and the pseudo-inverse.
 
-#include <fmt/core.h>
-
 #include "dense/qr/least_squares.hpp"
 #include "dense/svd/driver.hpp"
+#include "tensor/member_values.hpp"
 #include "tensor/tall_matrix.hpp"
 
 namespace lapilli {
@@ -81,16 +80,8 @@ Tensor<T> tensor::pinv(const Invocation& call, const TensorView<T>& a, const Pin
   std::vector<Argument> arguments = list_of(Argument(a, form_for(options.hermitian), kMatrix));
   std::ranges::for_each(options.rcond, require_number);
   const bool each_its_own = options.rcond.size() > 1;
-  if (each_its_own) {
-    Shape shape = arguments.front().batch_shape;
-    const Index members = bytes_of(shape, 1, kMatrix);
-    if (members != std::ssize(options.rcond)) {
-      throw InvalidArgument(fmt::format("rcond has {} values, but the batch has {} members",
-                                        options.rcond.size(), members));
-    }
-    shape.push_back(1);
-    arguments.emplace_back(tensor_view(options.rcond.data(), shape), Form::list, "rcond");
-  }
+  if (each_its_own)
+    arguments.push_back(one_for_each_member(arguments.front(), options.rcond, "rcond"));
   Routine routine(call, dtype_of<T>, std::move(arguments));
   const TallMatrix<T> matrix{{routine, 0}};
   const double fallback = sizeof(Real<T>) == 4 ? default_rcond<T>(matrix.rows, matrix.cols) : 1e-15;

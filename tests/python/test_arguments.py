@@ -107,7 +107,7 @@ def test_unsupported_arrays_are_type_errors(array, message):
         lp.solve(EYE, array)
 
 
-@pytest.mark.parametrize("name", ROUTINES)
+@pytest.mark.parametrize("name", [n for n in ROUTINES if n != "matrix_rank"])
 @pytest.mark.parametrize("a", [2.0, np.float32(2), np.ones(3)], ids=["float", "scalar", "vector"])
 def test_too_few_axes_are_a_value_error(name, a):
     with pytest.raises(ValueError, match=r"ax[ei]s|dimension"):
@@ -115,7 +115,8 @@ def test_too_few_axes_are_a_value_error(name, a):
 
 
 @pytest.mark.parametrize(
-    "name", [n for n in ROUTINES if not n.startswith(("lu_f", "qr", "lstsq", "svd", "pinv"))]
+    "name",
+    [n for n in ROUTINES if not n.startswith(("lu_f", "qr", "lstsq", "svd", "pinv", "matrix"))],
 )
 def test_a_matrix_that_is_not_square_is_a_value_error(name):
     with pytest.raises(ValueError, match="square"):

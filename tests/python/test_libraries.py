@@ -42,6 +42,8 @@ def test_empty_arrays(library, batch, n):
     a, b = np.zeros((*batch, n, n)), np.zeros((*batch, n, 2))
     placed_a, placed_b = library.put(a), library.put(b)
     for name, routine in ROUTINES.items():
+        if n == 0 and name == "cond-1":
+            continue  # an empty matrix has no condition number
         result = library.get(routine(lp, placed_a, placed_b), like=placed_a)
         assert_same_answer(name, result, routine(lp, a, b), a.dtype)
 

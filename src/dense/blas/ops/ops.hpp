@@ -13,6 +13,7 @@
 #include "dense/eig/ops/unblocked.hpp"
 #include "dense/lu/ops/unblocked.hpp"
 #include "dense/qr/ops/rank.hpp"
+#include "dense/svd/ops/conditioning.hpp"
 #include "dense/svd/ops/golub_kahan.hpp"
 #include "dense/svd/ops/qdwh.hpp"
 
@@ -26,7 +27,8 @@ using EntryOp =
                  GatherRows<T>, OrderOfPivots, CheckPivots, CheckDiagonal<T>,
                  CheckReflectorRange<T>, CheckInfo, Rescale<T>, CheckNorms, CountRank<T>,
                  DivideRows<T>, ReplaceIfDeficient<T>, AddSquares<T>, MultiplyBy<T>, ExponentOfNorm,
-                 FinishQdwh<T>, CheckEigenResiduals<T>, CheckEigenvectorRank<T>>;
+                 FinishQdwh<T>, CheckEigenResiduals<T>, CheckEigenvectorRank<T>, SumModuli<T>,
+                 MultiplyNorms<T>, CountAboveTolerance<Real<T>>>;
 
 /// A back end calls `op(team, item)` on every thread of a team, for each of `op.needs().items`.
 template <Scalar T>
