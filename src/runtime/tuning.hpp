@@ -90,6 +90,13 @@ struct Tuning {
   Index lu_block = 256;
   Index lu_wide_block = 512;
   Index lu_wide_from = 12288;
+
+  /// CholeskyQR factors a matrix that has this many rows in all, and this many for each column.
+  Index cholesky_qr_rows = 16384;
+  Index cholesky_qr_aspect = 8;
+  /// On the plain CPU it also needs this many columns and entries. LAPACK is faster in the cache.
+  Index cholesky_qr_cols_on_cpu = 32;
+  Index cholesky_qr_entries_on_cpu = Index{1} << 20;
 };
 
 /// The properties of a GPU that its table depends on.
@@ -112,7 +119,8 @@ inline constexpr Tuning kCpuTuning{.efficient_tile = 4096,
                                    .largest_single_call = {16384, 16384, 16384, 16384},
                                    .fast_reduction_from = 0,
                                    .split_product_from = 16,
-                                   .real_product_from = 64};
+                                   .real_product_from = 64,
+                                   .cholesky_qr_rows = 1024};
 
 struct SchedulerTuning {
   /// How many tasks are recorded before the first starts. The tile caches plan over this horizon.
@@ -127,6 +135,19 @@ struct SchedulerTuning {
 };
 
 inline constexpr SchedulerTuning kSchedulerTuning;
+
+/// How a tall matrix passes through the devices in blocks of rows.
+struct RowBlockTuning {
+  /// A larger block is factored no faster, and delays the first factorisation and the progress.
+  Bytes block_bytes = 512 * kMiB;
+  /// Even so, a block has this many rows for each column if memory allows.
+  Index block_aspect = 16;
+  /// Several devices share a matrix if each gets this many rows in all, and for each column.
+  Index rows_per_device = 512;
+  Index aspect_per_device = 8;
+};
+
+inline constexpr RowBlockTuning kRowBlockTuning;
 
 /// When host arrays are worth sending to GPUs under `auto`. These apply before any GPU is queried,
 /// since even counting the GPUs starts CUDA.

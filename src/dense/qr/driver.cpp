@@ -1,43 +1,25 @@
 // Blocked Householder QR, A = Q R with Q = H₁ H₂ ..., and products with Q (LAPACK's geqrf, unmqr
-// and ungqr).
+// and ungqr). A tall panel is factored by CholeskyQR, and its reflectors are recovered from Q.
 
 #include "dense/qr/driver.hpp"
 #include "dense/blas/blas.hpp"
 #include "dense/blas/methods.hpp"
+#include "dense/qr/cholesky_qr.hpp"
+#include "dense/qr/split_k.hpp"
 
 namespace lapilli::dense {
 namespace {
 
-/// C = Vᴴ B, for a contiguous C. For one tall V with few columns, BLAS forms each entry as one long
-/// sum, which leaves a GPU idle and lets the rounding errors of equal terms add up. So slabs of
-/// rows are multiplied as a batch, and their products are summed (split-K).
+/// C = Vᴴ B, by split-K if V is one tall matrix and C is too small to fill a GPU.
 template <Scalar T>
 void multiply_by_adjoint(Worker& w, MatrixBatch<const T> v, MatrixBatch<const T> b,
                          MatrixBatch<T> c) {
-  using B = Blas<T>;
-  constexpr Index kMinHeight = 512;
-  constexpr Index kMaxSlabs = 512;
-  const Index height = std::max(kMinHeight, round_up(v.rows / kMaxSlabs, 32));
-  const Index slabs = v.rows / height;
-  if (!w.has_teams() || c.count > 1 || slabs < 4 || v.cols > kLargestUnblocked ||
-      b.cols > kMinHeight) {
-    return B::gemm(w, 1, adjoint(v), b, 0, c);
-  }
-  const Workspace::Frame frame(w.workspace);
-  const auto cut = [&](MatrixBatch<const T> a) {
-    return MatrixBatch<const T>::of(a.take_rows(0, height)[0], slabs, height * a[0].row_stride());
-  };
-  const auto rest = [&](MatrixBatch<const T> a) {
-    return a.take_rows(slabs * height, a.rows % height);
-  };
-  const auto products = w.workspace.take<T>(c.rows, c.cols, slabs + 1);
-  B::gemm(w, 1, adjoint(cut(v)), cut(b), 0, products.members(0, slabs));
-  B::gemm(w, 1, adjoint(rest(v)), rest(b), 0, products.members(slabs, 1));
-  const auto ones = w.workspace.take<T>(1, 1, slabs + 1);
-  B::set_identity(w, ones);
-  B::gemm(w, 1, MatrixBatch<T>::of(col_major(products.data, c.entries(), slabs + 1)),
-          MatrixBatch<T>::of(col_major(ones.data, slabs + 1, 1)), 0,
-          MatrixBatch<T>::of(col_major(c.data, c.entries(), 1)));
+  constexpr Index kLeastHeight = 2048;
+  constexpr Index kMostColumns = 512;
+  const bool is_thin = v.cols <= kLargestUnblocked || CholeskyQr<T>::suits(w, v.rows, v.cols);
+  if (w.has_teams() && c.count == 1 && v.rows >= kLeastHeight && is_thin && b.cols <= kMostColumns)
+    return SplitK<T>::multiply(w, v, b, c);
+  Blas<T>::gemm(w, 1, adjoint(v), b, 0, c);
 }
 
 /// C = H₁ H₂ ... C, or with the adjoint of that product, in three GEMMs. This is the compact WY
@@ -129,6 +111,20 @@ void factor_by_checked_geqrf(Worker& w, MatrixBatch<T> panel, MatrixBatch<T> tau
   Blas<T>::copy(w, panel, copy);
 }
 
+template <Scalar T>
+void factor_by_vendor(Worker& w, MatrixBatch<T> panel, MatrixBatch<T> taus, bool needs_check) {
+  if (needs_check) return factor_by_checked_geqrf(w, panel, taus);
+  w.kernels<T>().geqrf(panel, taus);
+}
+
+/// Returns false, and leaves the panel as it was, if CholeskyQR fails on it.
+template <Scalar T>
+bool try_cholesky_qr(Worker& w, MatrixBatch<T> panel, MatrixBatch<T> taus) {
+  const Workspace::Frame frame(w.workspace);
+  CholeskyQr<T> qr(w, panel, w.workspace.take<T>(panel.rows, panel.cols, 1));
+  return qr.try_factor() && qr.try_store_reflectors(panel, taus);
+}
+
 }  // namespace
 
 template <Scalar T>
@@ -136,14 +132,21 @@ void Qr<T>::factor(Worker& w, MatrixBatch<T> a, MatrixBatch<T> taus) {
   if (a.empty()) return;
   if (uses_teams(w, &Tuning::team_qr, std::max(a.rows, a.cols), a.count))
     return factor_in_teams(w, a, taus);
-  if (leaves_to_lapack(w, std::max(a.rows, a.cols))) return w.kernels<T>().geqrf(a, taus);
+  // On the plain CPU, recovering the reflectors would cost all that CholeskyQR saves.
+  const bool is_tall = w.has_teams() && CholeskyQr<T>::suits(w, a.rows, a.cols);
+  const bool needs_check = !leaves_to_lapack(w, std::max(a.rows, a.cols));
+  if (!is_tall && !needs_check) return w.kernels<T>().geqrf(a, taus);
   // Each panel is copied, so above 64 MiB it is limited to about a quarter of the matrix.
   const Index free_columns = 64 * kMiB / (a.rows * a.count * size_of<T>);
   const Index width =
       std::min({round_up(std::max(free_columns, ceil_div(a.cols, 4)), kPanelWidth), kCheckedQrWidth,
                 std::max<Index>(kVendorEntries / round_up(a.rows, 4), 1)});
   factor_by_panels(w, a, taus, width, [&](MatrixBatch<T> panel, MatrixBatch<T> own) {
-    factor_by_checked_geqrf(w, panel, own);
+    if (!is_tall) return factor_by_checked_geqrf(w, panel, own);
+    for (Index i = 0; i < w.workspace.members_to_visit(a.count); ++i) {
+      if (!try_cholesky_qr(w, panel.members(i, 1), own.members(i, 1)) || w.is_query())
+        factor_by_vendor(w, panel.members(i, 1), own.members(i, 1), needs_check);
+    }
   });
 }
 

@@ -9,6 +9,7 @@
 #include "dense/blas/scaling.hpp"
 #include "dense/qr/driver.hpp"
 #include "dense/qr/least_squares.hpp"
+#include "dense/qr/split_k.hpp"
 #include "dense/svd/driver.hpp"
 
 namespace lapilli::dense {
@@ -152,6 +153,13 @@ struct Reduced {
     substitute();
     w.run<T>(ops::ReplaceIfDeficient<T>{c, shortest, problem.ranks});
   }
+
+  /// `outside_range` has the squared norms of B's columns outside the range of Q.
+  void solve(MatrixBatch<const double> outside_range) const {
+    const bool full_rank = surely_has_full_rank();
+    if (full_rank || w.is_query()) solve_with_full_rank(outside_range);
+    if (!full_rank) w.with_lazy_workspace([&] { solve_with_any_rank(outside_range); });
+  }
 };
 
 }  // namespace
@@ -176,12 +184,21 @@ void LeastSquares<T>::solve(Worker& w) const {
   const MatrixBatch<double> outside_range =
       Blas<T>::sum_squares(w, beyond, joined ? Part::upper : Part::all);
 
-  const Reduced<T> reduced{w,        *this, tall.take_rows(0, k), column_scale, b.take_rows(0, k),
-                           rhs_scale};
-  const bool full_rank = reduced.surely_has_full_rank();
-  if (full_rank || w.is_query()) reduced.solve_with_full_rank(outside_range);
-  if (!full_rank) w.with_lazy_workspace([&] { reduced.solve_with_any_rank(outside_range); });
+  Reduced<T>{w, *this, tall.take_rows(0, k), column_scale, b.take_rows(0, k), rhs_scale}.solve(
+      outside_range);
   if (wide) Qr<T>::apply(w, tall, taus, false, b);
+}
+
+template <Scalar T>
+void LeastSquares<T>::solve(Worker& w, const CholeskyQr<T>& qr) const {
+  using S = Scaling<T>;
+  const Workspace::Frame frame(w.workspace);
+  const Exponents rhs_scale =
+      S::remove(w, needs_scaling, b, Part::all, S::Each::column, S::Rule::to_one);
+  const auto c = w.workspace.take<T>(qr.r().rows, b.cols, 1);
+  qr.project(b, c);
+  Reduced<T>{w, *this, qr.r(), {}, c, rhs_scale}.solve(SplitK<T>::sum_squares(w, b));
+  Blas<T>::copy(w, b.take_rows(0, c.rows), c);
 }
 
 template <Scalar T>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "dense/blas/worker.hpp"
+#include "dense/qr/cholesky_qr.hpp"
 
 namespace lapilli::dense {
 
@@ -22,6 +22,8 @@ struct LeastSquares {
   MatrixBatch<Real<T>> singular_values;
 
   void solve(Worker& w) const;
+  /// Like solve(), for a tall A that is already factored. `tall` is not used.
+  void solve(Worker& w, const CholeskyQr<T>& qr) const;
 
   /// Sets `result` to the adjoint of the pseudo-inverse of `a`, which like `tall` is column-major,
   /// not wide, and destroyed. If `rconds` is not empty, it gives each member its own rcond.

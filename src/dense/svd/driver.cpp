@@ -1,6 +1,7 @@
 #include "dense/svd/driver.hpp"
 
 #include "dense/blas/blas.hpp"
+#include "dense/blas/scaling.hpp"
 #include "dense/qr/driver.hpp"
 #include "dense/svd/square.hpp"
 
@@ -22,6 +23,19 @@ void Svd<T>::solve(Worker& w, MatrixBatch<T> a, MatrixBatch<Real<T>> values, Mat
   Blas<T>::set_identity(w, u);
   SquareSvd<T>::solve(w, r, values, u.block(0, 0, v.cols, v.cols), v);
   Qr<T>::apply(w, a, taus, false, u);
+}
+
+template <Scalar T>
+void Svd<T>::solve(Worker& w, const CholeskyQr<T>& qr, MatrixBatch<Real<T>> values,
+                   MatrixBatch<T> u, MatrixBatch<T> v) {
+  using S = Scaling<T>;
+  const Workspace::Frame frame(w.workspace);
+  const MatrixBatch<T> r = qr.r();
+  const Exponents scale = S::remove(w, true, r, Part::upper, S::Each::member, S::Rule::to_one);
+  const auto left = w.workspace.take<T>(r.rows, u.cols, 1);
+  SquareSvd<T>::solve(w, r, values, left, v);
+  Scaling<Real<T>>::apply(w, values, Part::all, scale);
+  qr.multiply(left, u);
 }
 
 template struct Svd<float>;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "dense/blas/worker.hpp"
+#include "dense/qr/cholesky_qr.hpp"
 
 namespace lapilli::dense {
 
@@ -11,6 +11,9 @@ struct Svd {
   /// both have no columns.
   static void solve(Worker& w, MatrixBatch<T> a, MatrixBatch<Real<T>> values, MatrixBatch<T> u,
                     MatrixBatch<T> v);
+  /// Like the above, for a tall A that is already factored. U is not square, and has any layout.
+  static void solve(Worker& w, const CholeskyQr<T>& qr, MatrixBatch<Real<T>> values,
+                    MatrixBatch<T> u, MatrixBatch<T> v);
 };
 
 }  // namespace lapilli::dense

@@ -12,7 +12,9 @@
 #include "dense/eig/ops/eigenpair_checks.hpp"
 #include "dense/eig/ops/unblocked.hpp"
 #include "dense/lu/ops/unblocked.hpp"
+#include "dense/qr/ops/gram.hpp"
 #include "dense/qr/ops/rank.hpp"
+#include "dense/qr/ops/signed_lu.hpp"
 #include "dense/svd/ops/golub_kahan.hpp"
 #include "dense/svd/ops/qdwh.hpp"
 
@@ -26,12 +28,13 @@ using EntryOp =
                  GatherRows<T>, OrderOfPivots, CheckPivots, CheckDiagonal<T>,
                  CheckReflectorRange<T>, CheckInfo, Rescale<T>, CheckNorms, CountRank<T>,
                  DivideRows<T>, ReplaceIfDeficient<T>, AddSquares<T>, MultiplyBy<T>, ExponentOfNorm,
-                 FinishQdwh<T>, CheckEigenResiduals<T>, CheckEigenvectorRank<T>>;
+                 FinishQdwh<T>, CheckEigenResiduals<T>, CheckEigenvectorRank<T>, SumTerms<T>,
+                 SumSquaresOfRows<T>, FindCosines<T>, ShiftGram<T>>;
 
 /// A back end calls `op(team, item)` on every thread of a team, for each of `op.needs().items`.
 template <Scalar T>
 using TeamOp = std::variant<FactorLu<T>, FactorCholesky<T>, Substitute<T>, FactorQr<T>, ApplyQ<T>,
                             DiagonalizeSquare<T>, DiagonalizeGeneral<T>, UnpackEigenvectors<T>,
-                            MeasureColumns<T>, ChooseExponents, SumSquares<T>>;
+                            MeasureColumns<T>, ChooseExponents, SumSquares<T>, FactorSignedLu<T>>;
 
 }  // namespace lapilli::ops
