@@ -1,6 +1,6 @@
 #pragma once
 
-// What the SVD and least squares share: a matrix's orientation, and the threshold of its rank.
+// What QR, the SVD and least squares share: a matrix's orientation, and the threshold of its rank.
 
 #include <cmath>
 #include <limits>
@@ -8,7 +8,9 @@
 #include "dense/blas/blas.hpp"
 #include "dense/blas/scaling.hpp"
 #include "dense/blas/small_matrices.hpp"
+#include "dense/qr/cholesky_qr.hpp"
 #include "tensor/common.hpp"
+#include "tensor/tall_call.hpp"
 
 namespace lapilli::tensor {
 
@@ -54,6 +56,28 @@ struct TallMatrix {
     if (hermitian) dense::Blas<T>::mirror(chunk.w, a);
     return {a, S::remove(chunk.w, chunk.inspect_inputs(), a, Part::all, S::Each::member,
                          S::Rule::to_one)};
+  }
+
+  /// The chunk's matrix, turned, if CholeskyQR suits it and can read it where it is. That saves the
+  /// copy and its checks, since CholeskyQR fails on any entry that they would report.
+  [[nodiscard]] std::optional<MatrixBatch<const T>> for_cholesky_qr(const Chunk& chunk) const {
+    if (chunk.count > 1 || !dense::CholeskyQr<T>::suits(chunk.w, length, rank) ||
+        !input.is_usable_in_place(chunk)) {
+      return {};
+    }
+    return turned(input.matrices()->members(chunk.first, 1));
+  }
+
+  /// Calls `use(qr)` with the CholeskyQR of for_cholesky_qr(), which needs workspace of the
+  /// matrix's size and so is not for an expendable one. Returns whether the chunk is done: never in
+  /// a workspace query, which must go on to measure Householder QR.
+  template <class Use>
+  [[nodiscard]] bool try_cholesky_qr(Chunk& chunk, const Use& use) const {
+    const auto a = for_cholesky_qr(chunk);
+    if (!a || input.expendable()) return false;
+    const dense::Workspace::Frame frame(chunk.w.workspace);
+    dense::CholeskyQr<T> qr(chunk.w, *a, chunk.take<T>(length, rank, a->layout));
+    return qr.try_factor() && use(qr) && !chunk.w.is_query();
   }
 
   /// Whether one kernel can do the whole SVD, with `columns` columns in the longer factor.
