@@ -2,7 +2,7 @@ lapilli_test(cli_test
   SOURCES accuracy_test.cpp command.cpp commands_test.cpp conductors_test.cpp
           decompositions_test.cpp dense_faults_test.cpp docs_test.cpp faults_test.cpp mesh_runs.cpp
           meshes_test.cpp pictures_test.cpp public_data_test.cpp small_matrix.cpp systems_test.cpp
-          tables_test.cpp terminal.cpp
+          tables_test.cpp tall_test.cpp terminal.cpp
   USES lapilli_test_files lapilli_api nlohmann_json::nlohmann_json)
 lapilli_optimize_lightly(cli_test -O0)
 set_source_files_properties(command.cpp PROPERTIES

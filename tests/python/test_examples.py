@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 
@@ -23,3 +24,17 @@ def test_hmatrix_examples(name, figure, least, most, tmp_path):
     printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
     assert least < float(re.search(figure, printed)[1]) < most
     assert list(tmp_path.iterdir()) == pictures
+
+
+def test_pca_of_a_file_larger_than_the_cap(tmp_path):
+    script = Path(__file__).parents[2] / "examples/pca_of_a_file.py"
+    command = [sys.executable, script, tmp_path / "samples.npy", "4MiB", "20000"]
+    printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    sizes, variances, scores = (
+        np.array(re.findall(r"-?\d+\.\d+", line), float) for line in printed.splitlines()
+    )
+    assert sizes[0] > 3 * sizes[1]
+    samples = np.load(tmp_path / "samples.npy")[:, 1:]
+    u, s, _ = np.linalg.svd(samples - samples.mean(axis=0), full_matrices=False)
+    np.testing.assert_allclose(variances, s[:5] ** 2 / (len(samples) - 1), atol=1e-4)
+    np.testing.assert_allclose(np.abs(scores), np.abs(u[0, :5] * s[:5]), atol=1e-4)

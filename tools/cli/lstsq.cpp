@@ -30,9 +30,14 @@ Report run_lstsq(Job& job) {
   const auto reader = job.open(options.a);
   RightHandSide rhs(job, *reader);
   io::MatrixInfo x_info = rhs.info();
-  x_info.rows = reader->info().cols;
-  const io::Matrix a =
-      start_dense(job, *reader, x_info.dtype, {{options.output, x_info}}, rhs.bytes_to_read());
+  const io::MatrixInfo& info = reader->info();
+  x_info.rows = info.cols;
+  // The columns of B stream with those of a tall A.
+  const MatrixPlacement placement = info.rows < info.cols
+                                        ? placement_of_rows(info.cols, info.rows)
+                                        : placement_of_rows(info.rows, info.cols + x_info.cols);
+  const io::Matrix a = start_dense(job, *reader, x_info.dtype, {{options.output, x_info}},
+                                   rhs.bytes_to_read(), placement);
   require_finite(*reader, a);
   const io::Matrix b = rhs.read(job);
 

@@ -7,6 +7,7 @@
 #include "io/storage.hpp"
 #include "lapilli/error.hpp"
 #include "runtime/settings.hpp"
+#include "tensor/tall_call.hpp"
 
 namespace lapilli::cli {
 namespace {
@@ -40,6 +41,11 @@ Bytes capacity_of(const Settings& settings, Bytes ram, MatrixPlacement spread) {
 
 }  // namespace
 
+MatrixPlacement placement_of_rows(Index length, Index width) {
+  return length / tensor::kLeastBlockedAspect >= width ? MatrixPlacement::streamed
+                                                       : MatrixPlacement::one_device;
+}
+
 void require_memory(const Options& options, const MemoryNeeds& needs) {
   const Bytes spare = io::ram_to_spare();
   const Bytes in_ram = options.scratch.empty() ? needs.inputs + needs.results : 0;
@@ -48,12 +54,12 @@ void require_memory(const Options& options, const MemoryNeeds& needs) {
 
   // Under `auto` with no cap, the CPU can take what fits in RAM, so no GPU need be initialised.
   const bool fits_in_ram = settings.devices.empty() && !settings.cap && work <= spare;
-  if (work >= kWorthChecking && !fits_in_ram) {
+  if (needs.spread != MatrixPlacement::streamed && work >= kWorthChecking && !fits_in_ram) {
     if (const Bytes capacity = capacity_of(settings, spare, needs.spread); work > capacity) {
       throw OutOfMemory(
           fmt::format("{}: this command needs the whole {} matrix on {}, which takes at "
                       "least {}, and only {} is allowed or free. Only cholesky and solve "
-                      "--positive work on a larger one",
+                      "--positive work on a larger one, and qr, lstsq and svd if it is tall",
                       options.a.string(), needs.matrix.describe(),
                       needs.spread == MatrixPlacement::one_device ? "one device" : "its devices",
                       format_bytes(work), format_bytes(capacity)),

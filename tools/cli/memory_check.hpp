@@ -4,10 +4,14 @@
 
 namespace lapilli::cli {
 
-/// Whether a routine needs its matrix on one device, or can distribute it over all of them.
-enum class MatrixPlacement : std::uint8_t { one_device, all_devices };
+/// Whether a routine needs its matrix on one device, can distribute it over all of them, or streams
+/// it through them.
+enum class MatrixPlacement : std::uint8_t { one_device, all_devices, streamed };
 
-/// The least memory that a routine needs if it cannot stream its matrix.
+/// The placement in `qr`, `lstsq` or `svd` of a matrix whose `length` rows are `width` wide.
+MatrixPlacement placement_of_rows(Index length, Index width);
+
+/// The least memory that a routine needs.
 struct MemoryNeeds {
   io::MatrixInfo matrix;
   MatrixPlacement spread = MatrixPlacement::one_device;

@@ -22,7 +22,9 @@ Report run_svd(Job& job) {
     planned.push_back({options.left_factor, {info.rows, full ? info.rows : count, info.dtype}});
     planned.push_back({options.right_factor, {full ? info.cols : count, info.cols, info.dtype}});
   }
-  const io::Matrix a = start_dense(job, *reader, info.dtype, planned);
+  const MatrixPlacement placement =
+      full ? MatrixPlacement::one_device : placement_of_rows(std::max(info.rows, info.cols), count);
+  const io::Matrix a = start_dense(job, *reader, info.dtype, planned, 0, placement);
   require_finite(*reader, a);
 
   Report report{.matrix = info};
