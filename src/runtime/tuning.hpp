@@ -4,6 +4,7 @@
 // no result's accuracy. The values for GPUs were measured on an H100, and those for the CPU beside
 // OpenBLAS.
 
+#include <algorithm>
 #include <array>
 
 #include "core/scalar.hpp"
@@ -41,6 +42,9 @@ struct Tuning {
   ByDtype largest_single_call{12288, 12288, 12288, 4608};
   /// How many large members of a batch keep the device busy.
   Index busy_members = 264;
+  /// Workspace up to this size stays with the device between calls, unless there is a cap. On a
+  /// GPU, allocating and freeing more takes over a millisecond.
+  Bytes kept_workspace = 64 * kMiB;
 
   TeamLimits team_substitution{0, 256, 8192, 24, 64};
   TeamLimits team_cholesky{0, 128, 8192, 6, 64};
@@ -49,7 +53,8 @@ struct Tuning {
   TeamLimits team_eigh{32, 1, 112, 24, 128};
   TeamLimits team_eigvalsh{32, 1, 48, 24, 128};
   TeamLimits team_hetrd{1, 56, 160};
-  TeamLimits team_svd{96, 48, 512, 16, 128};
+  TeamLimits team_svd{32, 1, 64, 16, 128};
+  TeamLimits team_lstsq{96, 48, 512, 16, 128};
   TeamLimits team_eig{64, 32, 512, 32, 128};
 
   /// The largest batch that is tridiagonalised in registers, which takes a multiprocessor a member.
@@ -63,6 +68,8 @@ struct Tuning {
   /// memory. The limit is higher for complex vectors, whose two back-transformations cost more.
   Bytes one_stage = 0;
   Bytes one_stage_complex_vectors = 0;
+  /// The limit for a reduction to bidiagonal form, which passes over the matrix twice a step.
+  Bytes one_stage_bidiagonal = 0;
   /// For other matrices, the orders from which a two-stage tridiagonalisation beats one stage: for
   /// eigenvalues, for eigenvectors, for Q or its reflectors, and for a batch, whose members share
   /// one stage's launches.
@@ -90,6 +97,13 @@ struct Tuning {
   Index lu_block = 256;
   Index lu_wide_block = 512;
   Index lu_wide_from = 12288;
+
+  /// CholeskyQR factors a matrix that has this many rows in all, and this many for each column.
+  Index cholesky_qr_rows = 16384;
+  Index cholesky_qr_aspect = 8;
+  /// On the plain CPU it also needs this many columns and entries. LAPACK is faster in the cache.
+  Index cholesky_qr_cols_on_cpu = 32;
+  Index cholesky_qr_entries_on_cpu = Index{1} << 20;
 };
 
 /// The properties of a GPU that its table depends on.
@@ -97,13 +111,16 @@ struct CardProperties {
   Index multiprocessors;
   /// The most that one thread block can have.
   Bytes shared_memory;
+  Bytes memory;
 };
 
 constexpr Tuning tuning_for(CardProperties card) {
   return {.busy_members = 2 * card.multiprocessors,
+          .kept_workspace = std::clamp(card.memory / 128, 64 * kMiB, 512 * kMiB),
           .max_register_reductions = card.multiprocessors / 8 * 8,
           .one_stage = card.multiprocessors * card.shared_memory * 2,
-          .one_stage_complex_vectors = card.multiprocessors * card.shared_memory * 9 / 4};
+          .one_stage_complex_vectors = card.multiprocessors * card.shared_memory * 9 / 4,
+          .one_stage_bidiagonal = card.multiprocessors * card.shared_memory * 3 / 2};
 }
 
 /// Logical CPU devices keep the GPU's choice of methods, so that tests without a GPU run that code.
@@ -112,7 +129,8 @@ inline constexpr Tuning kCpuTuning{.efficient_tile = 4096,
                                    .largest_single_call = {16384, 16384, 16384, 16384},
                                    .fast_reduction_from = 0,
                                    .split_product_from = 16,
-                                   .real_product_from = 64};
+                                   .real_product_from = 64,
+                                   .cholesky_qr_rows = 1024};
 
 struct SchedulerTuning {
   /// How many tasks are recorded before the first starts. The tile caches plan over this horizon.
@@ -127,6 +145,19 @@ struct SchedulerTuning {
 };
 
 inline constexpr SchedulerTuning kSchedulerTuning;
+
+/// How a tall matrix passes through the devices in blocks of rows.
+struct RowBlockTuning {
+  /// A larger block is factored no faster, and delays the first factorisation and the progress.
+  Bytes block_bytes = 512 * kMiB;
+  /// Even so, a block has this many rows for each column if memory allows.
+  Index block_aspect = 16;
+  /// Several devices share a matrix if each gets this many rows in all, and for each column.
+  Index rows_per_device = 512;
+  Index aspect_per_device = 8;
+};
+
+inline constexpr RowBlockTuning kRowBlockTuning;
 
 /// When host arrays are worth sending to GPUs under `auto`. These apply before any GPU is queried,
 /// since even counting the GPUs starts CUDA.

@@ -7,6 +7,9 @@
 
 namespace lapilli::tensor {
 
+/// A smaller matrix saves too little memory by using two stages or more devices.
+inline constexpr Index kMinOrderToSaveMemory = 256;
+
 /// Tries one way to run a routine after another, until one fits in memory.
 class Attempts {
  public:

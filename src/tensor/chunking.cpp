@@ -12,7 +12,7 @@ constexpr Bytes kMaxForSpeed = kGiB;
 /// The total memory that a call may hold. A small call skips the driver's query, which is slow.
 Bytes capacity_of(const Device& device, Bytes wanted) {
   const Bytes own = device.scratch_held() + device.workspace_held();
-  if (wanted - own > kKeptWorkspace) return device.available() + own;
+  if (wanted - own > kChunkWorkspace) return device.available() + own;
   const std::optional<Bytes> cap = device.cap();
   return cap ? *cap - device.held() + own : std::numeric_limits<Bytes>::max();
 }

@@ -6,8 +6,8 @@
 
 namespace lapilli::tensor {
 
-/// Workspace up to this size stays with its device between calls, unless there is a cap.
-inline constexpr Bytes kKeptWorkspace = 64 * kMiB;
+/// The workspace that a chunk aims at.
+inline constexpr Bytes kChunkWorkspace = 64 * kMiB;
 
 struct Chunking {
   /// The chunks differ in size by one member at most.

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "tensor/common.hpp"
+#include "tensor/subset.hpp"
 #include "tensor/views.hpp"
 
 namespace lapilli::tensor {
@@ -66,15 +67,6 @@ void solve_in_interval(Context& context, const Eigenproblem<T>& problem, const K
 }
 
 }  // namespace
-
-Range wanted_of(const Subset& subset, Index n) {
-  const auto [begin, end] = subset.value_or(std::pair(0, n));
-  if (begin < 0 || begin > end || end > n) {
-    throw InvalidArgument(
-        fmt::format("the subset ({}, {}) does not satisfy 0 <= lo <= hi <= {}", begin, end, n));
-  }
-  return {begin, end};
-}
 
 template <Scalar T>
 EighResult<T> Eigenproblem<T>::solve(const Invocation& call) const {

@@ -24,7 +24,4 @@ struct Eigenproblem {
   Index solve_into(Context& context, std::span<Real<T>> values, MatrixView<T> vectors) const;
 };
 
-/// The indices that `subset` selects from n. Throws InvalidArgument.
-Range wanted_of(const Subset& subset, Index n);
-
 }  // namespace lapilli::tensor

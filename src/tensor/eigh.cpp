@@ -5,6 +5,7 @@
 #include "dense/blas/blas.hpp"
 #include "tensor/common.hpp"
 #include "tensor/eigenproblem.hpp"
+#include "tensor/subset.hpp"
 
 namespace lapilli {
 namespace {

@@ -18,9 +18,6 @@ namespace {
 using namespace dense;
 using Goal = HermitianTask::Goal;
 
-/// A smaller matrix saves too little memory by using two stages or more devices.
-constexpr Index kMinOrderToSaveMemory = 256;
-
 template <Scalar T>
 void reverse(Worker& w, MatrixBatch<T> a) {
   w.run<T>(ops::Reverse<T>{a});

@@ -39,7 +39,7 @@ void work_on(const Routine& routine, Shard& shard, const Routine::Body& body,
   const Argument& matrix = routine.arguments().front();
   const Bytes input = matrix.rows * matrix.cols * matrix.element * members.size();
   const Bytes aim =
-      matrix.place.on_host() ? std::clamp(input, kMiB, kKeptWorkspace) : kKeptWorkspace;
+      matrix.place.on_host() ? std::clamp(input, kMiB, kChunkWorkspace) : kChunkWorkspace;
 
   device.run_now([&](Engine& engine) {
     dense::Worker w(device, engine);
@@ -55,7 +55,7 @@ void work_on(const Routine& routine, Shard& shard, const Routine::Body& body,
       return needed;
     });
 
-    const bool keep = memory_needs.workspace <= kKeptWorkspace && !device.cap();
+    const bool keep = memory_needs.workspace <= device.tuning().kept_workspace && !device.cap();
     if (!keep) device.release_workspace();
     device.reserve_scratch(memory_needs.scratch);
     const Buffer own =

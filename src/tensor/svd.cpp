@@ -1,8 +1,13 @@
 // The SVD on tensors, and the pseudo-inverse.
 
+#include "core/temporarily.hpp"
 #include "dense/qr/least_squares.hpp"
 #include "dense/svd/driver.hpp"
+#include "runtime/device_choice.hpp"
+#include "tensor/attempts.hpp"
 #include "tensor/member_values.hpp"
+#include "tensor/subset.hpp"
+#include "tensor/svd_spread.hpp"
 #include "tensor/tall_matrix.hpp"
 
 namespace lapilli {
@@ -13,6 +18,139 @@ using namespace tensor;
 
 Form form_for(bool hermitian) { return hermitian ? Form::square : Form::matrix; }
 
+/// Runs `body(chunk, save_memory)`. If the faster method's workspace does not fit, it asks for the
+/// fused kernel, which needs none.
+void run_frugally(Routine& routine, double fmas, const std::function<void(Chunk&, bool)>& body) {
+  Attempts attempts(routine);
+  const auto run = [&](bool save_memory) {
+    routine.run(fmas, [&](Chunk& chunk) { body(chunk, save_memory); });
+  };
+  if (!attempts.fits([&] { run(false); })) attempts.finish_with([&] { run(true); });
+}
+
+/// The SVD of each member on one device. Transposing A = U Σ Vᴴ makes the two factors change
+/// places.
+template <Scalar T>
+void find_triplets(Routine& routine, const SvdResults<T>& results) {
+  const TallMatrix<T> matrix{{routine, 0}};
+  const Output<Real<T>>& s = results.s;
+  const bool vectors = results.u != nullptr;
+  const Output<T>* longer = matrix.wide ? results.vh : results.u;
+  const Output<T>* shorter = matrix.wide ? results.u : results.vh;
+  const Index columns = vectors ? matrix.turned(longer->matrices()).cols : 0;
+
+  run_frugally(routine, matrix.svd_fmas(vectors), [&](Chunk& chunk, bool save_memory) {
+    if (s.matrices().rows == matrix.rank && matrix.is_small(chunk, columns, save_memory)) {
+      ops::SmallSvd<T> op{matrix.input_view(chunk, results.hermitian), chunk.failures(),
+                          s.own_space(chunk)};
+      if (vectors) {
+        op.u = results.u->own_space(chunk);
+        op.vh = results.vh->own_space(chunk);
+      }
+      chunk.run_in_one_kernel<T>(op);
+      if (vectors) {
+        results.u->store(chunk, op.u);
+        results.vh->store(chunk, op.vh);
+      }
+      return s.store(chunk, op.values);
+    }
+    const auto decompose = [&](const auto& a, Layout layout, Exponents scale) {
+      MatrixBatch<T> u = chunk.take<T>(matrix.length, 0);
+      MatrixBatch<T> v = chunk.take<T>(matrix.rank, 0);
+      if (vectors) {
+        u = matrix.turned(longer->space(chunk, layout));
+        v = matrix
+                .turned(shorter->space(chunk, matrix.wide ? Layout::col_major : Layout::row_major))
+                .transposed();
+      }
+      const MatrixBatch<Real<T>> values = s.space(chunk);
+      Svd<T>::solve(chunk.w, a, values, u, v, results.first);
+      Scaling<Real<T>>::apply(chunk.w, values, Part::all, scale);
+      if (vectors) {
+        longer->store(chunk, matrix.turned(u), kChecked);
+        shorter->store(chunk, matrix.turned(v.transposed()), {{.conjugate = true}, true});
+      }
+      s.store(chunk, values, kChecked);
+      return true;
+    };
+    const auto from_qr = [&](const CholeskyQr<T>& qr) {
+      return decompose(qr, vectors ? longer->matrices().layout : matrix.layout(), {});
+    };
+    if (columns <= matrix.rank && matrix.try_cholesky_qr(chunk, from_qr)) return;
+    const auto [tall, scale] = matrix.load_scaled(chunk, results.hermitian);
+    decompose(tall, matrix.layout(), scale);
+  });
+}
+
+/// Spreads a single matrix over the devices that the context names, and any matrix that does not
+/// fit on one over all that it has.
+template <Scalar T>
+void find_triplets_on_any_devices(Routine& routine, const SvdResults<T>& results) {
+  const ContextState& state = ContextAccess::state(routine.context());
+  const Index order = TallMatrix<T>{{routine, 0}}.rank;
+  const auto on_one = [&] { find_triplets(routine, results); };
+  const auto on_all = [&] { spread_svd(routine, results); };
+  if (order > 1 && routine.batch().count() == 1 && !state.automatic() && state.devices().size() > 1)
+    return on_all();
+  if (order < kMinOrderToSaveMemory) return on_one();
+
+  Attempts attempts(routine);
+  {
+    const Temporarily on_gpu(routine.may_use_cpu, false);
+    if (attempts.fits(on_one)) return;
+  }
+  if (routine.start_call(kMaxGpus).devices().size() > 1 && attempts.fits(on_all)) return;
+  attempts.finish_with(on_one);
+}
+
+/// `may_reduce` is as in TallCall.
+template <Scalar T>
+void run_svd(Routine& routine, const SvdResults<T>& results, bool may_reduce) {
+  const TallMatrix<T> matrix{{routine, 0}};
+  const auto decompose = [&](const TallCall<T>::Problem& problem) {
+    if (&problem.routine == &routine) return find_triplets_on_any_devices(routine, results);
+    SvdResults<T> of_r = results;
+    (matrix.wide ? of_r.vh : of_r.u) = problem.long_result;
+    find_triplets(problem.routine, of_r);
+  };
+  TallCall<T>{.routine = routine,
+              .fmas = matrix.svd_fmas(results.u != nullptr),
+              .solve = decompose,
+              .may_reduce = may_reduce,
+              .long_result = matrix.wide ? results.vh : results.u,
+              .is_transposed = matrix.wide}
+      .run();
+}
+
+template <Scalar T>
+double pinv_fmas(const TallMatrix<T>& matrix) {
+  return matrix.svd_fmas(true) + volume(matrix.rows, matrix.cols, matrix.rank);
+}
+
+/// The pseudo-inverse on one device. A second argument gives each member its own `rcond`.
+template <Scalar T>
+void find_pseudo_inverse(Routine& routine, bool hermitian, double rcond, const Output<T>& result) {
+  const TallMatrix<T> matrix{{routine, 0}};
+  run_frugally(routine, pinv_fmas(matrix), [&](Chunk& chunk, bool save_memory) {
+    const auto rconds = routine.arguments().size() > 1 ? Input<double>(routine, 1).borrow(chunk)
+                                                       : MatrixBatch<double>{};
+    const MatrixBatch<T> inverse = result.own_space(chunk);
+    if (matrix.is_small(chunk, matrix.rank, save_memory)) {
+      chunk.run_in_one_kernel<T>(ops::SmallSvd<T>{.a = matrix.input_view(chunk, hermitian),
+                                                  .failures = chunk.failures(),
+                                                  .inverse = inverse,
+                                                  .rcond = rcond,
+                                                  .rconds = rconds});
+      return result.store(chunk, inverse);
+    }
+    const auto [tall, scale] = matrix.load_scaled(chunk, hermitian);
+    LeastSquares<T>::pseudo_invert(chunk.w, tall, rcond, rconds,
+                                   matrix.turned(inverse).transposed());
+    Scaling<T>::apply(chunk.w, inverse, Part::all, -scale);
+    result.store(chunk, inverse, {{.conjugate = true}, true});
+  });
+}
+
 }  // namespace
 
 template <Scalar T>
@@ -20,34 +158,12 @@ SvdResult<T> tensor::svd(const Invocation& call, const TensorView<T>& a,
                          const SvdOptions& options) {
   Routine routine = routine_on(call, a, form_for(options.hermitian));
   const TallMatrix<T> matrix{{routine, 0}};
-  const bool full = options.full_matrices;
-  Output<T> u(routine, {matrix.rows, full ? matrix.rows : matrix.rank});
-  Output<Real<T>> s(routine, {matrix.rank});
-  Output<T> vh(routine, {full ? matrix.cols : matrix.rank, matrix.cols});
-  // Transposing A = U Σ Vᴴ makes the two factors change places.
-  const Output<T>& longer = matrix.wide ? vh : u;
-  const Output<T>& shorter = matrix.wide ? u : vh;
-
-  routine.run(matrix.svd_fmas(true), [&](Chunk& chunk) {
-    if (matrix.is_small(chunk, full ? matrix.length : matrix.rank)) {
-      const ops::SmallSvd<T> op{matrix.input_view(chunk, options.hermitian), chunk.failures(),
-                                s.own_space(chunk), u.own_space(chunk), vh.own_space(chunk)};
-      chunk.run_in_one_kernel<T>(op);
-      u.store(chunk, op.u);
-      vh.store(chunk, op.vh);
-      return s.store(chunk, op.values);
-    }
-    const auto [tall, scale] = matrix.load_scaled(chunk, options.hermitian);
-    const MatrixBatch<T> left = longer.space(chunk, matrix.layout());
-    const MatrixBatch<T> right =
-        shorter.space(chunk, matrix.wide ? Layout::col_major : Layout::row_major);
-    const MatrixBatch<Real<T>> values = s.space(chunk);
-    Svd<T>::solve(chunk.w, tall, values, matrix.turned(left), matrix.turned(right).transposed());
-    Scaling<Real<T>>::apply(chunk.w, values, Part::all, scale);
-    longer.store(chunk, left, kChecked);
-    shorter.store(chunk, right, {{.conjugate = true}, true});
-    s.store(chunk, values, kChecked);
-  });
+  const Range wanted = wanted_of(options.subset, matrix.rank);
+  const bool full = options.full_matrices && !options.subset;
+  Output<T> u(routine, {matrix.rows, full ? matrix.rows : wanted.size()});
+  Output<Real<T>> s(routine, {wanted.size()});
+  Output<T> vh(routine, {full ? matrix.cols : wanted.size(), matrix.cols});
+  run_svd<T>(routine, {options.hermitian, wanted.begin, s, &u, &vh}, !full);
   return {u.release(), s.release(), vh.release()};
 }
 
@@ -55,23 +171,9 @@ template <Scalar T>
 Tensor<RealOf<T>> tensor::svdvals(const Invocation& call, const TensorView<T>& a,
                                   const SvdOptions& options) {
   Routine routine = routine_on(call, a, form_for(options.hermitian));
-  const TallMatrix<T> matrix{{routine, 0}};
-  Output<Real<T>> s(routine, {matrix.rank});
-
-  routine.run(matrix.svd_fmas(false), [&](Chunk& chunk) {
-    if (matrix.is_small(chunk, 0)) {
-      const ops::SmallSvd<T> op{matrix.input_view(chunk, options.hermitian), chunk.failures(),
-                                s.own_space(chunk)};
-      chunk.run_in_one_kernel<T>(op);
-      return s.store(chunk, op.values);
-    }
-    const auto [tall, scale] = matrix.load_scaled(chunk, options.hermitian);
-    const MatrixBatch<Real<T>> values = s.space(chunk);
-    const MatrixBatch<T> none = tall.take_cols(0, 0);
-    Svd<T>::solve(chunk.w, tall, values, none, none);
-    Scaling<Real<T>>::apply(chunk.w, values, Part::all, scale);
-    s.store(chunk, values, kChecked);
-  });
+  const Range wanted = wanted_of(options.subset, TallMatrix<T>{{routine, 0}}.rank);
+  Output<Real<T>> s(routine, {wanted.size()});
+  run_svd<T>(routine, {options.hermitian, wanted.begin, s}, true);
   return s.release();
 }
 
@@ -79,8 +181,7 @@ template <Scalar T>
 Tensor<T> tensor::pinv(const Invocation& call, const TensorView<T>& a, const PinvOptions& options) {
   std::vector<Argument> arguments = list_of(Argument(a, form_for(options.hermitian), kMatrix));
   std::ranges::for_each(options.rcond, require_number);
-  const bool each_its_own = options.rcond.size() > 1;
-  if (each_its_own)
+  if (options.rcond.size() > 1)
     arguments.push_back(one_for_each_member(arguments.front(), options.rcond, "rcond"));
   Routine routine(call, dtype_of<T>, std::move(arguments));
   const TallMatrix<T> matrix{{routine, 0}};
@@ -88,25 +189,16 @@ Tensor<T> tensor::pinv(const Invocation& call, const TensorView<T>& a, const Pin
   const double rcond = options.rcond.empty() ? fallback : options.rcond.front();
   Output<T> result(routine, {matrix.cols, matrix.rows});
 
-  const double fmas = matrix.svd_fmas(true) + volume(matrix.rows, matrix.cols, matrix.rank);
-  routine.run(fmas, [&](Chunk& chunk) {
-    const auto rconds =
-        each_its_own ? Input<double>(routine, 1).borrow(chunk) : MatrixBatch<double>{};
-    const MatrixBatch<T> inverse = result.own_space(chunk);
-    if (matrix.is_small(chunk, matrix.rank)) {
-      chunk.run_in_one_kernel<T>(ops::SmallSvd<T>{.a = matrix.input_view(chunk, options.hermitian),
-                                                  .failures = chunk.failures(),
-                                                  .inverse = inverse,
-                                                  .rcond = rcond,
-                                                  .rconds = rconds});
-      return result.store(chunk, inverse);
-    }
-    const auto [tall, scale] = matrix.load_scaled(chunk, options.hermitian);
-    LeastSquares<T>::pseudo_invert(chunk.w, tall, rcond, rconds,
-                                   matrix.turned(inverse).transposed());
-    Scaling<T>::apply(chunk.w, inverse, Part::all, -scale);
-    result.store(chunk, inverse, {{.conjugate = true}, true});
-  });
+  const auto invert = [&](const TallCall<T>::Problem& problem) {
+    find_pseudo_inverse<T>(problem.routine, options.hermitian, rcond, *problem.long_result);
+  };
+  TallCall<T>{.routine = routine,
+              .fmas = pinv_fmas(matrix),
+              .solve = invert,
+              .long_result = &result,
+              .is_transposed = !matrix.wide,
+              .inverts = true}
+      .run();
   return result.release();
 }
 

@@ -11,7 +11,7 @@ import lapilli as lp
 from platforms import gpu_library
 
 ROOT = Path(__file__).parents[2]
-PAGES = ("python", "routines", "block-matrices", "h-matrices", "electrostatics")
+PAGES = ("python", "routines", "tall-matrices", "block-matrices", "h-matrices", "electrostatics")
 MANUAL = "".join((ROOT / f"docs/{page}.md").read_text() for page in PAGES)
 EXAMPLES = re.findall(r"```pycon\n(.*?)```", MANUAL + (ROOT / "README.md").read_text(), re.DOTALL)
 

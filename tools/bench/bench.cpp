@@ -156,6 +156,9 @@ std::vector<Row> measure(const Case& c, Harness& harness, const ContextOptions& 
   try {
     Context context(options);
     row.devices = context.devices();
+    for (const DeviceInfo& device : available_devices()) {
+      if (device.name == harness.device_name()) row.card = device.model;
+    }
     std::vector<Row> rows{row};
     if (c.of_blocks) {
       rows = measure_blocks(c, context, harness, row);

@@ -27,6 +27,8 @@ struct Row {
   std::string dtype;
   Index n = 0;
   std::vector<std::string> devices;
+  /// The model of the device that the peer ran on.
+  std::string card;
   /// Why the case did not run. The fields below are set only when this is empty.
   std::string skipped;
 

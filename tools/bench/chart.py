@@ -21,9 +21,9 @@ def distinct(values: Iterable[Any]) -> list[Any]:
     return list(dict.fromkeys(values))
 
 
-def speed_label(cases: list[Case], card: str = "H100") -> str:
-    peers = distinct(case["peer"] for case in cases)
-    return f"times the speed of {' or '.join(peers)}, on an {card}"
+def speed_label(cases: list[Case]) -> str:
+    peers, cards = (" or ".join(distinct(case[key] for case in cases)) for key in ("peer", "card"))
+    return f"times the speed of {peers}, on an {cards}"
 
 
 def draw_bars(cases: list[Case]) -> Figure:
@@ -58,7 +58,7 @@ def draw_curves(cases: list[Case], dtypes: list[str]) -> Figure:
     return figure
 
 
-def draw_panels(cases: list[Case], key: str, card: str) -> Figure:
+def draw_panels(cases: list[Case], key: str) -> Figure:
     """A panel for each shape, with a bar for each value of `key`, labelled with Lapilli's time."""
     shapes = distinct(case["shape"] for case in cases)
     names = distinct(case[key] for case in cases)
@@ -86,7 +86,7 @@ def draw_panels(cases: list[Case], key: str, card: str) -> Figure:
         axes.set_title(f"{count} of order {order}" if count else f"order {order}", fontsize=10)
         axes.set_yticks(range(len(names)), names)
     panels[0][0].invert_yaxis()
-    figure.supxlabel(speed_label(cases, card), fontsize=10)
+    figure.supxlabel(speed_label(cases), fontsize=10)
     return figure
 
 
@@ -97,19 +97,19 @@ def main() -> None:
     options = parser.parse_args()
 
     def read(name: str) -> list[Case]:
-        cases: list[Case] = json.loads((options.measurements / f"{name}.json").read_text())["cases"]
-        return cases
+        report = json.loads((options.measurements / f"{name}.json").read_text())
+        return [{"card": report.get("card"), **case} for case in report["cases"]]
 
     # With these, the same figures give the same file.
     plt.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "lapilli"})
     plt.rcParams.update({"axes.spines.top": False, "axes.spines.right": False})
-    eigen = [case for case in read("eigen") if case["peer"] == "cuSOLVER"]
+    eigen = [case for case in read("eigen") if case["peer"].startswith("cuSOLVER")]
     headlines = [case for case in eigen if (case["dtype"], case["n"]) == ("float64", 16384)]
     charts = {
         "speed": draw_bars(headlines + read("fast")),
         "eigen": draw_curves(eigen, ["float64", "complex64"]),
-        "torch": draw_panels(read("torch"), "name", "H100"),
-        "batches": draw_panels(read("batches"), "dtype", "H200"),
+        "torch": draw_panels(read("torch"), "name"),
+        "batches": draw_panels(read("batches"), "dtype"),
     }
     for name, figure in charts.items():
         figure.savefig(options.pictures / f"{name}.svg", metadata={"Date": None, "Creator": None})

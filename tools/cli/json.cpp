@@ -31,6 +31,7 @@ Json describe(const bench::Row& row) {
     object["skipped"] = row.skipped;
     return object;
   }
+  object["card"] = row.card;
   object["seconds"] = row.seconds;
   object["flops_per_second"] = row.flops_per_second;
   object["peer"] = row.peer;

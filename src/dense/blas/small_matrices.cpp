@@ -12,8 +12,9 @@ bool is_small(Index rows, Index cols) {
   return shorter > 0 && shorter <= kMaxFusedOrder && longer <= kLongestSmall;
 }
 
-bool suits_svd(const Worker& w, Index rows, Index cols, Index count) {
-  return is_small(rows, cols) && uses_teams(w, &Tuning::team_svd, std::min(rows, cols), count) &&
+bool suits_teams(const Worker& w, TeamLimits Tuning::* routine, Index rows, Index cols,
+                 Index count) {
+  return is_small(rows, cols) && uses_teams(w, routine, std::min(rows, cols), count) &&
          uses_teams(w, &Tuning::team_qr, std::max(rows, cols), count);
 }
 
@@ -36,9 +37,15 @@ bool Small<T>::takes_eigh(const Worker& w, Index n, Index count, bool vectors) {
 }
 
 template <Scalar T>
-bool Small<T>::takes_svd(const Worker& w, Index rows, Index cols, Index columns, Index count) {
-  return suits_svd(w, rows, cols, count) &&
+bool Small<T>::fits_svd(const Worker& w, Index rows, Index cols, Index columns, Index count) {
+  return is_small(rows, cols) &&
          fits<T>(w, ops::SmallSvd<T>::needs_for(rows, cols, columns, count));
+}
+
+template <Scalar T>
+bool Small<T>::takes_svd(const Worker& w, Index rows, Index cols, Index columns, Index count) {
+  return suits_teams(w, &Tuning::team_svd, rows, cols, count) &&
+         fits_svd(w, rows, cols, columns, count);
 }
 
 template <Scalar T>
@@ -49,7 +56,7 @@ bool Small<T>::takes_qr(const Worker& w, Index rows, Index cols, Index columns, 
 
 template <Scalar T>
 bool Small<T>::takes_lstsq(const Worker& w, Index rows, Index cols, Index nrhs, Index count) {
-  return suits_svd(w, rows, cols, count) && nrhs <= kMaxFusedOrder &&
+  return suits_teams(w, &Tuning::team_lstsq, rows, cols, count) && nrhs <= kMaxFusedOrder &&
          fits<T>(w, ops::SmallLstsq<T>::needs_for(rows, cols, nrhs, count));
 }
 

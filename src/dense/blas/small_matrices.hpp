@@ -12,6 +12,7 @@ struct Small {
   /// Whether the fused kernel can take such matrices, even if another method is faster.
   static bool fits_eigh(const Worker& w, Index n, Index count);
   static bool takes_svd(const Worker& w, Index rows, Index cols, Index columns, Index count);
+  static bool fits_svd(const Worker& w, Index rows, Index cols, Index columns, Index count);
   static bool takes_qr(const Worker& w, Index rows, Index cols, Index columns, Index count);
   static bool takes_lstsq(const Worker& w, Index rows, Index cols, Index nrhs, Index count);
 

@@ -121,7 +121,7 @@ void SquareSvd<T>::solve(Worker& w, MatrixBatch<T> a, MatrixBatch<Real<T>> value
   if (uses_teams(w, &Tuning::team_svd, n, a.count)) return problem.by_teams();
   if (leaves_to_lapack(w, n)) return problem.by_lapack();
   const bool may_be_resident =
-      w.device().place().on_host() || n * n * size_of<T> <= w.tuning().one_stage;
+      w.device().place().on_host() || n * n * size_of<T> <= w.tuning().one_stage_bidiagonal;
   if (!may_be_resident || !problem.try_one_stage()) problem.in_two_stages();
 }
 

@@ -49,8 +49,11 @@ void require_kernels(int ordinal) {
 
 CardProperties properties_of(int ordinal) {
   const CurrentDevice current(ordinal);
+  std::size_t free = 0;
+  std::size_t total = 0;
+  check(cudaMemGetInfo(&free, &total), "measure a device's memory");
   return {current_attribute(cudaDevAttrMultiProcessorCount),
-          current_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin)};
+          current_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin), static_cast<Bytes>(total)};
 }
 
 class CudaDevice final : public Device {

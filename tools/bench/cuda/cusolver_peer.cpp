@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include <vector>
 
 #include "bench/peer.hpp"
@@ -28,7 +30,15 @@ class CusolverPeer final : public Peer {
  public:
   explicit CusolverPeer(int ordinal) : current_(ordinal) {}
 
-  [[nodiscard]] std::string name() const override { return "cuSOLVER"; }
+  [[nodiscard]] std::string name() const override {
+    const auto part = [](libraryPropertyType kind) {
+      int number = 0;
+      check(cusolverGetProperty(kind, &number), "ask for cuSOLVER's version");
+      return number;
+    };
+    return fmt::format("cuSOLVER {}.{}.{}", part(MAJOR_VERSION), part(MINOR_VERSION),
+                       part(PATCH_LEVEL));
+  }
 
   void gemm(Dtype dtype, Index n, const void* a, void* c) override {
     cublasHandle_t handle = blas();

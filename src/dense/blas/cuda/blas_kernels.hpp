@@ -6,6 +6,7 @@
 #include "dense/blas/cuda/launches.hpp"
 #include "dense/blas/kernels.hpp"
 #include "dense/lu/cuda/launches.hpp"
+#include "dense/qr/cuda/launches.hpp"
 #include "runtime/cuda/cuda_queue.hpp"
 
 namespace lapilli::gpu {
@@ -84,6 +85,15 @@ class BlasKernels : public dense::Kernels<T> {
 
   void find_non_finite(Part part, ConstView<T> a, Numbering numbering, StatusFlag& flag) override {
     Entrywise<T>::find_non_finite(stream(), part, a, numbering, flag);
+  }
+
+  bool try_solve_rows([[maybe_unused]] In l, [[maybe_unused]] In a,
+                      [[maybe_unused]] InOut x) override {
+    if constexpr (std::is_same_v<T, double>) {
+      return try_launch_solve_rows(stream(), l[0], a[0], x[0]);
+    } else {
+      return false;
+    }
   }
 
   bool try_run(const ops::FactorLuPanel<T>& op) override {

@@ -73,49 +73,15 @@ struct SwapAcrossDiagonal {
   }
 };
 
-/// Copies the target to the double-precision `wide` or, unless `widen` is set, back from it.
 template <Scalar T>
-struct Convert {
+struct MultiplyBy {
   MatrixBatch<T> target;
-  MatrixBatch<Wide<T>> wide;
-  bool widen;
-
-  [[nodiscard]] auto operands() const { return std::tie(target, wide); }
-
-  LAPILLI_PORTABLE void operator()(Index member, Index row, Index col) const {
-    auto& own = at(target, member, row, col);
-    auto& other = at(wide, member, row, col);
-    if (widen) {
-      other = from_parts<Number<Wide<T>>>(re(own), im(own));
-    } else {
-      own = from_parts<Number<T>>(static_cast<Real<T>>(re(other)), static_cast<Real<T>>(im(other)));
-    }
-  }
-};
-
-/// cuSOLVER can leave close values out of order by a rounding error. This clamps them into order,
-/// and reports a member with a larger inversion. A descending list is also clamped at zero.
-template <class R>
-struct ClampIntoOrder {
-  /// The first of each member's `count` values.
-  MatrixBatch<R> target;
-  Index count;
-  bool ascending;
-  StatusFlag* failed;
+  Real<T> factor;
 
   [[nodiscard]] auto operands() const { return std::tie(target); }
 
-  LAPILLI_PORTABLE void operator()(Index member, Index /*row*/, Index /*col*/) const {
-    R* const values = &target(member, 0);
-    const R tolerance = 16 * static_cast<R>(count) * Limits<R>::kRoundoff *
-                        max(std::abs(values[0]), std::abs(values[count - 1]));
-    R highest = ascending ? values[0] : 0;
-    for (Index i = 0; i < count; ++i) {
-      R& value = values[ascending ? i : count - 1 - i];
-      if (highest - value > tolerance) return report(failed, member);
-      if (value <= highest) value = highest;
-      highest = value;
-    }
+  LAPILLI_PORTABLE void operator()(Index member, Index row, Index col) const {
+    at(target, member, row, col) *= factor;
   }
 };
 

@@ -12,10 +12,11 @@
 #include "dense/eig/ops/eigenpair_checks.hpp"
 #include "dense/eig/ops/unblocked.hpp"
 #include "dense/lu/ops/unblocked.hpp"
+#include "dense/qr/ops/gram.hpp"
 #include "dense/qr/ops/rank.hpp"
+#include "dense/qr/ops/signed_lu.hpp"
 #include "dense/svd/ops/conditioning.hpp"
 #include "dense/svd/ops/golub_kahan.hpp"
-#include "dense/svd/ops/qdwh.hpp"
 
 namespace lapilli::ops {
 
@@ -23,17 +24,17 @@ namespace lapilli::ops {
 template <Scalar T>
 using EntryOp =
     std::variant<Fill<T>, Fill<Index>, FillWithProbes<T>, ScaleRows<T>, ScaleRowsByReals<T>,
-                 SwapAcrossDiagonal<T>, Convert<T>, ClampIntoOrder<Real<T>>, SmallProduct<T>,
-                 GatherRows<T>, OrderOfPivots, CheckPivots, CheckDiagonal<T>,
-                 CheckReflectorRange<T>, CheckInfo, Rescale<T>, CheckNorms, CountRank<T>,
-                 DivideRows<T>, ReplaceIfDeficient<T>, AddSquares<T>, MultiplyBy<T>, ExponentOfNorm,
-                 FinishQdwh<T>, CheckEigenResiduals<T>, CheckEigenvectorRank<T>, SumModuli<T>,
-                 MultiplyNorms<T>, CountAboveTolerance<Real<T>>>;
+                 SwapAcrossDiagonal<T>, SmallProduct<T>, GatherRows<T>, OrderOfPivots, CheckPivots,
+                 CheckDiagonal<T>, CheckReflectorRange<T>, CheckInfo, Rescale<T>, CheckNorms,
+                 CountRank<T>, DivideRows<T>, ReplaceIfDeficient<T>, AddSquares<T>, MultiplyBy<T>,
+                 CheckEigenResiduals<T>, CheckEigenvectorRank<T>, SumModuli<T>, MultiplyNorms<T>,
+                 CountAboveTolerance<Real<T>>, SumTerms<T>, SumSquaresOfRows<T>, FindCosines<T>,
+                 ShiftGram<T>>;
 
 /// A back end calls `op(team, item)` on every thread of a team, for each of `op.needs().items`.
 template <Scalar T>
 using TeamOp = std::variant<FactorLu<T>, FactorCholesky<T>, Substitute<T>, FactorQr<T>, ApplyQ<T>,
                             DiagonalizeSquare<T>, DiagonalizeGeneral<T>, UnpackEigenvectors<T>,
-                            MeasureColumns<T>, ChooseExponents, SumSquares<T>>;
+                            MeasureColumns<T>, ChooseExponents, SumSquares<T>, FactorSignedLu<T>>;
 
 }  // namespace lapilli::ops
