@@ -62,13 +62,14 @@ template <Scalar T>
 LAPILLI_API Index lstsq(Context& context, MatrixView<T> a, ConstView<T> b, MatrixView<T> x,
                         std::optional<double> rcond = {});
 
-/// Writes the reduced or the full factors, according to the shapes of `u` and `vh`.
+/// Writes the reduced or the full factors, according to the shapes of `u` and `vh`. With a subset, the
+/// results must have its size.
 template <Scalar T>
 LAPILLI_API void svd(Context& context, MatrixView<T> a, MatrixView<T> u, std::span<RealOf<T>> s,
-                     MatrixView<T> vh);
+                     MatrixView<T> vh, const Subset& subset = {});
 
 template <Scalar T>
-LAPILLI_API void svdvals(Context& context, MatrixView<T> a, std::span<RealOf<T>> s);
+LAPILLI_API void svdvals(Context& context, MatrixView<T> a, std::span<RealOf<T>> s, const Subset& subset = {});
 
 template <Scalar T>
 LAPILLI_API void pinv(Context& context, MatrixView<T> a, MatrixView<T> result,

@@ -4,7 +4,9 @@
 #include <thread>
 
 #include "dense/eigh/cuda/two_stage_launches.hpp"
+#include "dense/svd/cuda/launches.hpp"
 #include "runtime/cuda/runtime.hpp"
+#include "support/bidiagonal.hpp"
 #include "support/machine.hpp"
 #include "support/reference.hpp"
 #include "support/two_stage.hpp"
@@ -39,6 +41,29 @@ TEST_F(GpuTwoStage, AnyNumberOfBlocksChasesToTheSameBits) {
       if (blocks == 1) first = chase.band.entries;
       EXPECT_TRUE(chase.band.entries == first) << blocks << " blocks";
     }
+  });
+}
+
+// The library takes this kernel only for matrices too large for a test.
+TEST_F(GpuTwoStage, WarpsChaseATriangularBandByTicket) {
+  const gpu::CurrentDevice current(0);
+  Machine machine(Platform::gpu);
+  for_each_scalar([&]<Scalar T>(T) {
+    TriangularChase<T> chase(601);
+    ops::TicketedBidiagonalChase<T> op{{{}, chase.sweeps()}};
+    std::vector<int> counters(op.counter_count());
+    machine.with_bytes(chase.band.bytes(), true, [&](std::byte* band) {
+      machine.with_bytes(chase.stored.bytes(), true, [&](std::byte* stored) {
+        machine.with_bytes(std::as_writable_bytes(std::span(counters)), true, [&](std::byte* c) {
+          op.band = chase.band.matrices_at(band);
+          op.sweeps = chase.sweeps(chase.stored.matrices_at(stored));
+          op.counters = reinterpret_cast<int*>(c);
+          gpu::BidiagonalLaunches<T>::launch(nullptr, op);
+          gpu::check(cudaStreamSynchronize(nullptr), "chase bulges");
+        });
+      });
+    });
+    chase.expect_reduced();
   });
 }
 

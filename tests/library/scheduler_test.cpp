@@ -53,17 +53,17 @@ TEST(Checker, NoticesEachWaitThatIsRemoved) {
   EXPECT_GT(removed, 400);
 }
 
+enum class Reduction : std::uint8_t { hetrd, eigh, svd };
+
 /// Runs a two-stage reduction on the checker, leaving out one wait, or none for -1.
-Outcome reduce_without_wait(int devices, bool with_reflectors, int wait) {
+Outcome reduce_without_wait(int devices, Reduction reduction, int wait) {
   auto a = Reference<float>::covariance(131);
   Machine machine(Platform::checked, {.devices = devices, .overrides = {.two_stages_from = 1}});
   machine.checker().wait_to_drop = wait;
   try {
-    if (with_reflectors) {
-      hetrd(machine.context(), tensor_view(a.view()), Triangle::upper);
-    } else {
-      eigh(machine.context(), tensor_view(a.view()));
-    }
+    if (reduction == Reduction::hetrd) hetrd(machine.context(), tensor_view(a.view()), Triangle::upper);
+    if (reduction == Reduction::eigh) eigh(machine.context(), tensor_view(a.view()));
+    if (reduction == Reduction::svd) svd(machine.context(), tensor_view(a.view().block(0, 0, 70, 67)));
   } catch (const LinAlgError&) {
     EXPECT_GE(wait, 0);
   }
@@ -71,12 +71,12 @@ Outcome reduce_without_wait(int devices, bool with_reflectors, int wait) {
 }
 
 TEST(Checker, NoticesEachWaitThatIsRemovedFromATwoStageReduction) {
-  for (const auto& [devices, with_reflectors] : {std::pair{1, true}, {2, true}, {3, false}}) {
-    const Outcome whole = reduce_without_wait(devices, with_reflectors, -1);
+  for (const auto& [devices, reduction] : {std::pair{1, Reduction::hetrd}, {2, Reduction::hetrd}, {3, Reduction::eigh}, {2, Reduction::svd}}) {
+    const Outcome whole = reduce_without_wait(devices, reduction, -1);
     ASSERT_EQ(whole.violations, 0);
     EXPECT_GT(whole.waits, 10 * devices);
     for (int wait = 0; wait < whole.waits; ++wait) {
-      EXPECT_GT(reduce_without_wait(devices, with_reflectors, wait).violations, 0)
+      EXPECT_GT(reduce_without_wait(devices, reduction, wait).violations, 0)
           << devices << " devices, wait " << wait << " of " << whole.waits;
     }
   }

@@ -24,6 +24,7 @@ from checks import (
     check_svd,
     wide,
 )
+from inputs import orthonormal
 from platforms import FrugalPlatform, Platform
 
 DATA = Path(os.environ.get("LAPILLI_TEST_DATA", ""))
@@ -127,6 +128,17 @@ def test_singular_values(on, row):
     s = check_svd(on, a).S if wants_vectors(on, a) else on.svdvals(a)
     assert s[0] == pytest.approx(float(row["sigma_max"]), rel=1e-10)
     assert scipy.linalg.norm(s) == pytest.approx(float(row["frobenius"]), rel=1e-10)
+
+
+@matrices(lambda row: row["path"].startswith("bidiagonal/"))
+def test_bidiagonal_matrices_alone_and_made_dense(on, rng, row):
+    a = load(on, row)
+    for given in (a, orthonormal(rng, a.shape, a.dtype) @ a @ orthonormal(rng, a.shape, a.dtype)):
+        s = check_svd(on, given).S if wants_vectors(on, a) else on.svdvals(given)
+        assert_close(s, np.linalg.svdvals(a), a.dtype, 30 + len(a))
+    if on.is_gpu:
+        check_svd(on, np.stack([a, given, a.T]))
+        check_svd(Platform(lp.Context(["cuda:0"] * 2)), given)
 
 
 @matrices(lambda row: row["logdet"])

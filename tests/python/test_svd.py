@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import scipy.linalg
 
+import lapilli as lp
 from checks import assert_close, check_svd, wide
 from inputs import (
     adjoint,
@@ -14,6 +15,7 @@ from inputs import (
     rectangular_shapes,
     with_nan_outside,
 )
+from platforms import FrugalPlatform, Platform
 
 
 def test_svd(on, dtype, rng):
@@ -91,7 +93,7 @@ def assert_singular_values(s, a, name=""):
 
 
 def test_awkward_matrices(on, dtype, rng):
-    """Logical devices take two stages. One GPU takes one, and its accuracy is held to LAPACK's."""
+    """Logical devices take two stages, and one GPU takes one."""
     n = int(rng.integers(257, 300) if on.is_gpu else rng.integers(65, 100))
     for name, given in awkward_matrices(rng, n, dtype).items():
         a = given.astype(dtype)
@@ -108,3 +110,89 @@ def test_diagonal_matrices_have_exact_singular_values(on, dtype, rng, n):
     expected = -np.sort(-np.abs(d))
     np.testing.assert_array_equal(check_svd(on, a).S, expected)
     assert_close(on.svdvals(a), expected, dtype, 1)
+
+
+@pytest.mark.parametrize("shape", [(2, 2), (33, 33), (64, 64), (161, 97), (70, 200), (259, 259)])
+def test_several_devices_take_any_shape(several, dtype, rng, shape):
+    a = any_layout(rng, gaussian(rng, shape, dtype))
+    assert_singular_values(check_svd(several, a, full_matrices=bool(rng.integers(2))).S, a)
+    assert_singular_values(several.svdvals(a), a)
+
+
+@pytest.mark.gpu
+def test_awkward_matrices_in_two_stages_on_a_gpu(dtype, rng):
+    several = Platform(lp.Context(["cuda:0"] * 2))
+    for name, given in awkward_matrices(rng, int(rng.integers(300, 400)), dtype).items():
+        a = given.astype(dtype)
+        assert_singular_values(check_svd(several, a).S, a, name)
+
+
+def check_subset(on, a, lo, hi):
+    """The triplets satisfy A V = U S and Aᴴ U = V S, and have those of all the values."""
+    *batch, m, n = a.shape
+    u, s, vh = on.svd(a, subset=(lo, hi))
+    assert (u.shape, s.shape) == ((*batch, m, hi - lo), (*batch, hi - lo))
+    assert vh.shape == (*batch, hi - lo, n)
+    every = np.linalg.svdvals(wide(a))
+    tolerance = (30 + max(m, n)) * float(np.finfo(a.dtype).eps)
+    u, v = wide(u), adjoint(wide(vh))
+    for error in (
+        s - every[..., lo:hi],
+        on.svdvals(a, subset=(lo, hi)) - s,
+        a @ v - u * s[..., None, :],
+        adjoint(a) @ u - v * s[..., None, :],
+    ):
+        assert np.abs(error).max(initial=0) <= tolerance * every.max()
+    for q in (u, v):
+        assert np.abs(adjoint(q) @ q - np.eye(hi - lo)).max(initial=0) <= tolerance
+
+
+@pytest.mark.parametrize(
+    "shape", [(1, 3), (3, 5, 4), (90, 90), (2, 71, 110), (2, 171, 171), (1100, 40), (20000, 9)]
+)
+def test_subsets(on, dtype, rng, shape):
+    a = any_layout(rng, gaussian(rng, shape, dtype))
+    k = min(shape[-2:])
+    for lo, hi in [(0, 1), (k // 3, k), (k // 2, k // 2)]:
+        check_subset(on, a, lo, hi)
+
+
+@pytest.mark.parametrize("subset", [(-1, 2), (2, 1), (0, 4)])
+def test_a_subset_beyond_the_values_is_refused(subset):
+    for routine in (lp.svd, lp.svdvals):
+        with pytest.raises(ValueError, match="0 <= lo <= hi <= 3"):
+            routine(np.ones((5, 3)), subset=subset)
+
+
+@pytest.mark.gpu
+def test_a_large_matrix_and_a_few_of_its_triplets(dtype, rng):
+    """From order 3072 a few vectors come from the merges in compact form."""
+    n, on = 3500 + int(rng.integers(2)), Platform(lp.Context("cuda:0"))
+    values = np.linspace(2, 0, n)
+    x, y = (gaussian(rng, (n, 1), dtype) for _ in "xy")
+    a = np.diag(values).astype(dtype)
+    a -= x * (2 / np.vdot(x, x)) @ (adjoint(x) @ a)
+    a -= (a @ y) * (2 / np.vdot(y, y)) @ adjoint(y)
+    probes = gaussian(rng, (n, 2), dtype)
+    for lo, hi in [(0, n), (n - 40, n)]:
+        u, s, vh = on.svd(a, subset=(lo, hi))
+        z = probes[: hi - lo]
+        np.testing.assert_allclose(s, values[lo:hi], rtol=0, atol=100 * np.finfo(dtype).eps)
+        for error in (a @ (adjoint(vh) @ z) - u @ (s[:, None] * z), adjoint(u) @ (u @ z) - z):
+            assert np.linalg.norm(error) <= 200 * np.finfo(dtype).eps * np.linalg.norm(z)
+
+
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda:0", marks=pytest.mark.gpu)])
+def test_small_matrices_need_little_memory_whatever_is_fastest(rng, device):
+    a = gaussian(rng, (3, 80, 80), np.dtype("float64"))
+    frugal = FrugalPlatform(lp.Context(device))
+    check_svd(frugal, a)
+    assert frugal.context.stats.peak_device_bytes < 2 * a.nbytes
+
+
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda:0", marks=pytest.mark.gpu)])
+def test_a_matrix_that_is_too_large_for_one_device_is_shared(rng, device):
+    a = gaussian(rng, (1100, 1100), np.dtype("float32"))
+    with lp.Context([device] * 4, memory=a.nbytes * 9 // 10):
+        values = lp.svdvals(np.stack([a, 2 * a])) if device != "cpu" else [lp.svdvals(a)]
+    assert_singular_values(values[0], a)

@@ -1,4 +1,4 @@
-"""Times the SVD of square matrices and batches beside cuSOLVER's fastest, `gesvdp`. Prints Markdown.
+"""Times the SVD of square matrices and batches beside cuSOLVER's `gesvdp`. Prints Markdown.
 
 Lapilli's time is the whole call from Python, on PyTorch's CUDA tensors.
 """
