@@ -62,14 +62,15 @@ template <Scalar T>
 LAPILLI_API Index lstsq(Context& context, MatrixView<T> a, ConstView<T> b, MatrixView<T> x,
                         std::optional<double> rcond = {});
 
-/// Writes the reduced or the full factors, according to the shapes of `u` and `vh`. With a subset, the
-/// results must have its size.
+/// Writes the reduced or the full factors, according to the shapes of `u` and `vh`. With a subset,
+/// the results must have its size.
 template <Scalar T>
 LAPILLI_API void svd(Context& context, MatrixView<T> a, MatrixView<T> u, std::span<RealOf<T>> s,
                      MatrixView<T> vh, const Subset& subset = {});
 
 template <Scalar T>
-LAPILLI_API void svdvals(Context& context, MatrixView<T> a, std::span<RealOf<T>> s, const Subset& subset = {});
+LAPILLI_API void svdvals(Context& context, MatrixView<T> a, std::span<RealOf<T>> s,
+                         const Subset& subset = {});
 
 template <Scalar T>
 LAPILLI_API void pinv(Context& context, MatrixView<T> a, MatrixView<T> result,

@@ -118,9 +118,10 @@ Index lstsq(Context& context, MatrixView<T> a, ConstView<T> b, MatrixView<T> x,
 
 template <Scalar T>
 void svd(Context& context, MatrixView<T> a, MatrixView<T> u, std::span<RealOf<T>> s,
-MatrixView<T> vh, const Subset& subset) {
+         MatrixView<T> vh, const Subset& subset) {
   const Invocation call = into(context, {{u, "U"}, {s, kValues}, {vh, "Vh"}}, {{a, kMatrix}});
-  svd(call, overwritable(a), {.full_matrices = u.cols == a.rows && vh.rows == a.cols, .subset = subset});
+  svd(call, overwritable(a),
+      {.full_matrices = u.cols == a.rows && vh.rows == a.cols, .subset = subset});
 }
 
 template <Scalar T>
@@ -252,8 +253,9 @@ void eigvals(Context& context, MatrixView<T> a, std::span<ComplexOf<T>> eigenval
   template void qr(Context&, MatrixView<T>, MatrixView<T>, MatrixView<T>);                         \
   template Index lstsq(Context&, MatrixView<T>, ConstView<T>, MatrixView<T>,                       \
                        std::optional<double>);                                                     \
-  template void svd(Context&, MatrixView<T>, MatrixView<T>, std::span<RealOf<T>>, MatrixView<T>, const Subset&);  \
-  template void svdvals(Context&, MatrixView<T>, std::span<RealOf<T>>, const Subset&);                            \
+  template void svd(Context&, MatrixView<T>, MatrixView<T>, std::span<RealOf<T>>, MatrixView<T>,   \
+                    const Subset&);                                                                \
+  template void svdvals(Context&, MatrixView<T>, std::span<RealOf<T>>, const Subset&);             \
   template void pinv(Context&, MatrixView<T>, MatrixView<T>, const PinvOptions&);                  \
   template void eigh(Context&, MatrixView<T>, std::span<RealOf<T>>, Triangle);                     \
   template void eigh(Context&, MatrixView<T>, std::span<RealOf<T>>, MatrixView<T>, Triangle,       \

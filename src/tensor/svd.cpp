@@ -99,7 +99,8 @@ void find_triplets_on_any_devices(Routine& routine, const SvdResults<T>& results
     const Temporarily on_gpu(routine.may_use_cpu, false);
     if (attempts.fits(on_one)) return;
   }
-  if (routine.start_call(kMaxGpus).devices().size() > 1 && attempts.fits(on_all)) return;
+  const bool has_several = routine.start_call(kMaxGpus).devices().size() > 1;
+  if (has_several && attempts.fits(on_all)) return;
   attempts.finish_with(on_one);
 }
 

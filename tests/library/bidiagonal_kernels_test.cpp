@@ -23,8 +23,9 @@ void check_bidiagonal_chase(Index n, bool backwards) {
   std::vector<int> counters(ticketed.counter_count());
   ticketed.counters = counters.data();
 
-  with_cpu_kernels<T>(
-      [&](auto& cpu) { cpu.chase_bulges(chase.band.matrices(), chase.sweeps().part({n - 2, n})); });
+  with_cpu_kernels<T>([&](auto& cpu) {
+    cpu.chase_triangular_band(chase.band.matrices(), chase.sweeps().part({n - 2, n}));
+  });
   run_blocks(ticketed, 1, ticketed.kWarps, backwards);
   in_registers({n / 3, n - 7});
   in_registers({0, n / 3});

@@ -61,9 +61,11 @@ Outcome reduce_without_wait(int devices, Reduction reduction, int wait) {
   Machine machine(Platform::checked, {.devices = devices, .overrides = {.two_stages_from = 1}});
   machine.checker().wait_to_drop = wait;
   try {
-    if (reduction == Reduction::hetrd) hetrd(machine.context(), tensor_view(a.view()), Triangle::upper);
+    if (reduction == Reduction::hetrd)
+      hetrd(machine.context(), tensor_view(a.view()), Triangle::upper);
     if (reduction == Reduction::eigh) eigh(machine.context(), tensor_view(a.view()));
-    if (reduction == Reduction::svd) svd(machine.context(), tensor_view(a.view().block(0, 0, 70, 67)));
+    if (reduction == Reduction::svd)
+      svd(machine.context(), tensor_view(a.view().block(0, 0, 70, 67)));
   } catch (const LinAlgError&) {
     EXPECT_GE(wait, 0);
   }
@@ -71,7 +73,10 @@ Outcome reduce_without_wait(int devices, Reduction reduction, int wait) {
 }
 
 TEST(Checker, NoticesEachWaitThatIsRemovedFromATwoStageReduction) {
-  for (const auto& [devices, reduction] : {std::pair{1, Reduction::hetrd}, {2, Reduction::hetrd}, {3, Reduction::eigh}, {2, Reduction::svd}}) {
+  for (const auto& [devices, reduction] : {std::pair{1, Reduction::hetrd},
+                                           {2, Reduction::hetrd},
+                                           {3, Reduction::eigh},
+                                           {2, Reduction::svd}}) {
     const Outcome whole = reduce_without_wait(devices, reduction, -1);
     ASSERT_EQ(whole.violations, 0);
     EXPECT_GT(whole.waits, 10 * devices);

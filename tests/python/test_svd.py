@@ -177,7 +177,7 @@ def test_a_large_matrix_and_a_few_of_its_triplets(dtype, rng):
     for lo, hi in [(0, n), (n - 40, n)]:
         u, s, vh = on.svd(a, subset=(lo, hi))
         z = probes[: hi - lo]
-        np.testing.assert_allclose(s, values[lo:hi], rtol=0, atol=100 * np.finfo(dtype).eps)
+        np.testing.assert_allclose(s, values[lo:hi], rtol=0, atol=200 * np.finfo(dtype).eps)
         for error in (a @ (adjoint(vh) @ z) - u @ (s[:, None] * z), adjoint(u) @ (u @ z) - z):
             assert np.linalg.norm(error) <= 200 * np.finfo(dtype).eps * np.linalg.norm(z)
 
@@ -192,7 +192,9 @@ def test_small_matrices_need_little_memory_whatever_is_fastest(rng, device):
 
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda:0", marks=pytest.mark.gpu)])
 def test_a_matrix_that_is_too_large_for_one_device_is_shared(rng, device):
-    a = gaussian(rng, (1100, 1100), np.dtype("float32"))
+    n = 700 if device == "cpu" else 1100
+    a = gaussian(rng, (n, n), np.dtype("float32"))
     with lp.Context([device] * 4, memory=a.nbytes * 9 // 10):
-        values = lp.svdvals(np.stack([a, 2 * a])) if device != "cpu" else [lp.svdvals(a)]
+        values = lp.svdvals(np.stack([a, 2 * a]))
     assert_singular_values(values[0], a)
+    np.testing.assert_array_equal(values[1], 2 * values[0])

@@ -23,7 +23,9 @@ Report run_svd(Job& job) {
     planned.push_back({options.right_factor, {full ? info.cols : count, info.cols, info.dtype}});
   }
   const MatrixPlacement placement =
-      full ? MatrixPlacement::one_device : placement_of_rows(std::max(info.rows, info.cols), count);
+      !full && placement_of_rows(std::max(info.rows, info.cols), count) == MatrixPlacement::streamed
+          ? MatrixPlacement::streamed
+          : MatrixPlacement::all_devices;
   const io::Matrix a = start_dense(job, *reader, info.dtype, planned, 0, placement);
   require_finite(*reader, a);
 

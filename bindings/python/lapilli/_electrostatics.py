@@ -18,6 +18,9 @@ from ._values import Progress, on_host, real_of, require_progress
 
 _Labels = str | SupportsIndex | Collection[Any] | None
 
+# Stands for the potentials of a capacitance matrix: 1 V on each conductor in turn.
+_EACH_IN_TURN = object()
+
 
 class _Options(NamedTuple):
     accuracy: float | None
@@ -195,7 +198,7 @@ def capacitance(
         ground,
         progress,
     )
-    return Capacitance(_solve(vertices, triangles, conductor, None, options))
+    return Capacitance(_solve(vertices, triangles, conductor, _EACH_IN_TURN, options))
 
 
 def electrostatics(
@@ -241,13 +244,13 @@ def electrostatics(
         ground,
         progress,
     )
-    return Electrostatics(_solve(vertices, triangles, conductor, [potentials], options))
+    return Electrostatics(_solve(vertices, triangles, conductor, potentials, options))
 
 
 def _solve(
-    vertices: Array, triangles: Array, conductor: Array, cases: list[Any] | None, options: _Options
+    vertices: Array, triangles: Array, conductor: Array, potentials: Array, options: _Options
 ) -> _Solved:
-    """`cases` holds the one set of potentials, or is None for the capacitance matrix."""
+    """`potentials` is _EACH_IN_TURN for the capacitance matrix."""
     accuracy, tol, ground_z, refine, permittivity, dielectrics, nodes, *roles, progress = options
     session = current_session()
     with SharingFailures(session):
@@ -258,7 +261,7 @@ def _solve(
         bodies = [(body.operands(), relative) for body, relative in dielectrics_of(dielectrics)]
         labels, groups = _conductors_of(conductor, geometry)
         names = [] if labels is None else [_printable(label) for label in labels]
-        volts = None if cases is None else _volts_of(cases[0], labels)
+        volts = None if potentials is _EACH_IN_TURN else _volts_of(potentials, labels)
         arrays = geometry.operands(), operand_of(groups)
         times = None if refine is None else max(min(integer(refine, "refine"), 1000), -1)
         accuracy = None if accuracy is None else real_of(accuracy, "accuracy")

@@ -128,8 +128,8 @@ class Kernels {
 
   /// Sets the operation's `groups` and `packets` to suit the device, and runs it.
   virtual bool try_run(ops::ResidentBidiagonalization<T> op) = 0;
-  /// Like chase_bulges() for the Hermitian band, for a triangular one.
-  virtual void chase_bulges(InOut band, const ops::SweepPair<T>& sweeps) = 0;
+  /// Like chase_bulges(), for the band of a reduction to bidiagonal form.
+  virtual void chase_triangular_band(InOut band, const ops::SweepPair<T>& sweeps) = 0;
 
  protected:
   [[noreturn]] static void lacks(const std::string& kernel) {

@@ -46,12 +46,8 @@ void multiply_planes(Worker& w, const SplitOperand<T>& left, const SplitOperand<
         w, ops::MultiplyPlanes{left.planes.read_only()[0], right.planes.read_only()[0], 0,
                                col_major(reinterpret_cast<float*>(scaled.data), kParts<T> * c.rows,
                                          c.cols, kParts<T> * scaled.ld)});
-    run_split<T>(w, ops::ScaleInto<T, T>{c,
-                                         scaled,
-                                         adds,
-                                         Part::all,
-                                         {left.exponents.data, 0, 1, 0, -1},
-                                         {right.exponents.data, 0, 0, 1, -1}});
+    run_split<T>(
+        w, ops::UnscaleProduct<T>{c, scaled, adds, left.exponents.data, right.exponents.data});
   }
 }
 
@@ -134,8 +130,11 @@ void Products<T>::subtract_split(Worker& w, MatrixBatch<const T> a, MatrixBatch<
   right.assign(w, adjoint(b));
   for (Index col = 0; col < c.cols; col += width) {
     const Range cols{col, std::min(c.cols, col + width)};
-    multiply_planes(w, left.part(a.cols, {kParts<T> * col, kParts<T> * c.rows}),
-                    right.part(a.cols, cols), true, c.block(col, col, c.rows - col, cols.size()));
+    // A complex row has two columns of planes, but one exponent.
+    const Index rows = c.rows - col;
+    const SplitOperand<T> lower{left.planes.take_cols(kParts<T> * col, kParts<T> * rows),
+                                left.exponents.take_rows(col, rows)};
+    multiply_planes(w, lower, right.part(a.cols, cols), true, c.block(col, col, rows, cols.size()));
   }
 }
 

@@ -24,12 +24,7 @@ void solve_for_lower_triangle(Worker& w, MatrixBatch<const T> l, MatrixBatch<T> 
     const MatrixBatch<T> columns = x.block(k, k, n - k, width);
     if (k > 0)
       Blas<T>::gemm(w, -1, x.block(k, 0, n - k, k), adjoint(l.block(k, 0, width, k)), 1, columns);
-    const MatrixBatch<const T> diagonal = l.block(k, k, width, width);
-    if (x.count > 1) {
-      Blas<T>::trsm(w, {{diagonal, true}, Triangle::lower}, columns.transposed());
-    } else if (!w.is_query()) {
-      w.kernels<T>().potrf_panel(Triangle::lower, diagonal[0], columns[0]);
-    }
+    Blas<T>::trsm(w, {{l.block(k, k, width, width), true}, Triangle::lower}, columns.transposed());
   }
 }
 

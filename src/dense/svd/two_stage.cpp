@@ -37,7 +37,7 @@ void reduce_to_bidiagonal(TaskFlow& flow, const Columns<T>& left, const Columns<
     }
     flow.urgent(0).submit(flops_of<T>(cols->size(), cols->begin + cols->end, Index{4} * ops::kBand),
                           {.inout = {band, sweeps.left, sweeps.right}},
-                          [=](Worker& w) { w.kernels<T>().chase_bulges(band, sweeps); });
+                          [=](Worker& w) { w.kernels<T>().chase_triangular_band(band, sweeps); });
     keep_sweeps(flow, left, sweeps.side(true));
     keep_sweeps(flow, right, sweeps.side(false));
   }

@@ -222,6 +222,38 @@ struct MultiplyPlanes {
   [[nodiscard]] auto operands() const { return std::tie(left, right, c); }
 };
 
+/// Sets C to a product of planes or, with `adds`, adds that to it, with the exponents of
+/// SplitColumns removed. It is bound by memory, so each thread has several loads in flight.
+template <Scalar T>
+struct UnscaleProduct {
+  static constexpr Index kColumns = 4;
+
+  MatrixBatch<T> c;
+  MatrixBatch<const T> product;
+  bool adds;
+  const int* row_exponents;
+  const int* col_exponents;
+  MatrixBatch<T> target = c.take_cols(0, ceil_div(c.cols, kColumns));
+
+  [[nodiscard]] auto operands() const { return std::tie(c, product, row_exponents, col_exponents); }
+
+  LAPILLI_PORTABLE void operator()(Index /*member*/, Index row, Index group) const {
+    Number<T>* const to = as_number(c.data) + row;
+    Number<T> sums[kColumns];
+    LAPILLI_UNROLL_ALL
+    for (Index q = 0; q < kColumns; ++q) {
+      const Index col = min(group * kColumns + q, c.cols - 1);
+      sums[q] = ldexp(as_number(product.data)[row + col * product.ld],
+                      -row_exponents[row] - col_exponents[col]);
+      if (adds) sums[q] += to[col * c.ld];
+    }
+    LAPILLI_UNROLL_ALL
+    for (Index q = 0; q < kColumns; ++q) {
+      if (group * kColumns + q < c.cols) to[(group * kColumns + q) * c.ld] = sums[q];
+    }
+  }
+};
+
 /// Reports by how many bits the worst column's residual norm is below √n ‖x‖ + ‖b‖. The batches
 /// hold the squared norms of the columns. A NaN or 0 / 0 counts as no bits.
 struct CountCorrectBits {
@@ -245,8 +277,9 @@ struct CountCorrectBits {
 };
 
 template <Scalar T>
-using SplitOp = std::variant<ExponentsFromDiagonal<T>, ExponentsFromDiagonal<Wide<T>>,
-                             ScaleInto<T, T>, ScaleInto<T, Wide<T>>, ScaleInto<Wide<T>, T>,
-                             SplitRows<T>, SplitColumns<T>, MultiplyPlanes, CountCorrectBits>;
+using SplitOp =
+    std::variant<ExponentsFromDiagonal<T>, ExponentsFromDiagonal<Wide<T>>, ScaleInto<T, T>,
+                 ScaleInto<T, Wide<T>>, ScaleInto<Wide<T>, T>, SplitRows<T>, SplitColumns<T>,
+                 MultiplyPlanes, UnscaleProduct<T>, CountCorrectBits>;
 
 }  // namespace lapilli::ops

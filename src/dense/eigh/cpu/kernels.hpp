@@ -96,7 +96,6 @@ class HermitianKernels : public LapackKernels<T> {
  public:
   using LapackKernels<T>::LapackKernels;
   using LapackKernels<T>::run;
-  using LapackKernels<T>::chase_bulges;
 
   void run(const ops::ArrangeOp<T>& op) override {
     visit(op, [](const auto& chosen) { run_on_entries(chosen); });

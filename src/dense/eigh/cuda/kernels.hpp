@@ -17,7 +17,6 @@ class HermitianKernels : public LapackKernels<T> {
  public:
   using LapackKernels<T>::LapackKernels;
   using LapackKernels<T>::run;
-  using LapackKernels<T>::chase_bulges;
   using LapackKernels<T>::try_run;
 
   void run(const ops::ArrangeOp<T>& op) override { launch<T>(this->stream(), op); }

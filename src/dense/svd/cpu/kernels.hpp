@@ -36,7 +36,6 @@ template <Scalar T>
 class SvdKernels : public HermitianKernels<T> {
  public:
   using HermitianKernels<T>::HermitianKernels;
-  using HermitianKernels<T>::chase_bulges;
   using HermitianKernels<T>::try_run;
 
   bool try_run(ops::ResidentBidiagonalization<T> op) override {
@@ -67,7 +66,7 @@ class SvdKernels : public HermitianKernels<T> {
     return true;
   }
 
-  void chase_bulges(MatrixBatch<T> band, const ops::SweepPair<T>& sweeps) override {
+  void chase_triangular_band(MatrixBatch<T> band, const ops::SweepPair<T>& sweeps) override {
     if (!this->starts_on(band, sweeps)) return;
     const Index n = sweeps.order;
     const auto adjoint_of_b = [&](Index i, Index j) -> T& {

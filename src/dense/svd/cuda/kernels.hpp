@@ -9,12 +9,11 @@ template <Scalar T>
 class SvdKernels : public HermitianKernels<T> {
  public:
   using HermitianKernels<T>::HermitianKernels;
-  using HermitianKernels<T>::chase_bulges;
   using HermitianKernels<T>::try_run;
 
   bool try_run(ops::ResidentBidiagonalization<T> op) override { return this->try_resident(op); }
 
-  void chase_bulges(MatrixBatch<T> band, const ops::SweepPair<T>& sweeps) override {
+  void chase_triangular_band(MatrixBatch<T> band, const ops::SweepPair<T>& sweeps) override {
     this->template chase<BidiagonalLaunches<T>, ops::TicketedBidiagonalChase<T>,
                          ops::ResidentBidiagonalChase<T>>(band, sweeps);
   }
