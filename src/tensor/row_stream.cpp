@@ -87,12 +87,11 @@ void RowStream<T>::work_on(const Routine& routine, Share& share,
     dense::Worker w(device, engine);
     if (needs.work.staged_block > 0) engine.reserve_staging(needs.work.staged_block);
     w.status() = {};
-    bool is_extreme = false;
     Event loaded = start_loading(share.blocks.begin);
     for (Index block = share.blocks.begin; block < share.blocks.end && proceed(block); ++block) {
       // The status is read while nothing runs, so that it does not depend on timing.
       loaded->synchronize();
-      is_extreme = w.found(w.status().extreme) || is_extreme;
+      engine.finish();
       routine.throw_for_status(w.status(), 0);
       const MatrixBatch<T> next = buffer_of(block + 1);
       const Turn turn{w,
@@ -100,7 +99,7 @@ void RowStream<T>::work_on(const Routine& routine, Share& share,
                       block,
                       buffer_of(block),
                       next.take_rows(next.rows - extra, extra),
-                      is_extreme};
+                      w.status().extreme.get().has_value()};
       const bool is_last = block + 1 == share.blocks.end;
       if (!is_last) loaded = start_loading(block + 1);
       w.perform(for_working, needs.work.workspace, [&] { work(turn); });

@@ -28,7 +28,16 @@ void check_solve_rows(Index rows, Index cols, Layout layout, bool in_place) {
   Matrix<double> apart(rows, cols, Layout::row_major, 2);
   Matrix<double>& x = in_place ? a : apart;
 
-  const ops::SolveRows op{l.view(), a.view(), x.view()};
+  using Pack = ops::PackTriangle;
+  constexpr Index kEach = Index{Pack::kPairs} * Pack::kTile;
+  std::vector<ops::DoublePair> tiles(Pack::tiles_for(cols) * kEach);
+  const Pack pack{
+      MatrixBatch<ops::DoublePair>::of(col_major(tiles.data(), Pack::kPairs, Pack::kTile),
+                                       Pack::tiles_for(cols), kEach),
+      l.view()};
+  for (Index k = 0; k < std::ssize(tiles); ++k)
+    pack(k / kEach, k % Pack::kPairs, k % kEach / Pack::kPairs);
+  const ops::SolveRows op{tiles.data(), a.view(), x.view()};
   run_blocks(op, static_cast<int>(op.blocks()), ops::SolveRows::kWarps, in_place);
   const Dense found = entries_of_matrix(x);
   EXPECT_LT(ratio<double>(found * factor.adjoint() - given, found.norm() * factor.norm()), 1);
@@ -42,10 +51,10 @@ TEST(Blocks, SolveRows) {
   check_solve_rows(20, 139, Layout::col_major, true);
 }
 
-class RowBlocksTest : public OnPlatform {};
-LAPILLI_ON_EVERY_PLATFORM(RowBlocksTest);
+class TallMatrices : public OnPlatform {};
+LAPILLI_ON_EVERY_PLATFORM(TallMatrices);
 
-TEST_P(RowBlocksTest, UploadsAndFactorisationsAreOrdered) {
+TEST_P(TallMatrices, UploadsAndFactorisationsAreOrdered) {
   Matrix<double> a = Reference<double>::random(3100, 5);
   const Dense given = entries_of_matrix(a);
   for (const int devices : {1, 3}) {
@@ -61,24 +70,22 @@ TEST_P(RowBlocksTest, UploadsAndFactorisationsAreOrdered) {
   }
 }
 
-TEST_P(RowBlocksTest, RawModeMayOverwriteItsInput) {
+TEST_P(TallMatrices, RawModeMayOverwriteItsInput) {
   Matrix<double> whole = Reference<double>::random(9000, 4);
   std::vector<double> expected(4);
+  Context plain({"cpu"});
+  qr(plain, whole.view(), expected);
   Machine machine(GetParam(), {.cap = 160 * kKiB});
   for (const bool on_device : {false, true}) {
     Matrix<double> a = Reference<double>::random(9000, 4);
     std::vector<double> taus(4);
     machine.with(a, on_device, [&](MatrixView<double> view) { qr(machine.context(), view, taus); });
-    if (!on_device) {
-      Context plain({"cpu"});
-      qr(plain, whole.view(), expected);
-    }
     EXPECT_LT((entries_of_matrix(a) - entries_of_matrix(whole)).norm(), 1e-12);
     for (std::size_t k = 0; k < taus.size(); ++k) EXPECT_NEAR(taus[k], expected[k], 1e-14);
   }
 }
 
-TEST_P(RowBlocksTest, ProgressRisesAndItsCallbackMayCancel) {
+TEST_P(TallMatrices, ProgressRisesAndItsCallbackMayCancel) {
   Matrix<double> a = Reference<double>::random(40000, 4);
   Machine machine(GetParam(), {.devices = 2, .cap = 160 * kKiB});
   Context& context = machine.context();

@@ -53,15 +53,15 @@ Basis judge_basis(Worker& w, MatrixBatch<const T> gram, Real<T> largest_square) 
 /// X = A L⁻ᴴ for an L with a real diagonal. X may be A.
 template <Scalar T>
 void solve_rows(Worker& w, MatrixBatch<const T> l, MatrixBatch<const T> a, MatrixBatch<T> x) {
-  const Workspace::Frame frame(w.workspace);
-  const auto by_rows = w.workspace.take<T>(l.rows, l.cols, 1, Layout::row_major);
-  if (w.is_query() || x.empty()) return;
   Kernels<T>& kernels = w.kernels<T>();
-  Blas<T>::copy(w, by_rows, l);
-  if (kernels.try_solve_rows(by_rows, a, x)) return;
+  if (x.empty() || kernels.try_solve_rows(l, a, x)) return;
+  const Workspace::Frame frame(w.workspace);
+  const auto triangle = w.workspace.take<T>(l.rows, l.cols, 1, x.layout);
+  if (w.is_query()) return;
+  Blas<T>::copy(w, triangle, l);
   if (x.data != a.data) Blas<T>::copy(w, x, a);
-  if (x.layout == Layout::col_major) return kernels.potrf_panel(Triangle::lower, l[0], x[0]);
-  kernels.potrf_panel(Triangle::upper, by_rows.storage()[0], x.storage()[0]);
+  kernels.potrf_panel(stored_triangle(x.layout, Triangle::lower), triangle.storage()[0],
+                      x.storage()[0]);
 }
 
 /// ops::FactorSignedLu of any order, by recursion.
@@ -119,9 +119,11 @@ bool CholeskyQr<T>::try_factor() {
     const bool is_last = basis == Basis::well_conditioned;
     if (basis == Basis::out_of_range || !try_cholesky(gram, is_last)) return false;
     add_to_r(pass == 0);
-    if (is_last) return true;
+    if (is_last && !w_.is_query()) return true;
     solve_rows<T>(w_, l_, basis_, spare_);
     basis_ = spare_;
+    // A query measures a pass in each of the two layouts.
+    if (w_.is_query() && pass > 0) return true;
   }
   return false;
 }

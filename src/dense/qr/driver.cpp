@@ -10,14 +10,14 @@
 namespace lapilli::dense {
 namespace {
 
-/// C = Vᴴ B, by split-K if V is one tall matrix and C is too small to fill a GPU.
+/// C = Vᴴ B, by split-K if V is one tall matrix and C is small.
 template <Scalar T>
 void multiply_by_adjoint(Worker& w, MatrixBatch<const T> v, MatrixBatch<const T> b,
                          MatrixBatch<T> c) {
   constexpr Index kLeastHeight = 2048;
   constexpr Index kMostColumns = 512;
   const bool is_thin = v.cols <= kLargestUnblocked || CholeskyQr<T>::suits(w, v.rows, v.cols);
-  if (w.has_teams() && c.count == 1 && v.rows >= kLeastHeight && is_thin && b.cols <= kMostColumns)
+  if (c.count == 1 && v.rows >= kLeastHeight && is_thin && b.cols <= kMostColumns)
     return SplitK<T>::multiply(w, v, b, c);
   Blas<T>::gemm(w, 1, adjoint(v), b, 0, c);
 }

@@ -3,22 +3,72 @@
 // X = A L⁻ᵀ for a tall A in double precision, by left-looking substitution on the tensor cores. It
 // reads A and writes X once, in any layouts. A warp keeps 16 rows of a panel of columns in its
 // registers, subtracts the products with the panels that it has solved, and solves the panel 8
-// columns at a time. The block passes the tiles of L through shared memory.
+// columns at a time. The tiles of L are packed beforehand, and pipelined through shared memory.
+//
+// Lane 4 g + t has columns t and t + 4 of every 8, so that four lanes read a whole sector of a
+// row-major matrix. The packed tiles have their rows and columns in that order too.
 
 #include "dense/eigh/ops/sweep_product.hpp"
 
 namespace lapilli::ops {
 
-/// The Block must provide `index`, and `multiply` as for ApplyBundles.
+/// Packs the tiles of a lower triangular L, row by row, one in each member of the target.
+struct PackTriangle {
+  static constexpr int kTile = 64;
+
+  /// Its length keeps the fragments of two rows in different banks.
+  struct Line {
+    /// A row of -L.
+    DoublePair row[kTile / 2];
+    /// A column of an 8 × 8 diagonal block of -L, below the diagonal and divided by it. The last
+    /// column has no such entries, and holds the reciprocals of the block's diagonal.
+    DoublePair column[4];
+  };
+  static constexpr int kPairs = sizeof(Line) / sizeof(DoublePair);
+
+  /// Contiguous and column-major, kPairs × kTile.
+  MatrixBatch<DoublePair> target;
+  MatrixView<const double> l;
+
+  static constexpr Index tiles_for(Index order) {
+    return ceil_div(order, Index{kTile}) * (ceil_div(order, Index{kTile}) + 1) / 2;
+  }
+
+  LAPILLI_PORTABLE void operator()(Index member, Index pair, Index line) const {
+    Index top = 0;
+    Index left = member * kTile;
+    while (left > top) {
+      top += kTile;
+      left -= top;
+    }
+    const auto below = [&](Index i, Index j) { return i < l.rows && i > j ? -l(i, j) : 0; };
+    const auto reciprocal = [&](Index i) { return i < l.rows ? 1 / l(i, i) : 0; };
+    const Index square = top + line / 8 * 8;
+    const Index t = pair % 4;
+    DoublePair& packed = target(member, pair, line);
+    if (pair < kTile / 2) {
+      const Index i = square + line % 8 / 2 + line % 2 * 4;
+      const Index j = left + pair / 4 * 8 + t;
+      packed = {below(i, j), below(i, j + 4)};
+    } else if (line % 8 == 7) {
+      packed = {reciprocal(square + t), reciprocal(square + t + 4)};
+    } else {
+      const Index j = top + line;
+      packed = {below(square + t, j) * reciprocal(j), below(square + t + 4, j) * reciprocal(j)};
+    }
+  }
+};
+
+/// The Block must provide `index`, `multiply` and asynchronous copies, as for SymmetricProduct.
 struct SolveRows {
   static constexpr int kWarps = 8;
   static constexpr int kRowsEach = 16;
-  static constexpr int kPanel = 64;
+  static constexpr int kPanel = PackTriangle::kTile;
   /// The solved panels of wider rows would not stay in the L2 cache.
   static constexpr int kWidest = 256;
 
-  /// Lower triangular, and read fastest if it is row-major.
-  MatrixView<const double> l;
+  /// From PackTriangle.
+  const DoublePair* tiles;
   MatrixView<const double> a;
   /// It may be `a`.
   MatrixView<double> x;
@@ -27,52 +77,59 @@ struct SolveRows {
     return ceil_div(a.rows, Index{kWarps} * kRowsEach);
   }
 
-  /// Lane 4 g + t has columns t and t + 4 of every 8, so that four lanes read a whole sector of a
-  /// row-major matrix. The pairs here are in that order, as are the tile's rows.
+  using Line = PackTriangle::Line;
   struct Shared {
-    /// A tile of -L. The padding keeps two rows' fragments in different banks.
-    DoublePair tile[kPanel][kPanel / 2 + 4];
-    /// The columns of the tile's 8 × 8 diagonal blocks, below the diagonal.
-    DoublePair columns[kPanel][4];
-    double reciprocals[kPanel];
+    Line slots[2][kPanel];
   };
 
   template <class Block>
   LAPILLI_PORTABLE void operator()(const Block& block, Shared& shared) const {
     const int width = static_cast<int>(a.cols);
+    const int g = block.lane / 4;
     const int t = block.lane % 4;
-    const Index row = (Index{block.index} * kWarps + block.warp) * kRowsEach + block.lane / 4;
+    const Index row = (Index{block.index} * kWarps + block.warp) * kRowsEach + g;
     const Rows<const double> given(a, row, t);
     const Rows<double> solved(x, row, t);
-    const auto factor = [&](int across, int down) {
-      return shared.tile[8 * down + block.lane / 4][4 * across + t];
+
+    // Waits for a tile, and requests the one after it, whose first row is `next_top`.
+    int turn = 0;
+    const auto next_tile = [&](int next_top) {
+      block.await_fetches(0);
+      block.sync();
+      request(block, shared, ++turn, width - next_top);
+      return shared.slots[(turn - 1) % 2];
     };
+    request(block, shared, 0, width);
 
     for (int first = 0; first < width; first += kPanel) {
       Fragment panel[kSquares];
       LAPILLI_UNROLL_ALL
       for (int s = 0; s < kSquares; ++s) panel[s] = given.load(first + 8 * s);
 
+      Fragment next = first > 0 ? solved.load(0) : Fragment{};
       for (int done = 0; done < first; done += kPanel) {
-        Fragment next = solved.load(done);
-        stage(block, shared, first, done);
+        const Line* const tile = next_tile(first);
         LAPILLI_NO_UNROLL
         for (int k = 0; k < kSquares; ++k) {
           const Fragment known = next;
-          if (k + 1 < kSquares) next = solved.load(done + 8 * (k + 1));
+          if (const int col = done + 8 * (k + 1); col < first) next = solved.load(col);
           LAPILLI_UNROLL_ALL
-          for (int s = 0; s < kSquares; ++s) block.multiply(panel[s], known, factor(k, s));
+          for (int s = 0; s < kSquares; ++s)
+            block.multiply(panel[s], known, tile[8 * s + g].row[4 * k + t]);
         }
       }
 
-      stage(block, shared, first, first);
+      const Line* const tile = next_tile(first + kPanel);
       LAPILLI_UNROLL_ALL
       for (int k = 0; k < kSquares; ++k) {
         if (first + 8 * k >= width) break;
-        solve_square(block, shared, 8 * k, panel[k]);
+        solve_square(block, tile + 8 * k, panel[k]);
         solved.store(first + 8 * k, panel[k]);
         LAPILLI_UNROLL_ALL
-        for (int s = k + 1; s < kSquares; ++s) block.multiply(panel[s], panel[k], factor(k, s));
+        for (int s = k + 1; s < kSquares; ++s) {
+          if (first + 8 * s < width)
+            block.multiply(panel[s], panel[k], tile[8 * s + g].row[4 * k + t]);
+        }
       }
     }
   }
@@ -114,51 +171,37 @@ struct SolveRows {
     int lower_cols;
   };
 
-  /// Replaces the tile in shared memory with the one whose corner is at `top` and `left`.
+  /// Starts to copy the squares of tile number `turn` that hold its first `rows` rows. The others
+  /// stay stale, and reach only columns beyond the matrix.
   template <class Block>
-  LAPILLI_PORTABLE void stage(const Block& block, Shared& shared, int top, int left) const {
-    const int order = static_cast<int>(l.rows);
-    const auto below = [&](int i, int j) {
-      return top + i < order && top + i > left + j ? -l(top + i, left + j) : 0.0;
-    };
-    const int col = block.lane / 4 * 8 + block.lane % 4;
-    const int row = block.warp / 2 + block.warp % 2 * 4;
-    block.sync();
-    LAPILLI_UNROLL
-    for (int i = 0; i < kPanel; i += 8) {
-      shared.tile[i + block.warp][block.lane] = {below(i + row, col), below(i + row, col + 4)};
-    }
-    if (top == left) {
-      const int j = 8 * block.warp + block.lane / 4;
-      const int i = 8 * block.warp + block.lane % 4;
-      shared.columns[j][block.lane % 4] = {below(i, j), below(i + 4, j)};
-      if (block.lane % 4 == 0)
-        shared.reciprocals[j] = top + j < order ? 1 / l(top + j, top + j) : 0;
-    }
-    block.sync();
+  LAPILLI_PORTABLE void request(const Block& block, Shared& shared, int turn, int rows) const {
+    constexpr int kPairs = PackTriangle::kPairs;
+    auto* const to = reinterpret_cast<DoublePair*>(shared.slots[turn % 2]);
+    const int pairs = min((rows + 7) / 8, int{kSquares}) * 8 * kPairs;
+    for (int i = block.warp * kBand + block.lane; i < pairs; i += kWarps * kBand)
+      block.fetch(to + i, tiles + turn * kPanel * kPairs + i);
+    block.commit_fetches();
   }
 
-  /// Substitutes within the 8 columns from `first` of the panel.
+  /// Substitutes within 8 columns, whose diagonal block is in `lines`.
   template <class Block>
-  LAPILLI_PORTABLE static void solve_square(const Block& block, const Shared& shared, int first,
+  LAPILLI_PORTABLE static void solve_square(const Block& block, const Line* lines,
                                             Fragment& square) {
     const int t = block.lane % 4;
     LAPILLI_UNROLL_ALL
     for (int col = 0; col < 7; ++col) {
-      const DoublePair column = shared.columns[first + col][t];
+      const DoublePair column = lines[col].column[t];
       const auto eliminate = [&](DoublePair& row) {
-        const double known =
-            block.from(block.lane - t + col % 4, col < 4 ? row.first : row.second) *
-            shared.reciprocals[first + col];
+        const double known = block.from(block.lane - t + col % 4, col < 4 ? row.first : row.second);
         if (col < 3) row.first += known * column.first;
         row.second += known * column.second;
       };
       eliminate(square.upper);
       eliminate(square.lower);
     }
+    const DoublePair reciprocals = lines[7].column[t];
     const auto divided = [&](DoublePair row) {
-      return DoublePair{row.first * shared.reciprocals[first + t],
-                        row.second * shared.reciprocals[first + t + 4]};
+      return DoublePair{row.first * reciprocals.first, row.second * reciprocals.second};
     };
     square = {divided(square.upper), divided(square.lower)};
   }
