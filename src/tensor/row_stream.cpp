@@ -70,23 +70,24 @@ void RowStream<T>::work_on(const Routine& routine, Share& share,
     return both.members(block % 2, 1).take_rows(0, blocks.rows_of(block).size() + extra);
   };
 
-  // However this function ends, no upload may outlive the memory.
-  const std::unique_ptr<Queue, void (*)(Queue*)> uploads(&device.queue(Lane::upload, 0),
-                                                         [](Queue* queue) { queue->drain(); });
+  Queue& uploads = device.queue(Lane::upload, 0);
   const auto start_loading = [&](Index block) {
-    uploads->submit([&, block, buffer = buffer_of(block)](Engine& engine) {
+    uploads.submit([&, block, buffer = buffer_of(block)](Engine& engine) {
       if (needs.load.staged_block > 0) engine.reserve_staging(needs.load.staged_block);
       dense::Worker loader(device, engine);
       loader.start(for_loading, needs.load.workspace,
                    [&] { load({loader, share.uploads, block, buffer}); });
     });
-    return uploads->record();
+    return uploads.record();
   };
 
   device.run_now([&](Engine& engine) {
     dense::Worker w(device, engine);
     if (needs.work.staged_block > 0) engine.reserve_staging(needs.work.staged_block);
     w.status() = {};
+    // However this job ends, it leaves no upload running.
+    const std::unique_ptr<Queue, void (*)(Queue*)> draining(&uploads,
+                                                            [](Queue* queue) { queue->drain(); });
     Event loaded = start_loading(share.blocks.begin);
     for (Index block = share.blocks.begin; block < share.blocks.end && proceed(block); ++block) {
       // The status is read while nothing runs, so that it does not depend on timing.

@@ -57,8 +57,7 @@ class RowReduction {
     Tsqr<T> tsqr = plan(devices);
     routine_.note_start();
 
-    const double halfway = call_.long_result == nullptr ? 1 : 0.4;
-    const Real<T> scale = factor(tsqr, devices, halfway);
+    const Real<T> scale = factor(tsqr, devices);
     const ops::Source<T> source = groups().front().source;
     Staging<T>::copy({reduced_.take_rows(0, top_), source}, {}, matrix_.place);
     solve_reduced(scale, false);
@@ -66,7 +65,7 @@ class RowReduction {
       Staging<T>::copy({product().take_rows(0, top_), ops::Source<T>::of(short_result_)},
                        call_.long_result->place(), {});
       const Call call(routine_.context(), devices, {});
-      const ProgressPart part(state_, halfway, 1);
+      const ProgressPart part(state_, halfway(), 1);
       tsqr.multiply();
     }
     for (Index d = 0; d < tsqr.sharers(); ++d)
@@ -75,6 +74,8 @@ class RowReduction {
 
  private:
   [[nodiscard]] Bytes bytes() const { return length_ * width_ * size_of<T>; }
+  /// The progress once R is known.
+  [[nodiscard]] double halfway() const { return call_.long_result == nullptr ? 1 : 0.4; }
 
   /// The long result, with a row for each row of the tall matrix.
   [[nodiscard]] MatrixBatch<T> product() const {
@@ -126,11 +127,11 @@ class RowReduction {
   }
 
   /// Returns what the matrix had to be multiplied by.
-  Real<T> factor(Tsqr<T>& tsqr, const std::vector<Device*>& devices, double progress) const {
+  Real<T> factor(Tsqr<T>& tsqr, const std::vector<Device*>& devices) const {
     // No column is longer than 2¹⁶ times its largest entry.
     constexpr auto kHeadroom = static_cast<Real<T>>(0x1p-17);
     const Call call(routine_.context(), devices, {});
-    const ProgressPart part(state_, 0, progress);
+    const ProgressPart part(state_, 0, halfway());
     try {
       tsqr.factor();
       return 1;
@@ -170,7 +171,8 @@ class RowReduction {
     routine.may_use_cpu = false;
     routine.is_dry_run = is_dry_run;
     state_.home->release_scratch();
-    const Temporarily<ProgressCallback> silent(state_.progress, nullptr);
+    const double progress = is_dry_run ? 0 : halfway();
+    const ProgressPart resting(state_, progress, progress);
     if (call_.long_result == nullptr) return call_.solve({routine, nullptr, scale});
     const Output<T> output(routine, {result.rows, result.cols});
     call_.solve({routine, &output, scale});

@@ -61,11 +61,12 @@ struct TallMatrix {
   /// The chunk's matrix, turned, if CholeskyQR suits it and can read it where it is. That saves the
   /// copy and its checks, since CholeskyQR fails on any entry that they would report.
   [[nodiscard]] std::optional<MatrixBatch<const T>> for_cholesky_qr(const Chunk& chunk) const {
-    if (chunk.count > 1 || !dense::CholeskyQr<T>::suits(chunk.w, length, rank) ||
+    const std::optional<MatrixBatch<const T>>& all = input.matrices();
+    if (!all || chunk.count > 1 || !dense::CholeskyQr<T>::suits(chunk.w, length, rank) ||
         !input.is_usable_in_place(chunk)) {
       return {};
     }
-    return turned(input.matrices()->members(chunk.first, 1));
+    return turned(all->members(chunk.first, 1));
   }
 
   /// Calls `use(qr)` with the CholeskyQR of for_cholesky_qr(), which needs workspace of the

@@ -2,10 +2,10 @@
 
 #include <ranges>
 
-#include "core/temporarily.hpp"
 #include "dense/blas/blas.hpp"
 #include "dense/blas/scaling.hpp"
 #include "dense/qr/driver.hpp"
+#include "runtime/progress_part.hpp"
 #include "tensor/host_memory.hpp"
 
 namespace lapilli::tensor {
@@ -180,11 +180,12 @@ RowStream<T> Tsqr<T>::multiplying(const Level& level) const {
   });
 }
 
-/// Only the pass over the matrix reports progress, since the stacks are far smaller.
+/// The stacks are far smaller than the matrix, so the progress rests at `resting` during theirs.
 template <Scalar T>
-void Tsqr<T>::run(const Level& level, const RowStream<T>& pass) const {
-  ProgressCallback& progress = ContextAccess::state(routine_.context()).progress;
-  const Temporarily reporting(progress, &level == &levels_.front() ? progress : nullptr);
+void Tsqr<T>::run(const Level& level, const RowStream<T>& pass, double resting) const {
+  const bool is_matrix = &level == &levels_.front();
+  const ProgressPart part(ContextAccess::state(routine_.context()), is_matrix ? 0 : resting,
+                          is_matrix ? 1 : resting);
   pass.run(routine_, devices_);
 }
 
@@ -196,12 +197,12 @@ void Tsqr<T>::factor(Real<T> scale) {
   stacks_ = allocate_on_host(std::max<Bytes>(sizing.peak_bytes(), 1));
   dense::Workspace host(static_cast<std::byte*>(stacks_.get()), sizing.peak_bytes());
   lay_out(height_, host);
-  for (const Level& level : levels_) run(level, factoring(level));
+  for (const Level& level : levels_) run(level, factoring(level), 1);
 }
 
 template <Scalar T>
 void Tsqr<T>::multiply() {
-  for (const Level& level : std::views::reverse(levels_)) run(level, multiplying(level));
+  for (const Level& level : std::views::reverse(levels_)) run(level, multiplying(level), 0);
 }
 
 template class Tsqr<float>;

@@ -85,7 +85,7 @@ class Tsqr {
   [[nodiscard]] RowStream<T> stream(const Level& level, typename RowStream<T>::Step work) const;
   [[nodiscard]] RowStream<T> factoring(const Level& level) const;
   [[nodiscard]] RowStream<T> multiplying(const Level& level) const;
-  void run(const Level& level, const RowStream<T>& pass) const;
+  void run(const Level& level, const RowStream<T>& pass, double resting) const;
 
   const Routine& routine_;
   std::vector<Device*> devices_;

@@ -1,4 +1,4 @@
-"""Tall and wide matrices: CholeskyQR on one device, and blocks of rows under a cap or on several."""
+"""Tall and wide matrices: CholeskyQR on one device, and row blocks under a cap or on several."""
 
 import numpy as np
 import pytest

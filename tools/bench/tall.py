@@ -9,9 +9,9 @@ import time
 from functools import partial
 
 import torch
+from eigh_forms import report
 
 import lapilli as lp
-from eigh_forms import report
 
 STREAMED_COLUMNS = 512
 

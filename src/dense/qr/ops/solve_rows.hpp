@@ -123,7 +123,7 @@ struct SolveRows {
       LAPILLI_UNROLL_ALL
       for (int k = 0; k < kSquares; ++k) {
         if (first + 8 * k >= width) break;
-        solve_square(block, tile + 8 * k, panel[k]);
+        solve_square(block, tile + Index{8} * k, panel[k]);
         solved.store(first + 8 * k, panel[k]);
         LAPILLI_UNROLL_ALL
         for (int s = k + 1; s < kSquares; ++s) {
@@ -179,7 +179,7 @@ struct SolveRows {
     auto* const to = reinterpret_cast<DoublePair*>(shared.slots[turn % 2]);
     const int pairs = min((rows + 7) / 8, int{kSquares}) * 8 * kPairs;
     for (int i = block.warp * kBand + block.lane; i < pairs; i += kWarps * kBand)
-      block.fetch(to + i, tiles + turn * kPanel * kPairs + i);
+      block.fetch(to + i, tiles + Index{turn} * kPanel * kPairs + i);
     block.commit_fetches();
   }
 
