@@ -101,6 +101,10 @@ TEST(Teams, Eliminate) {
   check_kernel([](Arrays& m, Index n) {
     return ops::FactorCholesky<T>{m.add<T>(positive(n)), n, 0, &unused};
   });
+  check_kernel([](Arrays& m, Index n) {
+    return ops::FactorSignedLu<T>{m.add<T>(random(n, n)), m.add<double>(Dense(n, 1)),
+                                  m.add<T>(Dense(n, 1)), m.add<T>(Dense(n, 1)), &unused};
+  });
   for (const Index columns : {1, 40}) {
     check_kernel([&](Arrays& m, Index n) {
       return ops::Substitute<T>{m.add<T>(positive(n)), m.add<T>(random(n, columns)),

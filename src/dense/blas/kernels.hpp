@@ -80,14 +80,14 @@ class Kernels {
                      Concurrency concurrency) = 0;
   /// B L⁻ᴴ (lower) or U⁻ᴴ B (upper) for a factor from potrf: the trsm that Cholesky spends time in.
   virtual void potrf_panel(Triangle triangle, ConstView<T> factor, MatrixView<T> b) = 0;
-  /// X = A L⁻ᴴ for a tall A, in any layouts. Returns false, and does nothing, if the device has
-  /// nothing faster than a copy and potrf_panel().
-  virtual bool try_solve_rows(In /*l*/, In /*a*/, InOut /*x*/) { return false; }
 
   // The kernels from here on may take workspace. In a query they do only that.
 
   virtual bool try_run(const ops::FactorLuPanel<T>& op) = 0;
   virtual void geqrf(InOut a, InOut taus) = 0;
+  /// X = A L⁻ᴴ for a tall A, in any layouts. Returns false, and does nothing, if the device has
+  /// nothing faster than a copy and potrf_panel().
+  virtual bool try_solve_rows(In /*l*/, In /*a*/, InOut /*x*/) { return false; }
 
   // Only the CPU has the next five. hetrd and heevd read the lower triangle.
 

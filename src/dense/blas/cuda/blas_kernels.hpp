@@ -90,7 +90,7 @@ class BlasKernels : public dense::Kernels<T> {
   bool try_solve_rows([[maybe_unused]] In l, [[maybe_unused]] In a,
                       [[maybe_unused]] InOut x) override {
     if constexpr (std::is_same_v<T, double>) {
-      return try_launch_solve_rows(stream(), l[0], a[0], x[0]);
+      return try_launch_solve_rows(stream(), workspace(), l[0], a[0], x[0]);
     } else {
       return false;
     }
