@@ -65,7 +65,7 @@ Outcome reduce_without_wait(int devices, Reduction reduction, int wait) {
       hetrd(machine.context(), tensor_view(a.view()), Triangle::upper);
     if (reduction == Reduction::eigh) eigh(machine.context(), tensor_view(a.view()));
     if (reduction == Reduction::svd)
-      svd(machine.context(), tensor_view(a.view().block(0, 0, 70, 67)));
+      svd(machine.context(), tensor_view(a.view().block(0, 0, 101, 99)));
   } catch (const LinAlgError&) {
     EXPECT_GE(wait, 0);
   }

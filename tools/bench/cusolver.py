@@ -15,10 +15,8 @@ DATA_TYPES = {torch.float32: 0, torch.float64: 1, torch.complex64: 4, torch.comp
 
 @functools.cache
 def library() -> tuple[ctypes.CDLL, ctypes.c_void_p]:
-    """The one that Lapilli has loaded, and a handle that lasts as long as the process."""
-    with open("/proc/self/maps") as maps:
-        path = next(line.split()[-1] for line in maps if "libcusolver.so" in line)
-    loaded, handle = ctypes.CDLL(path), ctypes.c_void_p()
+    """The first that was loaded, as by LD_PRELOAD, and a handle that is never destroyed."""
+    loaded, handle = ctypes.CDLL("libcusolver.so.12"), ctypes.c_void_p()
     if status := loaded.cusolverDnCreate(ctypes.byref(handle)):
         raise RuntimeError(f"cuSOLVER did not start: {status}")
     return loaded, handle

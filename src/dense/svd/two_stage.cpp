@@ -56,11 +56,12 @@ void back_transform(TaskFlow& flow, const SideReflectors<T>& q, Index depth, Ind
   for (const Range cols : spans_of(z.distribution, z.distribution.cols + 1)) {
     const MatrixBatch<T> own = z[cols];
     const Index vectors = std::clamp<Index>(count - cols.begin, 0, own.cols);
-    flow.bulk(z.owner(cols)).submit(0, {.inout = {own}}, [=](Worker& w) {
-      const MatrixBatch<T> rest = own.take_cols(vectors, own.cols - vectors);
-      Blas<T>::set_identity(w, own.block(n, 0, own.rows - n, vectors), 0);
-      if (rest.empty()) return;
-      const Index top = n + cols.begin + vectors - count;
+    const MatrixBatch<T> below = own.block(n, 0, own.rows - n, vectors);
+    const MatrixBatch<T> rest = own.take_cols(vectors, own.cols - vectors);
+    if (below.empty() && rest.empty()) continue;
+    const Index top = rest.empty() ? 0 : n + cols.begin + vectors - count;
+    flow.urgent(z.owner(cols)).submit(0, {.inout = {below, rest}}, [=](Worker& w) {
+      Blas<T>::set_identity(w, below, 0);
       Blas<T>::set_identity(w, rest.take_rows(0, top), 0);
       Blas<T>::set_identity(w, rest.take_rows(top, rest.rows - top));
     });
