@@ -184,7 +184,7 @@ def test_a_large_matrix_and_a_few_of_its_triplets(dtype, rng):
 
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda:0", marks=pytest.mark.gpu)])
 def test_small_matrices_need_little_memory_whatever_is_fastest(rng, device):
-    a = gaussian(rng, (3, 80, 80), np.dtype("float64"))
+    a = gaussian(rng, (3, 80, 80), np.dtype("float32"))
     frugal = FrugalPlatform(lp.Context(device))
     check_svd(frugal, a)
     assert frugal.context.stats.peak_device_bytes < 2 * a.nbytes
@@ -192,8 +192,7 @@ def test_small_matrices_need_little_memory_whatever_is_fastest(rng, device):
 
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda:0", marks=pytest.mark.gpu)])
 def test_a_matrix_that_is_too_large_for_one_device_is_shared(rng, device):
-    n = 700 if device == "cpu" else 1100
-    a = gaussian(rng, (n, n), np.dtype("float32"))
+    a = gaussian(rng, (1100, 1100), np.dtype("float32"))
     with lp.Context([device] * 4, memory=a.nbytes * 9 // 10):
         values = lp.svdvals(np.stack([a, 2 * a]))
     assert_singular_values(values[0], a)
