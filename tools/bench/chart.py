@@ -22,8 +22,9 @@ def distinct(values: Iterable[Any]) -> list[Any]:
 
 
 def speed_label(cases: list[Case]) -> str:
-    peers, cards = (" or ".join(distinct(case[key] for case in cases)) for key in ("peer", "card"))
-    return f"times the speed of {peers}, on an {cards}"
+    peers = distinct(case["peer"] for case in cases)
+    cards = distinct(case["card"].removeprefix("NVIDIA ").split()[0] for case in cases)
+    return f"times the speed of {' or '.join(peers)}, on an {' or '.join(cards)}"
 
 
 def draw_bars(cases: list[Case]) -> Figure:
