@@ -127,9 +127,11 @@ MatrixBatch<Real<T>> TwoStageSvd<T>::solve(TaskFlow& flow, const Columns<T>& a, 
   return scale.undone(values);
 }
 
-template struct TwoStageSvd<float>;
-template struct TwoStageSvd<double>;
-template struct TwoStageSvd<Complex64>;
-template struct TwoStageSvd<Complex128>;
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define LAPILLI_TWO_STAGE_SVD(T)                                                           \
+  template MatrixBatch<Real<T>> TwoStageSvd<T>::solve(TaskFlow&, const Columns<T>&, Range, \
+                                                      const Columns<T>&, const Columns<T>&);
+// NOLINTEND(bugprone-macro-parentheses)
+LAPILLI_FOR_EACH_SCALAR(LAPILLI_TWO_STAGE_SVD)
 
 }  // namespace lapilli::dense

@@ -141,11 +141,16 @@ class HermitianKernels : public LapackKernels<T> {
     const Index fitting =
         std::clamp(Resident::most_columns(Launcher::chase_capacity()), begin, end);
     const bool launches = !this->workspace().is_query();
-    if (Ticketed op{band, sweeps.part({fitting, end}), nullptr}; op.sweeps.numbers().size() > 0) {
+    const auto for_columns = [&](auto op, Range cols) {
+      op.band = band;
+      op.sweeps = sweeps.part(cols);
+      return op;
+    };
+    if (auto op = for_columns(Ticketed{}, {fitting, end}); op.sweeps.numbers().size() > 0) {
       op.counters = take_zeros<int>(this->workspace(), this->stream(), op.counter_count());
       if (launches) Launcher::launch(this->stream(), op);
     }
-    if (Resident op{band, sweeps.part({begin, fitting}), nullptr}; op.sweeps.numbers().size() > 0) {
+    if (auto op = for_columns(Resident{}, {begin, fitting}); op.sweeps.numbers().size() > 0) {
       op.mail =
           take_zeros<typename Resident::Mail>(this->workspace(), this->stream(), op.mail_count());
       if (launches) Launcher::launch(this->stream(), op);
