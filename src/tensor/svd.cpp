@@ -20,7 +20,8 @@ Form form_for(bool hermitian) { return hermitian ? Form::square : Form::matrix; 
 
 /// Runs `body(chunk, save_memory)`. If the faster method's workspace does not fit, it asks for the
 /// fused kernel, which needs none.
-void run_frugally(Routine& routine, double fmas, const std::function<void(Chunk&, bool)>& body) {
+void run_with_fused_fallback(Routine& routine, double fmas,
+                             const std::function<void(Chunk&, bool)>& body) {
   Attempts attempts(routine);
   const auto run = [&](bool save_memory) {
     routine.run(fmas, [&](Chunk& chunk) { body(chunk, save_memory); });
@@ -39,7 +40,7 @@ void find_triplets(Routine& routine, const SvdResults<T>& results) {
   const Output<T>* shorter = matrix.wide ? results.u : results.vh;
   const Index columns = vectors ? matrix.turned(longer->matrices()).cols : 0;
 
-  run_frugally(routine, matrix.svd_fmas(vectors), [&](Chunk& chunk, bool save_memory) {
+  run_with_fused_fallback(routine, matrix.svd_fmas(vectors), [&](Chunk& chunk, bool save_memory) {
     if (s.matrices().rows == matrix.rank && matrix.is_small(chunk, columns, save_memory)) {
       ops::SmallSvd<T> op{matrix.input_view(chunk, results.hermitian), chunk.failures(),
                           s.own_space(chunk)};
@@ -132,7 +133,7 @@ double pinv_fmas(const TallMatrix<T>& matrix) {
 template <Scalar T>
 void find_pseudo_inverse(Routine& routine, bool hermitian, double rcond, const Output<T>& result) {
   const TallMatrix<T> matrix{{routine, 0}};
-  run_frugally(routine, pinv_fmas(matrix), [&](Chunk& chunk, bool save_memory) {
+  run_with_fused_fallback(routine, pinv_fmas(matrix), [&](Chunk& chunk, bool save_memory) {
     const auto rconds = routine.arguments().size() > 1 ? Input<double>(routine, 1).borrow(chunk)
                                                        : MatrixBatch<double>{};
     const MatrixBatch<T> inverse = result.own_space(chunk);

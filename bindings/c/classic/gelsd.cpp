@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "classic/routines.hpp"
+#include "simt/number.hpp"
 #include "tensor/common.hpp"
 #include "tensor/views.hpp"
 
@@ -12,15 +13,6 @@ namespace lapilli::classic {
 namespace {
 
 using namespace tensor;
-
-template <Scalar T>
-T times_power_of_two(T x, int exponent) {
-  if constexpr (is_complex<T>) {
-    return {std::ldexp(x.real(), exponent), std::ldexp(x.imag(), exponent)};
-  } else {
-    return std::ldexp(x, exponent);
-  }
-}
 
 /// lstsq returns squared residuals, which have half the range of gelsd's. This divides a column by
 /// the least power of two that keeps its squares in range, and returns the exponent.
@@ -34,7 +26,7 @@ int scale_for_squares(std::span<T> column) {
   const int exponent = std::ilogb(largest);
   const int excess = exponent - std::clamp(exponent, -kLimit, kLimit);
   if (excess == 0) return 0;
-  for (T& x : column) x = times_power_of_two(x, -excess);
+  for (T& x : column) x = ops::ldexp(x, -excess);
   return excess;
 }
 
@@ -72,7 +64,7 @@ Index gelsd(Context& context, MatrixView<const T> a, MatrixView<T> b, std::span<
     const bool has_residual = a.rows > a.cols && rank == a.cols;
     if (has_residual) column[a.cols] = std::sqrt(residuals[col]);
     for (T& entry : column.first(a.cols + (has_residual ? 1 : 0))) {
-      entry = times_power_of_two(entry, exponents[col]);
+      entry = ops::ldexp(entry, exponents[col]);
       if (!is_finite(entry)) throw NonFinite(overflow_message(dtype_of<T>));
     }
   }
