@@ -95,9 +95,10 @@ TEST(Blocks, ReduceInRegisters) {
   check_small_reduction<Complex64, 4>(99, 1, false);
 }
 
-/// Reduces A in `group` blocks, checks the result, and returns its τ.
+/// Reduces A in `group` blocks, with a stop after any `steps` columns, checks the result, and returns its τ.
 template <Scalar T, int kWarps>
-std::vector<T> check_resident_reduction(const Dense& a, int group, int cached, bool backwards) {
+std::vector<T> check_resident_reduction(const Dense& a, int group, int cached, bool backwards,
+ Index steps = 0) {
   using R = Real<T>;
   const Index n = a.rows;
   Array<T> packed(n, n, 1);
@@ -115,13 +116,19 @@ std::vector<T> check_resident_reduction(const Dense& a, int group, int cached, b
                                MatrixBatch<T>::of(col_major(taus.data(), n - 1, 1)),
                                MatrixBatch<double>::of(col_major(squares.data(), n, 1)),
                                {group, cached}};
-  std::vector<ops::Packet<R>> packets(op.packets_needed());
-  op.packets = packets.data();
-  std::vector shared(group, std::vector(op.shared_bytes(), std::byte{0xff}));
-  run_team(group * kWarps * kBand, backwards, [&](FiberThreads threads) {
-    const FiberBlock block{threads, kWarps};
-    op.template run<kWarps>(block, shared[block.index].data());
-  });
+  const auto run = [&](ops::ResidentReduction<T> part) {
+    part.groups = op.groups;
+    std::vector<ops::Packet<R>> packets(part.packets_needed());
+    part.packets = packets.data();
+    std::vector shared(group, std::vector(part.shared_bytes(), std::byte{0xff}));
+    run_team(group * kWarps * kBand, backwards, [&](FiberThreads threads) {
+      const FiberBlock block{threads, kWarps};
+      part.template run<kWarps>(block, shared[block.index].data());
+    });
+  };
+  if (steps > 0) op.steps = steps;
+  run(op);
+  if (steps > 0) run(op.rest());
   EXPECT_EQ(op.diagonals(0, n - 1, 1), 0);
   expect_reduction<T>(a, op.a[0], taus.data(), op.diagonals.data, &op.diagonals(0, 0, 1), 1);
   return taus;
@@ -139,6 +146,11 @@ TEST(Blocks, ResidentReduction) {
     check_resident_reduction<Complex64, 1>(random_hermitian<Complex64>(70), 3, 0, backwards);
     check_resident_reduction<Complex128, 2>(random_hermitian<Complex128>(45), 4, 7, backwards);
   }
+}
+
+TEST(Blocks, ResidentReductionResumesWhereItStopped) {
+  for (const Index steps : {1, 11, 12, 36})
+    check_resident_reduction<Complex128, 2>(random_hermitian<Complex128>(41), 3, 7, steps > 11, steps);
 }
 
 TEST(Blocks, ResidentReductionKeepsARealMatrixReal) {

@@ -12,41 +12,85 @@
 namespace lapilli::testing {
 namespace {
 
-template <Scalar T>
-void check_panel(Index rows, bool backwards) {
+/// Factors a random panel after `change(panel)`, and returns τ.
+template <Scalar T, class Change>
+std::vector<T> check_panel(Index rows, bool backwards, Change change) {
   Array<T> panel(rows, kBand, 1);
-  for (Index i = 0; i < rows; ++i) {
-    panel.matrices()(0, i, 3) = 0;
-    for (const Index j : {4, 5, 6})
-      panel.matrices()(0, i, j) = i < 2 ? panel.matrices()(0, i, 0) : T{1};
-  }
+  change(panel.matrices()[0]);
   const Dense a = panel.dense();
+  Array<T> expected = panel;
   Array<T> taus(kBand, 1, 2);
   Array<T> v(rows, kBand, 3);
-  Array<T> t(kBand, kBand, 4);
-  ops::FactorPanel<T> op{panel.matrices(), taus.matrices(), v.matrices(), t.matrices(), {},
-                         nullptr};
+  Array<T> vt(rows, kBand, 4);
+  with_cpu_kernels<T>([&](auto& cpu) {
+    cpu.try_factor_panel(expected.matrices(), taus.matrices(), v.matrices(), vt.matrices());
+  });
+  for (Array<T>* result : {&taus, &v, &vt}) std::ranges::fill(result->entries, T{7});
+  ops::FactorPanel<T> op{
+      {panel.matrices(), taus.matrices(), v.matrices(), vt.matrices(), {}, nullptr}};
   Array<T> exchange(kBand, op.exchanged(), 5);
   op.exchange = exchange.matrices();
   run_blocks(op, op.blocks(), op.kWarps, backwards);
 
   Dense r = panel.dense();
-  for (Index j = 0; j < kBand; ++j) {
-    EXPECT_EQ(t.matrices()(0, j, j), taus.entries[j]);
-    for (Index i = j + 1; i < rows; ++i) {
-      EXPECT_EQ(v.matrices()(0, i, j), panel.matrices()(0, i, j));
-      r(i, j) = 0;
+  for (Index j = 0; j < std::min<Index>(rows, kBand); ++j) {
+    if (j < 4) {
+      EXPECT_EQ(r(j, j).real() < 0, std::real(expected.matrices()(0, j, j)) < 0);
+    }
+    for (Index i = 0; i < rows; ++i) {
+      EXPECT_EQ(v.matrices()(0, i, j), i > j ? panel.matrices()(0, i, j) : T(i == j ? 1 : 0));
+      if (i > j) r(i, j) = 0;
     }
   }
-  EXPECT_LT(ratio<T>(r - v.dense() * (t.dense() * (v.dense().adjoint() * r)) - a, a.norm()), 2);
+  EXPECT_LT(ratio<T>(r - vt.dense() * (v.dense().adjoint() * r) - a, a.norm()), 2);
   EXPECT_LT(ratio<T>(r.adjoint() * r - a.adjoint() * a, a.norm() * a.norm()), 2);
+  // The defect is Qᴴ Q - I.
+  const Dense overlaps = vt.dense().adjoint() * vt.dense();
+  const Dense both = vt.dense() * v.dense().adjoint();
+  const Dense defect = v.dense() * overlaps * v.dense().adjoint() - both - both.adjoint();
+  EXPECT_LT(defect.norm(), 250 * std::numeric_limits<Real<T>>::epsilon());
+  for (Index j = 0; j < kBand; ++j) {
+    double length = 0;
+    for (Index i = 0; i < rows; ++i) length += std::norm(v.matrices()(0, i, j));
+    const Complex128 tau = taus.entries[j];
+    EXPECT_NEAR(2 * tau.real(), std::norm(tau) * length,
+                40 * std::numeric_limits<Real<T>>::epsilon());
+  }
+  return taus.entries;
 }
 
-TEST(Blocks, FactorAPanel) {
+TEST(Blocks, FactorARankDeficientPanel) {
+  const auto repeat = [](auto a) {
+    for (Index i = 0; i < a.rows; ++i) {
+      a(i, 3) = 0;
+      for (const Index j : {4, 5, 6}) a(i, j) = i < 2 ? a(i, 0) : 1;
+    }
+  };
   for (const bool backwards : {false, true}) {
-    check_panel<float>(7, backwards);
-    check_panel<Complex128>(300, backwards);
+    check_panel<float>(7, backwards, repeat);
+    check_panel<Complex128>(300, backwards, repeat);
   }
+}
+
+TEST(Blocks, FactorAPanelOfAnyCondition) {
+  for (const double share : {0.0, 0.5, 0.9, 1.3, 3.0, 1e3}) {
+    const auto mix = [share]<class T>(MatrixView<T> a) {
+      for (Index k = a.rows; k < a.rows * kBand; ++k)
+        a(k % a.rows, k / a.rows) += static_cast<Real<T>>(share) * a(k % a.rows, k / a.rows - 1);
+    };
+    check_panel<double>(270, share < 1, mix);
+    if (share < 10) check_panel<Complex64>(70, share >= 1, mix);
+  }
+}
+
+TEST(Blocks, FactorATriangularPanelWithNoReflectors) {
+  const auto clear = [](auto a) {
+    for (Index j = 0; j < kBand; ++j) {
+      a(j, j) = 10;
+      for (Index i = j + 1; i < a.rows; ++i) a(i, j) = 0;
+    }
+  };
+  EXPECT_EQ(check_panel<double>(40, false, clear), std::vector<double>(kBand, 0));
 }
 
 TEST(Blocks, ChaseBulges) {
@@ -147,14 +191,16 @@ void check_symmetric_product(Index n, Index count, bool backwards) {
           i / kBand == j / kBand ? a.matrices()(0, j, i) : std::numeric_limits<R>::quiet_NaN();
   }
   Array<R> u(n, kBand, 2);
-  Array<R> terms(n, count * kBand, 3);
+  const Index height = round_up(n, 2);
+  Array<R> terms(height, count * kBand, 3);
   const ops::SymmetricProduct<R> op{
       a.matrices(), u.matrices(),
-      MatrixBatch<R>::of(terms.matrices().take_cols(0, kBand)[0], count, kBand * n)};
+      MatrixBatch<R>::of(terms.matrices().take_cols(0, kBand)[0], count, kBand * height)};
   run_blocks(op, static_cast<int>(op.blocks()), op.kWarps, backwards);
   const Dense expected = whole * u.dense();
   Dense errors = expected;
-  for (Index k = 0; k < n * kBand * count; ++k) errors(k % n, k / n % kBand) -= terms.entries[k];
+  for (Index k = 0; k < n * kBand * count; ++k)
+    errors(k % n, k / n % kBand) -= terms.matrices()(0, k % n, k / n);
   EXPECT_LT(ratio<R>(errors, expected.norm()), 1);
 }
 
@@ -162,6 +208,7 @@ TEST(Blocks, SymmetricProduct) {
   check_symmetric_product<double>(138, 2, false);
   check_symmetric_product<float>(6, 1, true);
   check_symmetric_product<float>(70, 1, true);
+  check_symmetric_product<double>(97, 2, true);
 }
 
 }  // namespace

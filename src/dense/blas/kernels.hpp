@@ -114,12 +114,12 @@ class Kernels {
   virtual bool try_run(const ops::JacobiEigh<T>& /*op*/) { return false; }
   /// Sets the operation's `groups` and `packets` to suit the device, and runs it.
   virtual bool try_run(ops::ResidentReduction<T> /*op*/) { return false; }
-  /// Whether the device has symm() for this matrix, and so needs only its lower triangle.
-  [[nodiscard]] virtual bool has_symm(In /*a*/) const { return false; }
+  /// Whether the device has symm(), and so needs only the lower triangle.
+  [[nodiscard]] virtual bool has_symm() const { return false; }
   /// X = A U, with the operands of ops::SymmetricProduct.
   virtual void symm(In /*a*/, In /*u*/, InOut /*x*/) { lacks("symm"); }
   /// Runs ops::FactorPanel. Returns false, and does nothing, if the device cannot hold the panel.
-  virtual bool try_factor_panel(InOut panel, InOut taus, InOut v, InOut t) = 0;
+  virtual bool try_factor_panel(InOut panel, InOut taus, InOut v, InOut vt) = 0;
   /// Runs `sweeps` on a matrix in band storage, to which all earlier sweeps have been applied.
   virtual void chase_bulges(InOut band, const ops::Sweeps<T>& sweeps) = 0;
   /// Multiplies Z by the reflectors of `sweeps`, the last sweep first. Z's columns must be aligned

@@ -98,11 +98,7 @@ class BandReduction {
     const bool is_early = gathered == 0 && flow_.is_concurrent();
     const MatrixBatch<T> found = is_early ? early_v_[owner].take_rows(0, below) : v;
     at.submit(2 * flops_of<T>(below, kBand, kBand), {.inout = {tail, taus, found, u}},
-              [=](Worker& w) {
-                const auto t = w.workspace.take<T>(kBand, kBand, 1);
-                factor_panel(w, tail, taus, found, t);
-                B::gemm(w, 1, found, t, 0, u);
-              });
+              [=](Worker& w) { factor_panel(w, tail, taus, found, u); });
     multiply_rest(owner, cols.end, x);
     const MatrixBatch<T> pairs = earlier.take_rows(kBand, below);
     at.submit(2 * flops_of<T>(below, kBand, gathered + kBand),
@@ -128,7 +124,7 @@ class BandReduction {
       flow_.urgent(d).submit(flops_of<T>(m, columns.cols, kBand),
                              {.in = {columns, u}, .inout = {product}},
                              [=, alone = flow_.device_count() == 1](Worker& w) {
-                               if (alone && w.kernels<T>().has_symm(columns))
+                               if (alone && w.kernels<T>().has_symm())
                                  return w.kernels<T>().symm(columns, u, product);
                                // A single device holds all of A = Aᴴ, and GEMM is faster without
                                // the adjoint.
@@ -197,7 +193,7 @@ class BandReduction {
     if (!alone || first >= n_) return;
     const MatrixBatch<T> rest = a_.from(0, first).take_rows(first, n_ - first);
     flow_.bulk(0).submit(0, {.inout = {rest}}, [=](Worker& w) {
-      if (!w.kernels<T>().has_symm(rest)) B::mirror(w, rest);
+      if (!w.kernels<T>().has_symm()) B::mirror(w, rest);
     });
   }
 

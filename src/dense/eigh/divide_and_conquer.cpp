@@ -180,8 +180,10 @@ template <class Use>
 void DivideAndConquer<R>::for_each_slice(Worker& w, TreeLevel level, Side side, Index first,
                                          Index count, const Use& use) const {
   const ops::Merges<R> m = merges_of(level);
+  // The compact form is meant to take little memory, and its products are too small to need more.
   const Index width =
-      std::clamp<Index>(round_up(root_.order / slices_ + 1, 128), 256, is_compact_ ? 1024 : 4096);
+      is_compact_ ? std::clamp<Index>(root_.order / 256 * 32, 16, 1024)
+                  : std::clamp<Index>(round_up(root_.order / slices_ + 1, 128), 256, 4096);
   for (Index col = 0; col < count; col += width) {
     const Workspace::Frame frame(w.workspace);
     const Index cols = std::min(width, count - col);

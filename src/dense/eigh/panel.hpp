@@ -29,24 +29,26 @@ MatrixBatch<T> inner_products(Worker& w, MatrixBatch<T> a, MatrixBatch<T> b) {
   return sum;
 }
 
-/// Householder QR of a panel of ops::kBand columns. Its outputs are those of ops::FactorPanel.
+/// Householder QR of a panel of ops::kBand columns. Its outputs are those of ops::PanelOperands.
 template <Scalar T>
 void factor_panel(Worker& w, MatrixBatch<T> panel, MatrixBatch<T> taus, MatrixBatch<T> v,
-                  MatrixBatch<T> t) {
+                  MatrixBatch<T> vt) {
   using B = Blas<T>;
   const Workspace::Frame frame(w.workspace);
-  if (w.kernels<T>().try_factor_panel(panel, taus, v, t)) return;
+  if (w.kernels<T>().try_factor_panel(panel, taus, v, vt)) return;
   const Index reflectors = std::min(panel.rows, panel.cols);
   B::set_identity(w, taus, 0);
   Qr<T>::factor(w, panel, taus.take_rows(0, reflectors));
   B::copy(w, v, panel, {.part = Part::strictly_lower});
   w.run<T>(ops::Fill<T>{v.take_rows(0, reflectors), Part::upper, 1});
   // The compact WY factor solves (I + diag(τ) N) T = diag(τ), where N is Vᴴ V above the diagonal.
+  const auto t = w.workspace.take<T>(v.cols, v.cols, 1);
   const auto gram = w.workspace.take<T>(t.rows, t.cols, 1);
   B::gemm(w, 1, adjoint(v), v, 0, gram);
   B::set_identity(w, t);
   for (const MatrixBatch<T>& side : {gram, t}) w.run<T>(ops::ScaleRows<T>{side, taus, false});
   B::trsm(w, {gram, Triangle::upper, true}, t);
+  B::gemm(w, 1, v, t, 0, vt);
 }
 
 }  // namespace lapilli::dense

@@ -20,13 +20,10 @@ void factor_block(Worker& w, MatrixBatch<T> a, MatrixBatch<T> taus) {
   for (; done + kBand <= a.cols; done += kBand) {
     const Workspace::Frame frame(w.workspace);
     const MatrixBatch<T> rest = a.block(done, done + kBand, a.rows - done, a.cols - done - kBand);
-    const auto take = [&](Index rows, Index cols) { return w.workspace.take<T>(rows, cols, 1); };
-    const MatrixBatch<T> v = take(rest.rows, kBand);
-    const MatrixBatch<T> t = take(kBand, kBand);
-    const MatrixBatch<T> weights = take(kBand, rest.cols);
-    factor_panel(w, a.block(done, done, rest.rows, kBand), taus.take_rows(done, kBand), v, t);
-    B::gemm(w, 1, adjoint(t), inner_products(w, v, rest), 0, weights);
-    B::gemm(w, -1, v, weights, 1, rest);
+    const auto v = w.workspace.take<T>(rest.rows, kBand, 1);
+    const auto vt = w.workspace.take<T>(rest.rows, kBand, 1);
+    factor_panel(w, a.block(done, done, rest.rows, kBand), taus.take_rows(done, kBand), v, vt);
+    B::gemm(w, -1, v, inner_products(w, vt, rest), 1, rest);
   }
   Qr<T>::factor(w, a.block(done, done, a.rows - done, a.cols - done),
                 taus.take_rows(done, a.cols - done));

@@ -76,16 +76,13 @@ class TriangularBandReduction {
                                [=](Worker& w) {
                                  if (gathered > 0)
                                    B::gemm(w, -1, earlier, adjoint(across), 1, panel);
-                                 const auto t = w.workspace.take<T>(kBand, kBand, 1);
-                                 if (panel.cols == kBand) {
-                                   factor_panel(w, panel, taus, v, t);
-                                   return B::gemm(w, 1, v, t, 0, vt);
-                                 }
-                                 // The last panel needs no V T, and is padded with zeros there.
-                                 B::set_identity(w, vt, 0);
-                                 B::copy(w, vt.take_cols(0, panel.cols), panel);
-                                 factor_panel(w, vt, taus, v, t);
-                                 B::copy(w, panel, vt.take_cols(0, panel.cols));
+if (panel.cols == kBand) return factor_panel(w, panel, taus, v, vt);
+// The last panel is padded with zeros.
+const auto padded = w.workspace.take<T>(panel.rows, kBand, 1);
+B::set_identity(w, padded, 0);
+B::copy(w, padded.take_cols(0, panel.cols), panel);
+factor_panel(w, padded, taus, v, vt);
+B::copy(w, panel, padded.take_cols(0, panel.cols));
                                });
   }
 
@@ -150,7 +147,7 @@ class TriangularBandReduction {
       if (d != owner) flow_.send(owner, terms.members(d, 1), d, made[d]);
     }
     flow_.urgent(owner).submit(0, {.in = {all}, .inout = {x}},
-                               [=](Worker& w) { w.run<T>(ops::SumMembers<T>{x, terms}); });
+                               [=](Worker& w) { w.run<T>(ops::SumTerms<T>{x, terms}); });
   }
 
   /// Applies the delayed updates to the product that was appended to the other side's factor.

@@ -60,7 +60,7 @@ struct BandReflector {
 };
 
 template <Scalar T>
-void factor_panel(MatrixView<T> a, T* taus, MatrixView<T> v, MatrixView<T> t) {
+void factor_panel(MatrixView<T> a, T* taus, MatrixView<T> v, MatrixView<T> vt) {
   const auto rows = static_cast<int>(a.rows);
   const auto dot = [](const T* x, const T* y, int count) {
     return ops::one_lane().sum(T{}, count, [&](int i) { return conj(x[i]) * y[i]; });
@@ -81,10 +81,10 @@ void factor_panel(MatrixView<T> a, T* taus, MatrixView<T> v, MatrixView<T> t) {
       for (int i = j; i < rows; ++i) a(i, c) -= own[i] * weight;
     }
     taus[j] = h.tau;
-    for (int i = 0; i < kBand; ++i) t(i, j) = i == j ? h.tau : T{};
+    for (int i = 0; i < rows; ++i) vt(i, j) = h.tau * own[i];
     for (int k = 0; k < j; ++k) {
       const T weight = h.tau * dot(&v(0, k), own, rows);
-      for (int i = 0; i <= k; ++i) t(i, j) -= t(i, k) * weight;
+      for (int i = 0; i < rows; ++i) vt(i, j) -= vt(i, k) * weight;
     }
   }
 }
@@ -133,11 +133,11 @@ class HermitianKernels : public LapackKernels<T> {
   }
 
   bool try_factor_panel(MatrixBatch<T> panel, MatrixBatch<T> taus, MatrixBatch<T> v,
-                        MatrixBatch<T> t) override {
+                        MatrixBatch<T> vt) override {
     // Refuse tall panels as a small GPU does, so that tests reach the fallback.
     constexpr Index kMaxRows = 1024;
     if (panel.rows > kMaxRows) return false;
-    if (this->starts_on(panel, taus, v, t)) factor_panel(panel[0], taus.data, v[0], t[0]);
+    if (this->starts_on(panel, taus, v, vt)) factor_panel(panel[0], taus.data, v[0], vt[0]);
     return true;
   }
 

@@ -40,13 +40,22 @@ class HermitianKernels : public LapackKernels<T> {
     return true;
   }
 
-  bool try_run(ops::ResidentReduction<T> op) override { return try_resident(op); }
-
-  [[nodiscard]] bool has_symm(MatrixBatch<const T> a) const override {
-    const bool is_aligned = a.rows % 2 == 0 && a.ld % 2 == 0 &&
-                            reinterpret_cast<std::uintptr_t>(a.data) % (2 * sizeof(T)) == 0;
-    return !is_complex<T> && is_aligned && !has_slow_doubles();
+  /// A batch that takes several waves is stopped and regrouped as soon as fewer will do.
+  bool try_run(ops::ResidentReduction<T> op) override {
+    const double kShare = getenv("XS") ? atof(getenv("XS")) : 0.9;
+    const double kFewer = getenv("XF") ? atof(getenv("XF")) : 0.5;
+    const auto waves_for = [count = op.a.count](Index order) {
+      return ops::resident_waves(order * order * size_of<T>, count, multiprocessors(), shared_memory());
+    };
+    const Index waves = waves_for(op.a.rows);
+    Index left = op.a.rows;
+    while (waves > 1 && left > 0 && waves_for(left / kShare) > std::max(1., waves * kFewer)) left -= ops::kBand;
+    if (waves == 1 || left < 128) return try_resident(op);
+    op.steps = op.a.rows - left;
+    return try_resident(op) && try_run(op.rest());
   }
+
+  [[nodiscard]] bool has_symm() const override { return !is_complex<T> && !has_slow_doubles(); }
 
   void symm(MatrixBatch<const T> a, MatrixBatch<const T> u, MatrixBatch<T> x) override {
     if constexpr (!is_complex<T>) {
@@ -56,19 +65,19 @@ class HermitianKernels : public LapackKernels<T> {
       const dense::Workspace::Frame frame(this->workspace());
       ops::SymmetricProduct<T> op{a, u, {}};
       const Index fitting =
-          kBlocksEach * current_attribute(cudaDevAttrMultiProcessorCount) / op.tiles();
+          kBlocksEach * multiprocessors() / op.tiles();
       op.terms = this->workspace().template take<T>(
-          x.rows, x.cols, std::clamp<Index>(fitting, 1, std::min<Index>(kMostTerms, op.tiles())));
+          round_up(x.rows, 2), x.cols, std::clamp<Index>(fitting, 1, std::min<Index>(kMostTerms, op.tiles())));
       if (this->workspace().is_query()) return;
       Launches::launch(this->stream(), op);
-      this->run(ops::ArrangeOp<T>{ops::SumMembers<T>{x, op.terms}});
+      this->run(ops::EntryOp<T>{ops::SumTerms<T>{x, op.terms}});
     }
   }
 
   bool try_factor_panel(MatrixBatch<T> panel, MatrixBatch<T> taus, MatrixBatch<T> v,
-                        MatrixBatch<T> t) override {
+                        MatrixBatch<T> vt) override {
     const dense::Workspace::Frame frame(this->workspace());
-    ops::FactorPanel<T> op{panel, taus, v, t, {}, nullptr};
+    ops::FactorPanel<T> op{{panel, taus, v, vt, {}, nullptr}};
     // Every GPU can run one block, so the capacity is queried only for more.
     if (op.blocks() > 1 && qr_capacity_ == 0) qr_capacity_ = Launches::panel_capacity();
     if (op.blocks() > std::max(qr_capacity_, 1)) return false;
@@ -120,9 +129,7 @@ class HermitianKernels : public LapackKernels<T> {
   template <class Op>
   bool try_resident(Op op) {
     if (current_attribute(cudaDevAttrCooperativeLaunch) == 0) return false;
-    const Index at_once =
-        ops::fit_groups(op, current_attribute(cudaDevAttrMultiProcessorCount),
-                        current_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin));
+    const Index at_once = ops::fit_groups(op, multiprocessors(), shared_memory());
     if (at_once == 0) return false;
     const dense::Workspace::Frame frame(this->workspace());
     op.packets = take_zeros<ops::Packet<R>>(this->workspace(), this->stream(),
@@ -158,6 +165,9 @@ class HermitianKernels : public LapackKernels<T> {
   }
 
  private:
+  static Index multiprocessors() { return current_attribute(cudaDevAttrMultiProcessorCount); }
+  static Bytes shared_memory() { return current_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin); }
+
   /// Most GPUs take 32 or 64 times as long for double precision as for single.
   static bool has_slow_doubles() {
     return current_attribute(cudaDevAttrSingleToDoublePrecisionPerfRatio) > 4;
@@ -181,7 +191,7 @@ class HermitianKernels : public LapackKernels<T> {
 
   static bool can_apply_sweeps() {
     constexpr int kShared = sizeof(typename ops::ApplyBundles<T>::Shared);
-    return kShared <= current_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin);
+    return kShared <= shared_memory();
   }
 
   int qr_capacity_ = 0;

@@ -46,21 +46,6 @@ struct SumProducts {
   }
 };
 
-template <Scalar T>
-struct SumMembers {
-  MatrixBatch<T> target;
-  MatrixBatch<const T> terms;
-
-  [[nodiscard]] auto operands() const { return std::tie(target, terms); }
-
-  LAPILLI_PORTABLE void operator()(Index /*member*/, Index row, Index col) const {
-    Number<T> sum{};
-    LAPILLI_UNROLL
-    for (Index i = 0; i < terms.count; ++i) sum += at(terms, i, row, col);
-    at(target, 0, row, col) = sum;
-  }
-};
-
 /// Gathers the block-cyclic rows from `first` on into order. `parts` has a member for each device.
 template <Scalar T>
 struct CollectRows {
@@ -220,7 +205,7 @@ struct LocateInterval {
 /// A back end calls `op(member, row, col)` for each entry of `op.target`, in any order.
 template <Scalar T>
 using ArrangeOp =
-    std::variant<SwapPairs<T>, SumProducts<T>, SumMembers<T>, CollectRows<T>, SelectRows<T>,
+    std::variant<SwapPairs<T>, SumProducts<T>, CollectRows<T>, SelectRows<T>,
                  ExtractBand<T>, ExtractTriangularBand<T>, ExtractDiagonals<T>, InsertDiagonals<T>,
                  FromReals<T>, ExpandToReals<T>, Reverse<T>, AdoptSigns<T>,
                  LocateInterval<Real<T>>>;

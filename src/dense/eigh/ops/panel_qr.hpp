@@ -1,60 +1,65 @@
 #pragma once
 
-#include "dense/eigh/ops/band.hpp"
+#include "dense/eigh/ops/panel_cholesky_qr.hpp"
 
 namespace lapilli::ops {
 
-/// Householder QR of a panel of kBand columns, in compact WY form as in LAPACK's geqrt. The blocks
-/// of one cooperative kernel keep the panel in registers. For each column, one reduction over the
-/// grid gives its norm and its inner products with all the others.
+/// Householder QR of a panel, in compact WY form as in LAPACK's geqrt. The blocks of one
+/// cooperative kernel keep the panel in registers. If it does not suit PanelCholeskyQr, then for
+/// each column one reduction over the grid gives its norm and its inner products with the others.
 ///
-/// The Block must provide `index`, `count`, and `sync_grid(counter, turn, meanwhile)`: a grid-wide
-/// barrier that makes the writes of each block's first warp visible to the other blocks.
+/// The Block must provide `index`, `count`, `sync_any(flag)`, and `sync_grid(counter, turn,
+/// meanwhile)`: a grid-wide barrier that makes the writes of each block's first warp, and any before
+/// a barrier of the block, visible to the other blocks.
 template <Scalar T>
-struct FactorPanel {
+struct FactorPanel : PanelOperands<T> {
+  using Operands = PanelOperands<T>;
   using N = Number<T>;
+  using Operands::exchange;
+  using Operands::kWarps;
+  using Operands::panel;
 
-  static constexpr int kWarps = 8;
-  static constexpr int kRowsEach = 32;
-  static constexpr int kRowsPerBlock = kWarps * kRowsEach;
+  static constexpr int kRowsEach = kBand;
 
-  /// The panel is overwritten as by geqrf.
-  MatrixBatch<T> panel;
-  /// The kBand scalar factors τ. Any beyond the panel's row count are zero.
-  MatrixBatch<T> taus;
-  /// The factors of Q = I - V T Vᴴ, with their zeros and ones stored explicitly.
-  MatrixBatch<T> v;
-  MatrixBatch<T> t;
-  /// The buffer through which blocks share their sums: kBand rows and exchanged() columns.
-  MatrixBatch<T> exchange;
-  /// The grid barrier's counter, which must start at zero.
-  int* arrivals;
-
-  [[nodiscard]] constexpr int blocks() const {
-    return static_cast<int>(ceil_div(panel.rows, kRowsPerBlock));
-  }
-  /// The columns of `exchange`: each block's sums and the pivot row, double-buffered.
-  [[nodiscard]] constexpr Index exchanged() const { return Index{2} * (blocks() + 1); }
-
-  struct alignas(16) Shared {
+  struct ForColumns {
     N column[kWarps][kRowsEach];
     N of_warps[kWarps][kBand];
     N of_blocks[kWarps][kBand];
-    N t[kBand][kBand];
+    typename Operands::Square t;
+  };
+  struct alignas(16) Shared {
+    std::byte bytes[std::max(sizeof(ForColumns), PanelCholeskyQr<T>::kSharedBytes)];
   };
 
-  /// Lane c holds some rows of column c. The tails of the reflectors stay unscaled until the end.
   template <class Block>
   LAPILLI_PORTABLE void operator()(const Block& block, Shared& shared) const {
+    int turn = 0;
+    if (PanelCholeskyQr<T>::try_factor(*this, block, shared.bytes, turn)) return;
+    block.sync();
+    auto& for_columns = *reinterpret_cast<ForColumns*>(shared.bytes);
+    factor_by_columns(block, for_columns, turn);
+    block.sync();
+    const int row = Operands::row_of(block);
+    if (row >= panel.rows) return;
+    N x[kBand];
+    Operands::load_row(this->v, row, x);
+    Operands::times_upper(x, for_columns.t,
+                          [&](int c, N entry) { at(this->vt, 0, row, c) = entry; });
+  }
+
+ private:
+  /// Lane c holds some rows of column c. The tails of the reflectors stay unscaled until the end.
+  template <class Block>
+  LAPILLI_PORTABLE void factor_by_columns(const Block& block, ForColumns& shared, int turn) const {
     const int c = block.lane;
-    const int top = block.index * kRowsPerBlock + block.warp * kRowsEach;
+    const int top = block.index * Operands::kRowsPerBlock + block.warp * kRowsEach;
     const int held = static_cast<int>(panel.rows) - top;
     N* const home = &at(panel, 0, top, c);
     N a[kRowsEach];
     LAPILLI_UNROLL_ALL
     for (int i = 0; i < kRowsEach; ++i) a[i] = i < held ? home[i] : N{};
 
-    const bool builds_t = block.index == 0 && block.warp == 1;
+    const bool builds_t = block.warp == 1;
     N* const x = shared.column[block.warp];
     N own_scale{};
     N tau{};
@@ -77,7 +82,7 @@ struct FactorPanel {
       shared.of_warps[block.warp][c] = dot(x, a);
       block.sync();
       if (block.warp == 0) sums[block.index * exchange.ld] = sum_of_warps(shared.of_warps, c);
-      block.sync_grid(arrivals, j, [&] {
+      block.sync_grid(this->arrivals, turn + j, [&] {
         if (builds_t && j > 0) extend_t(block, shared, j - 1, tau, overlap);
       });
 
@@ -99,17 +104,14 @@ struct FactorPanel {
       LAPILLI_UNROLL_ALL
       for (int i = 0; i < kRowsEach; ++i) a[i] -= x[i] * factor;
       if (top == 0 && c >= j && j < held) home[j] = c == j ? N(h.beta) : pivot - weight;
-      if (top == 0 && c == j) at(taus, 0, j) = h.tau;
+      if (top == 0 && c == j) at(this->taus, 0, j) = h.tau;
       if (c == j) own_scale = h.scale;
       tau = h.tau;
       overlap = conj(own_scale * with_v);
     }
 
-    if (builds_t) {
-      extend_t(block, shared, kBand - 1, tau, overlap);
-      for (int j = 0; j < kBand; ++j) at(t, 0, c, j) = shared.t[j][c];
-    }
-    N* const explicit_v = &at(v, 0, top, c);
+    if (builds_t) extend_t(block, shared, kBand - 1, tau, overlap);
+    N* const explicit_v = &at(this->v, 0, top, c);
     LAPILLI_UNROLL_ALL
     for (int i = 0; i < kRowsEach; ++i) {
       const N scaled = a[i] * own_scale;
@@ -118,7 +120,6 @@ struct FactorPanel {
     }
   }
 
- private:
   /// Returns a[index] by selection, since a variable index would move `a` out of the registers.
   LAPILLI_PORTABLE static N entry(const N (&a)[kRowsEach], int index) {
     N chosen{};
@@ -136,7 +137,7 @@ struct FactorPanel {
 
   /// Computes column j of T. Lane i works on row i, and passes vᵢᴴ vⱼ as `overlap`.
   template <class Block>
-  LAPILLI_PORTABLE static void extend_t(const Block& block, Shared& shared, int j, N tau,
+  LAPILLI_PORTABLE static void extend_t(const Block& block, ForColumns& shared, int j, N tau,
                                         N overlap) {
     const int i = block.lane;
     N sum{};

@@ -32,15 +32,21 @@ struct ResidentGroups {
   }
 };
 
-/// Sets `op.groups` for a GPU that runs `blocks` blocks at once, each with `shared` bytes. Returns
+/// How many launches `count` matrices of `bytes` each take, on a GPU that runs `blocks` blocks at
+/// once, each with `shared` bytes.
+constexpr Index resident_waves(Bytes bytes, Index count, Index blocks, Bytes shared) {
+  // A fifth of the columns can come from the L2 cache before larger groups are faster.
+  const Index least = std::min(ceil_div(bytes * 4 / 5, shared), blocks);
+  return ceil_div(count, blocks / least);
+}
+
+/// Sets `op.groups` for such a GPU. Returns
 /// how many members to launch at once, or 0 if not even the vectors fit.
 template <class Op>
 constexpr Index fit_groups(Op& op, Index blocks, Bytes shared) {
   const Index n = op.a.rows;
   const Bytes column = n * static_cast<Bytes>(sizeof(*op.a.data));
-  // A fifth of the columns can come from the L2 cache before larger groups are faster.
-  const Index least = std::min(ceil_div(n * column * 4 / 5, shared), blocks);
-  const Index waves = ceil_div(op.a.count, blocks / least);
+  const Index waves = resident_waves(n * column, op.a.count, blocks, shared);
   const Index at_once = ceil_div(op.a.count, waves);
   op.groups = {static_cast<int>(std::min(blocks / at_once, ceil_div(n, Op::kLeastColumns))), 0};
   const Bytes left = shared - op.shared_bytes();

@@ -32,6 +32,8 @@ struct ResidentReduction {
   ResidentGroups groups{};
   /// packets_needed() zeros for each member.
   Packet<R>* packets = nullptr;
+  /// The kernel stops after so many columns, and leaves the rest of the problem in `a`.
+  Index steps = a.rows;
 
   /// The reduction of `count` members, from `first` on.
   [[nodiscard]] constexpr ResidentReduction members(Index first, Index count) const {
@@ -40,7 +42,15 @@ struct ResidentReduction {
             taus.members(first, count),
             squares.members(first, count),
             groups,
-            packets + first * packets_needed()};
+            packets + first * packets_needed(),
+            steps};
+  }
+
+  /// The problem that the kernel leaves.
+  [[nodiscard]] constexpr ResidentReduction rest() const {
+    const Index n = a.rows - steps;
+    return {a.block(steps, steps, n, n), diagonals.take_rows(steps, n),
+            taus.take_rows(steps, n - 1), squares.take_rows(steps, n)};
   }
 
   [[nodiscard]] constexpr Index packets_needed() const { return 2 * kParts * a.rows; }
@@ -67,6 +77,7 @@ struct ResidentReduction {
       block.sync();
       own.update_and_multiply(k);
       block.sync();
+      if (k == steps) return own.store_rest(k);
     }
   }
 
@@ -145,6 +156,22 @@ struct ResidentReduction {
       op.diagonals(columns.member, k, 0) = re(scalars.diagonal);
       op.diagonals(columns.member, k, 1) = h.beta;
       if (k + 1 < n) at(op.taus, columns.member, k) = h.tau;
+    }
+
+    /// Stores both triangles from row and column k on, after step k - 1 has been applied.
+    LAPILLI_PORTABLE void store_rest(int k) const {
+      const auto in_column_k = [&](int i) {
+        return i == k ? scalars.diagonal : i == k + 1 ? scalars.alpha : x[i];
+      };
+      LAPILLI_NO_UNROLL
+      for (int column = 0; column <= columns.live && columns.index_of(column) >= k; ++column) {
+        const int j = columns.index_of(column);
+        for (int i = columns.first_row_from(k); i < n; i += kThreads) {
+          columns.home_of(column)[i] = j == k   ? in_column_k(i)
+                                       : i == k ? conj(in_column_k(j))
+                                                : columns.entries_of(column)[i];
+        }
+      }
     }
 
     /// Leaves v of step k - 1 in `v`, its q in `w`, and column k before that step in `x`.

@@ -17,12 +17,10 @@ struct SymmetricProduct {
   static constexpr int kWarps = 2;
   static constexpr int kTile = kWarps * kBand;
 
-  /// Its order is even, its columns are aligned to two entries, and its diagonal blocks of kBand
-  /// rows hold both triangles.
+  /// Its diagonal blocks of kBand rows hold both triangles.
   MatrixBatch<const R> a;
-  /// Aligned as `a` is.
   MatrixBatch<const R> u;
-  /// Each member gets the terms of some tile columns, and X is their sum. Aligned as `a` is.
+  /// Each member gets the terms of some tile columns, and X is their sum. It must be in_pairs().
   MatrixBatch<R> terms;
 
   [[nodiscard]] constexpr int tiles() const { return static_cast<int>(ceil_div(a.rows, kTile)); }
@@ -32,6 +30,12 @@ struct SymmetricProduct {
     R first;
     R second;
   };
+
+  /// Whether the columns consist of aligned pairs, which are copied faster than single entries.
+  [[nodiscard]] LAPILLI_PORTABLE static bool in_pairs(const MatrixBatch<const R>& x) {
+    return x.rows % 2 == 0 && x.ld % 2 == 0 &&
+           reinterpret_cast<std::uintptr_t>(x.data) % sizeof(Pair) == 0;
+  }
 
   /// kDepth columns of A, and those rows of U, as fragments. A lane's place in a fragment is
   /// swizzled, so that neither the coalesced copies nor the reads meet bank conflicts.
@@ -46,6 +50,15 @@ struct SymmetricProduct {
 
   template <class Block>
   LAPILLI_PORTABLE void operator()(const Block& block, Shared& shared) const {
+    if (in_pairs(a) && in_pairs(u)) return run<true>(block, shared);
+    run<false>(block, shared);
+  }
+
+ private:
+  static constexpr int kDepth = 16;
+
+  template <bool kInPairs, class Block>
+  LAPILLI_PORTABLE void run(const Block& block, Shared& shared) const {
     constexpr int kPerTile = kTile / kDepth;
     const int row_tile = block.index % tiles();
     const int member = block.index / tiles();
@@ -58,7 +71,7 @@ struct SymmetricProduct {
       return (tile < 0 ? tile + tiles() : tile) * kTile + step % kPerTile * kDepth;
     };
     const auto request = [&](int step) {
-      if (step < steps) fetch(block, shared.stages[step % kStages], top, column_of(step));
+      if (step < steps) fetch<kInPairs>(block, shared.stages[step % kStages], top, column_of(step));
       block.commit_fetches();
     };
 
@@ -85,24 +98,29 @@ struct SymmetricProduct {
     }
   }
 
- private:
-  static constexpr int kDepth = 16;
-
   /// Whether the entries of a warp's rows, from column `col` on, are read in place of their mirror.
   LAPILLI_PORTABLE static bool is_stored(int top, int col) { return col < top + kBand; }
 
   /// Fragment 4 h + 2 i + e belongs to columns 8 h to 8 h + 7 and rows 16 i to 16 i + 15. Lane 4 g
   /// + t has its rows 2 g and 2 g + 1 and columns 2 t and 2 t + 1, as two pairs along the stored
   /// columns.
-  template <class Block>
+  template <bool kInPairs, class Block>
   LAPILLI_PORTABLE void fetch(const Block& block, Stage& to, int top, int col) const {
     const int lane = block.lane;
     const int order = static_cast<int>(a.rows);
     const auto copy = [&](Pair& place, const MatrixBatch<const R>& from, int row, int j) {
-      if (row < order && j < static_cast<int>(from.cols)) {
-        block.fetch(&place, reinterpret_cast<const Pair*>(from.data + row + j * from.ld));
-      } else {
+      const R* const first = from.data + row + j * from.ld;
+      if (row >= order || j >= static_cast<int>(from.cols)) {
         place = {};
+      } else if constexpr (kInPairs) {
+        block.fetch(&place, reinterpret_cast<const Pair*>(first));
+      } else {
+        block.fetch(&place.first, first);
+        if (row + 1 < order) {
+          block.fetch(&place.second, first + 1);
+        } else {
+          place.second = 0;
+        }
       }
     };
     const int h = lane / 4 % 2;
