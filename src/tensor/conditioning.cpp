@@ -7,7 +7,9 @@
 #include "dense/lu/driver.hpp"
 #include "dense/qr/driver.hpp"
 #include "dense/svd/driver.hpp"
+#include "tensor/attempts.hpp"
 #include "tensor/member_values.hpp"
+#include "tensor/svd_spread.hpp"
 #include "tensor/tall_matrix.hpp"
 
 namespace lapilli {
@@ -23,6 +25,29 @@ MatrixBatch<Real<T>> take_singular_values(Worker& w, MatrixBatch<T> tall) {
   const MatrixBatch<T> none = tall.take_cols(0, 0);
   Svd<T>::solve(w, tall, values, none, none);
   return values;
+}
+
+/// Receives a chunk's singular values, which have been divided by a power of two.
+template <Scalar T>
+using UseValues = std::function<void(Chunk&, MatrixBatch<const Real<T>>, Exponents)>;
+
+/// Runs a routine that needs only each member's singular values. `on_one` does so on one device.
+template <Scalar T>
+void run_on_values(Routine& routine, bool hermitian, const std::function<void()>& on_one,
+                   const UseValues<T>& use) {
+  const TallMatrix<T> matrix{{routine, 0}};
+  const auto on_all = [&] {
+    Spread spread(routine);
+    spread.run([&] {
+      const DistributedSvd<T> svd(spread, matrix.input, {hermitian, {0, matrix.rank}});
+      spread.on(0, {.in = {svd.values, svd.scale.exponent()}},
+                [&use, values = svd.values, scale = svd.exponent()](Chunk& chunk) {
+                  use(chunk, values, scale);
+                });
+    });
+  };
+  // A long matrix has few columns to distribute, and one device first reduces it to a small R.
+  OneOrAllDevices{on_one, on_all, matrix.length >= kLeastBlockedAspect * matrix.rank}.run(routine);
 }
 
 ops::Combination combination_of(Norm norm) {
@@ -104,20 +129,31 @@ Tensor<RealOf<T>> tensor::cond(const Invocation& call, const TensorView<T>& a, N
   if (matrix.rank == 0) throw InvalidArgument("an empty matrix has no condition number");
   Output<Real<T>> result(routine, {});
 
+  const auto store = [&](Chunk& chunk, const ops::MultiplyNorms<T>& product) {
+    chunk.w.run<T>(product);
+    result.store(chunk, product.target);
+  };
+  const UseValues<T> divide_values = [&](Chunk& chunk, auto values, Exponents /*scale*/) {
+    store(chunk, {result.space(chunk), combination_of(norm), values});
+  };
   const bool inverts = !spectral && norm != Norm::nuclear;
-  routine.run(inverts ? cube(matrix.rank) : matrix.svd_fmas(false), [&](Chunk& chunk) {
+  const auto work_on = [&](Chunk& chunk) {
     const MatrixBatch<T> tall = matrix.load(chunk);
     std::ignore = chunk.inspect_inputs();
     S::remove(chunk.w, true, tall, Part::all, S::Each::member, S::Rule::always_to_one);
+    if (spectral) return divide_values(chunk, take_singular_values(chunk.w, tall), {});
     ops::MultiplyNorms<T> product{result.space(chunk), combination_of(norm)};
-    if (spectral) {
-      product.values = take_singular_values(chunk.w, tall);
-    } else {
-      find_square_terms(chunk, tall, norm, product);
-    }
-    chunk.w.run<T>(product);
-    result.store(chunk, product.target);
-  });
+    find_square_terms(chunk, tall, norm, product);
+    store(chunk, product);
+  };
+  const auto on_one = [&] {
+    routine.run(inverts ? cube(matrix.rank) : matrix.svd_fmas(false), work_on);
+  };
+  if (spectral) {
+    run_on_values<T>(routine, false, on_one, divide_values);
+  } else {
+    on_one();
+  }
   return result.release();
 }
 
@@ -143,24 +179,28 @@ Tensor<Index> tensor::matrix_rank(const Invocation& call, const TensorView<T>& a
                     : given.front();
   Output<Index> result(routine, {});
 
-  routine.run(matrix.svd_fmas(false), [&](Chunk& chunk) {
-    Worker& w = chunk.w;
+  const UseValues<T> count = [&](Chunk& chunk, auto values, Exponents scale) {
     const MatrixBatch<Index> ranks = result.space(chunk);
+    const auto tolerances =
+        each_its_own ? Input<double>(routine, 1).borrow(chunk) : MatrixBatch<double>{};
+    chunk.w.run<T>(
+        ops::CountAboveTolerance<Real<T>>{ranks, values, scale, tolerance, tolerances, relative});
+    result.store(chunk, ranks);
+  };
+  const auto work_on = [&](Chunk& chunk) {
     if (matrix.rank == 0) {
-      w.run<T>(ops::Fill<Index>{ranks, Part::all, 0});
+      const MatrixBatch<Index> ranks = result.space(chunk);
+      chunk.w.run<T>(ops::Fill<Index>{ranks, Part::all, 0});
       return result.store(chunk, ranks);
     }
     // One matrix that is broadcast over many tolerances is decomposed once.
     Chunk distinct = chunk;
     distinct.count = matrix.input.distinct(chunk);
     const auto [tall, scale] = matrix.load_scaled(distinct, options.hermitian);
-    const auto tolerances =
-        each_its_own ? Input<double>(routine, 1).borrow(chunk) : MatrixBatch<double>{};
-    const MatrixBatch<Real<T>> values = take_singular_values(w, tall).repeated(chunk.count);
-    w.run<T>(
-        ops::CountAboveTolerance<Real<T>>{ranks, values, scale, tolerance, tolerances, relative});
-    result.store(chunk, ranks);
-  });
+    count(chunk, take_singular_values(chunk.w, tall).repeated(chunk.count), scale);
+  };
+  run_on_values<T>(
+      routine, options.hermitian, [&] { routine.run(matrix.svd_fmas(false), work_on); }, count);
   return result.release();
 }
 

@@ -1,4 +1,9 @@
+#include "core/temporarily.hpp"
 #include "dense/qr/least_squares.hpp"
+#include "runtime/progress_part.hpp"
+#include "tensor/attempts.hpp"
+#include "tensor/pseudo_inverse_spread.hpp"
+#include "tensor/svd_spread.hpp"
 #include "tensor/tall_matrix.hpp"
 
 namespace lapilli {
@@ -6,6 +11,11 @@ namespace {
 
 using namespace dense;
 using namespace tensor;
+
+template <Scalar T>
+double fmas_of(const TallMatrix<T>& matrix, const Input<T>& rhs) {
+  return matrix.qr_fmas() + 2 * volume(matrix.length, matrix.rank, rhs.cols());
+}
 
 /// A least-squares problem on one device.
 template <Scalar T>
@@ -18,10 +28,11 @@ struct Fit {
   /// What A has been multiplied by, and for a tall problem B too.
   Real<T> scale;
   bool is_rhs_scaled;
-  const Output<T>& x;
-  const Output<Real<T>>& residuals;
-  const Output<Index>& rank;
-  const std::optional<Output<Real<T>>>& values;
+  LstsqResults<T> results;
+  /// If this is given, a problem that needs an SVD is left unsolved, and this says why.
+  LeastSquaresOutcome* unsolved = nullptr;
+
+  void run(Routine& routine) const { routine.run(fmas_of(matrix, rhs), *this); }
 
   void operator()(Chunk& chunk) const {
     if (Small<T>::takes_lstsq(chunk.w, matrix.rows, matrix.cols, rhs.cols(), chunk.count)) {
@@ -30,8 +41,7 @@ struct Fit {
     const auto project = [&](const CholeskyQr<T>& qr) {
       const LeastSquares<T> problem =
           pose(chunk, {}, chunk.take<T>(matrix.rows, rhs.cols()), false);
-      problem.solve(chunk.w, qr);
-      store(chunk, problem);
+      store(chunk, problem, problem.solve(chunk.w, qr));
       return true;
     };
     if (matrix.wide || !matrix.try_cholesky_qr(chunk, project)) by_reflectors(chunk);
@@ -42,13 +52,13 @@ struct Fit {
     const ops::SmallLstsq<T> op{matrix.input.input_view(chunk),
                                 rhs.input_view(chunk),
                                 rcond,
-                                x.own_space(chunk),
-                                residuals.own_space(chunk),
-                                rank.own_space(chunk),
-                                values ? values->own_space(chunk) : Reals{},
+                                results.x.own_space(chunk),
+                                results.residuals.own_space(chunk),
+                                results.rank.own_space(chunk),
+                                results.values ? results.values->own_space(chunk) : Reals{},
                                 chunk.failures()};
     chunk.run_in_one_kernel<T>(op);
-    x.store(chunk, op.x);
+    results.x.store(chunk, op.x);
     store_lists(chunk, op.residuals, op.ranks, op.values, {.check_overflow = scale != 1});
   }
 
@@ -63,8 +73,7 @@ struct Fit {
     if (joined) matrix.input.load(chunk, tall);
     const LeastSquares<T> problem =
         pose(chunk, tall, columns.take_cols(before, rhs.cols()), joined);
-    problem.solve(chunk.w);
-    store(chunk, problem);
+    store(chunk, problem, problem.solve(chunk.w));
   }
 
   /// Loads B into `b`.
@@ -76,13 +85,18 @@ struct Fit {
             joined,
             rcond,
             chunk.inspect_inputs(),
-            residuals.space(chunk),
-            rank.space(chunk),
-            values ? values->space(chunk) : Reals{}};
+            results.residuals.space(chunk),
+            results.rank.space(chunk),
+            results.values ? results.values->space(chunk) : Reals{},
+            unsolved == nullptr};
   }
 
-  void store(Chunk& chunk, const LeastSquares<T>& problem) const {
-    x.store(chunk, problem.b.take_rows(0, matrix.cols), kChecked);
+  void store(Chunk& chunk, const LeastSquares<T>& problem, LeastSquaresOutcome outcome) const {
+    if (outcome != LeastSquaresOutcome::solved) {
+      *unsolved = outcome;
+      return;
+    }
+    results.x.store(chunk, problem.b.take_rows(0, matrix.cols), kChecked);
     store_lists(chunk, problem.residuals, problem.ranks, problem.singular_values, kChecked);
   }
 
@@ -91,11 +105,53 @@ struct Fit {
     using Unscale = ops::MultiplyBy<Real<T>>;
     if (scale != 1) chunk.w.run<Real<T>>(Unscale{singular_values, 1 / scale});
     if (scale != 1 && is_rhs_scaled) chunk.w.run<Real<T>>(Unscale{squares, 1 / (scale * scale)});
-    residuals.store(chunk, squares);
-    rank.store(chunk, ranks);
-    if (values) values->store(chunk, singular_values, storing);
+    results.residuals.store(chunk, squares);
+    results.rank.store(chunk, ranks);
+    if (results.values) results.values->store(chunk, singular_values, storing);
   }
 };
+
+/// A single problem on all the devices. It starts with QR on one of them, which costs far less than
+/// the SVD, and at full rank is more accurate for badly scaled columns.
+template <Scalar T>
+void fit_on_all_devices(Routine& routine, double rcond, const LstsqResults<T>& results) {
+  using enum LeastSquaresOutcome;
+  ContextState& state = ContextAccess::state(routine.context());
+  const auto by_qr = [&](double cutoff, double progress) {
+    // The SVD may need the matrix afterwards.
+    std::vector<Argument> arguments = routine.arguments();
+    arguments.front().may_overwrite = false;
+    const Invocation call{routine.context()};
+    Routine step(call, routine.dtype(), std::move(arguments));
+    step.may_use_cpu = false;
+    step.is_dry_run = routine.is_dry_run;
+    const ProgressPart resting(state, progress, progress);
+    LeastSquaresOutcome outcome = solved;
+    const LstsqResults<T> without_values{results.x, results.residuals, results.rank, nullptr};
+    Fit<T>{{{step, 0}}, {step, 1}, cutoff, 1, false, without_values, &outcome}.run(step);
+    // cuSOLVER's QR leaves scratch that the SVD's dry run did not see.
+    for (const auto& device : state.devices()) device->release_scratch();
+    return outcome;
+  };
+  const auto by_svd = [&](LeastSquaresOutcome outcome) {
+    return SpreadPseudoInverse<T>::solve_if_deficient(routine, rcond, outcome == rank_deficient,
+                                                      results);
+  };
+  {
+    const Temporarily dry_run(routine.is_dry_run, true);
+    require_all_to_fit({[&] { by_svd(rank_unknown); }, [&] { by_qr(rcond, 0); }});
+  }
+  routine.note_start();
+
+  const LeastSquaresOutcome outcome = by_qr(rcond, 0);
+  if (outcome != solved) {
+    if (!by_svd(outcome)) by_qr(0, 1);
+  } else if (results.values != nullptr) {
+    spread_svd<T>(routine, {false, 0, *results.values});
+  } else if (state.progress) {
+    state.progress(1);
+  }
+}
 
 }  // namespace
 
@@ -116,23 +172,18 @@ LstsqResult<T> tensor::lstsq(const Invocation& call, const TensorView<T>& a, con
   std::optional<Output<Real<T>>> values;
   if (options.singular_values) values.emplace(Output<Real<T>>(routine, {matrix.rank}));
 
-  const auto fmas_of = [&](const TallMatrix<T>& part) {
-    return part.qr_fmas() + 2 * volume(part.length, part.rank, rhs.cols());
-  };
   const auto fit = [&](const TallCall<T>::Problem& problem) {
-    const TallMatrix<T> part{{problem.routine, 0}};
-    problem.routine.run(fmas_of(part), Fit<T>{part,
-                                              {problem.routine, 1},
-                                              rcond,
-                                              problem.scale,
-                                              !matrix.wide,
-                                              matrix.wide ? *problem.long_result : x,
-                                              residuals,
-                                              rank,
-                                              values});
+    Routine& own = problem.routine;
+    const LstsqResults<T> results{matrix.wide ? *problem.long_result : x, residuals, rank,
+                                  values ? &*values : nullptr};
+    const auto on_one = [&] {
+      Fit<T>{{{own, 0}}, {own, 1}, rcond, problem.scale, !matrix.wide, results}.run(own);
+    };
+    if (&own != &routine || routine.batch().count() != 1) return on_one();
+    OneOrAllDevices{on_one, [&] { fit_on_all_devices(routine, rcond, results); }}.run(routine);
   };
   TallCall<T>{.routine = routine,
-              .fmas = fmas_of(matrix),
+              .fmas = fmas_of(matrix, rhs),
               .solve = fit,
               .long_result = matrix.wide ? &x : nullptr,
               .inverts = true,

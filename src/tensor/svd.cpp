@@ -1,11 +1,10 @@
 // The SVD on tensors, and the pseudo-inverse.
 
-#include "core/temporarily.hpp"
 #include "dense/qr/least_squares.hpp"
 #include "dense/svd/driver.hpp"
-#include "runtime/device_choice.hpp"
 #include "tensor/attempts.hpp"
 #include "tensor/member_values.hpp"
+#include "tensor/pseudo_inverse_spread.hpp"
 #include "tensor/subset.hpp"
 #include "tensor/svd_spread.hpp"
 #include "tensor/tall_matrix.hpp"
@@ -83,34 +82,16 @@ void find_triplets(Routine& routine, const SvdResults<T>& results) {
   });
 }
 
-/// Spreads a single matrix over the devices that the context names, and any matrix that does not
-/// fit on one over all that it has.
-template <Scalar T>
-void find_triplets_on_any_devices(Routine& routine, const SvdResults<T>& results) {
-  const ContextState& state = ContextAccess::state(routine.context());
-  const Index order = TallMatrix<T>{{routine, 0}}.rank;
-  const auto on_one = [&] { find_triplets(routine, results); };
-  const auto on_all = [&] { spread_svd(routine, results); };
-  if (order > 1 && routine.batch().count() == 1 && !state.automatic() && state.devices().size() > 1)
-    return on_all();
-  if (order < kMinOrderToSaveMemory) return on_one();
-
-  Attempts attempts(routine);
-  {
-    const Temporarily on_gpu(routine.may_use_cpu, false);
-    if (attempts.fits(on_one)) return;
-  }
-  const bool has_several = routine.start_call(kMaxGpus).devices().size() > 1;
-  if (has_several && attempts.fits(on_all)) return;
-  attempts.finish_with(on_one);
-}
-
 /// `may_reduce` is as in TallCall.
 template <Scalar T>
 void run_svd(Routine& routine, const SvdResults<T>& results, bool may_reduce) {
   const TallMatrix<T> matrix{{routine, 0}};
   const auto decompose = [&](const TallCall<T>::Problem& problem) {
-    if (&problem.routine == &routine) return find_triplets_on_any_devices(routine, results);
+    if (&problem.routine == &routine) {
+      return OneOrAllDevices{[&] { find_triplets(routine, results); },
+                             [&] { spread_svd(routine, results); }}
+          .run(routine);
+    }
     SvdResults<T> of_r = results;
     (matrix.wide ? of_r.vh : of_r.u) = problem.long_result;
     find_triplets(problem.routine, of_r);
@@ -192,7 +173,14 @@ Tensor<T> tensor::pinv(const Invocation& call, const TensorView<T>& a, const Pin
   Output<T> result(routine, {matrix.cols, matrix.rows});
 
   const auto invert = [&](const TallCall<T>::Problem& problem) {
-    find_pseudo_inverse<T>(problem.routine, options.hermitian, rcond, *problem.long_result);
+    const auto on_one = [&] {
+      find_pseudo_inverse<T>(problem.routine, options.hermitian, rcond, *problem.long_result);
+    };
+    const auto on_all = [&] {
+      SpreadPseudoInverse<T>::form(routine, options.hermitian, rcond, result);
+    };
+    if (&problem.routine != &routine) return on_one();
+    OneOrAllDevices{on_one, on_all}.run(routine);
   };
   TallCall<T>{.routine = routine,
               .fmas = pinv_fmas(matrix),

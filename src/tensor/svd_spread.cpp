@@ -1,55 +1,63 @@
 #include "tensor/svd_spread.hpp"
 
 #include "dense/svd/two_stage.hpp"
-#include "tensor/spread.hpp"
 
 namespace lapilli::tensor {
 
-/// A wide matrix is solved as its transpose, whose U is the transpose of its Vᴴ, and whose V is the
-/// conjugate of its U.
+/// A wide matrix is solved as its adjoint, so U and V change places.
 template <Scalar T>
-void spread_svd(Routine& routine, const SvdResults<T>& results) {
-  using dense::Columns;
-  const Input<T> input(routine, 0);
-  const bool wide = input.rows() < input.cols();
-  const Index m = std::max(input.rows(), input.cols());
-  const Index n = std::min(input.rows(), input.cols());
-  const Range wanted{results.first, results.first + results.s.matrices().rows};
-  const bool vectors = results.u != nullptr;
-  const Index long_count = !vectors ? 0
-                           : wide   ? results.vh->matrices().rows
-                                    : results.u->matrices().cols;
-
-  Spread spread(routine);
+DistributedSvd<T>::DistributedSvd(Spread& spread, const Input<T>& input, const Request& request)
+    : wide(input.rows() < input.cols()), scale(spread.flow()) {
   dense::TaskFlow& flow = spread.flow();
   const auto take = [&](Index rows, Index cols) {
-    return Columns<T>::take(flow, rows, dense::distribution_for(cols, flow.device_count()));
+    return dense::Columns<T>::take(flow, rows, dense::distribution_for(cols, flow.device_count()));
   };
-  const auto store = [&](const Columns<T>& from, bool to_u, bool conjugate) {
-    spread.on_blocks(from, [=](Chunk& chunk, Range cols, MatrixBatch<T> block) {
-      const Storing storing{{.conjugate = conjugate}, true};
-      if (to_u) return results.u->store_block(chunk, 0, cols.begin, block, storing);
-      results.vh->store_block(chunk, cols.begin, 0, block.transposed(), storing);
-    });
-  };
+  tall = wide ? take(input.cols(), input.rows()) : take(input.rows(), input.cols());
+  u = take(input.rows(), request.u_cols);
+  v = take(input.cols(), request.v_cols);
+  spread.on_blocks(tall, [&](Chunk& chunk, Range cols, MatrixBatch<T> to) {
+    if (request.hermitian) return load_hermitian_columns(chunk, input, Triangle::lower, cols, to);
+    if (wide) return input.load_block(chunk, cols.begin, 0, to.transposed(), {.conjugate = true});
+    input.load_block(chunk, 0, cols.begin, to, {});
+  });
+  spread.check();
+  values =
+      dense::TwoStageSvd<T>::solve(flow, scale, tall, request.triplets, wide ? v : u, wide ? u : v);
+}
+
+template <Scalar T>
+void DistributedSvd<T>::store_values(Spread& spread, const Output<Real<T>>& to) const {
+  const MatrixBatch<Real<T>> unscaled = scale.undone(values);
+  spread.on(0, {.inout = {unscaled}},
+            [&to, unscaled](Chunk& chunk) { to.store(chunk, unscaled, kChecked); });
+}
+
+template <Scalar T>
+void spread_svd(Routine& routine, const SvdResults<T>& results) {
+  const Input<T> input(routine, 0);
+  const bool vectors = results.u != nullptr;
+  Spread spread(routine);
   spread.run([&] {
-    const Columns<T> a = take(m, n);
-    const Columns<T> u = take(m, long_count);
-    const Columns<T> v = take(n, vectors ? wanted.size() : 0);
-    spread.on_blocks(a, [&](Chunk& chunk, Range cols, MatrixBatch<T> to) {
-      if (results.hermitian) return load_hermitian_columns(chunk, input, Triangle::lower, cols, to);
-      if (wide) return input.load_block(chunk, cols.begin, 0, to.transposed(), {});
-      input.load_block(chunk, 0, cols.begin, to, {});
+    const DistributedSvd<T> svd(spread, input,
+                                {results.hermitian,
+                                 {results.first, results.first + results.s.matrices().rows},
+                                 vectors ? results.u->matrices().cols : 0,
+                                 vectors ? results.vh->matrices().rows : 0});
+    svd.store_values(spread, results.s);
+    spread.on_blocks(svd.u, [&results](Chunk& chunk, Range cols, MatrixBatch<T> block) {
+      results.u->store_block(chunk, 0, cols.begin, block, kChecked);
     });
-    spread.check();
-    const auto values = dense::TwoStageSvd<T>::solve(flow, a, wanted, u, v);
-    spread.on(0, {.inout = {values}},
-              [&results, values](Chunk& chunk) { results.s.store(chunk, values, kChecked); });
-    store(u, !wide, false);
-    store(v, wide, true);
+    spread.on_blocks(svd.v, [&results](Chunk& chunk, Range cols, MatrixBatch<T> block) {
+      results.vh->store_block(chunk, cols.begin, 0, block.transposed(),
+                              {{.conjugate = true}, true});
+    });
   });
 }
 
+template struct DistributedSvd<float>;
+template struct DistributedSvd<double>;
+template struct DistributedSvd<Complex64>;
+template struct DistributedSvd<Complex128>;
 template void spread_svd(Routine&, const SvdResults<float>&);
 template void spread_svd(Routine&, const SvdResults<double>&);
 template void spread_svd(Routine&, const SvdResults<Complex64>&);

@@ -87,6 +87,21 @@ TEST(Checker, NoticesEachWaitThatIsRemovedFromATwoStageReduction) {
   }
 }
 
+TEST(Checker, FindsNoRaceInADistributedPseudoInverse) {
+  auto a = Reference<float>::covariance(131);
+  // Without one of its columns the matrix has a deficient rank.
+  for (Index row = 0; row < a.rows; ++row) a.view()(row, 7) = 0;
+  for (const int devices : {2, 3}) {
+    Machine machine(Platform::checked, {.devices = devices});
+    const TensorView<float> whole = tensor_view(a.view());
+    pinv(machine.context(), whole);
+    EXPECT_EQ(matrix_rank(machine.context(), whole).at({}), 130);
+    const TensorView<float> b = tensor_view(a.view().block(0, 0, 131, 2));
+    EXPECT_EQ(lstsq(machine.context(), whole, b).rank.at({}), 130);
+    EXPECT_EQ(std::exchange(machine.checker().violations, {}), std::vector<std::string>{});
+  }
+}
+
 TEST(Regions, OverlapExactlyWhenTheyShareAByte) {
   std::array<std::byte, 128> memory{};
   std::mt19937 random;  // NOLINT(bugprone-random-generator-seed): the test must repeat

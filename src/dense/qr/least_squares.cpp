@@ -94,12 +94,14 @@ struct Reduced {
     return {copy, scale};
   }
 
+  [[nodiscard]] bool has_zero_on_diagonal() const {
+    w.run<T>(ops::CheckDiagonal<T>{r.diagonal(), &w.status().rank_deficient, nullptr});
+    return w.found(w.status().rank_deficient);
+  }
+
   [[nodiscard]] bool surely_has_full_rank() const {
     if (r.empty()) return true;
-    if (problem.rcond == 0) {
-      w.run<T>(ops::CheckDiagonal<T>{r.diagonal(), &w.status().rank_deficient, nullptr});
-      return !w.found(w.status().rank_deficient);
-    }
+    if (problem.rcond == 0) return !has_zero_on_diagonal();
     const Workspace::Frame frame(w.workspace);
     const double limit = ops::kFullRankMargin / problem.rcond;
     if (r.rows > kLargestInverted) return condition_is_probably_below<T>(w, uniform().r, limit);
@@ -155,17 +157,24 @@ struct Reduced {
   }
 
   /// `outside_range` has the squared norms of B's columns outside the range of Q.
-  void solve(MatrixBatch<const double> outside_range) const {
+  [[nodiscard]] LeastSquaresOutcome solve(MatrixBatch<const double> outside_range) const {
+    using enum LeastSquaresOutcome;
     const bool full_rank = surely_has_full_rank();
     if (full_rank || w.is_query()) solve_with_full_rank(outside_range);
-    if (!full_rank) w.with_lazy_workspace([&] { solve_with_any_rank(outside_range); });
+    if (full_rank) return solved;
+    if (problem.may_use_svd) {
+      w.with_lazy_workspace([&] { solve_with_any_rank(outside_range); });
+      return solved;
+    }
+    if (w.is_query()) return solved;
+    return has_zero_on_diagonal() ? rank_deficient : rank_unknown;
   }
 };
 
 }  // namespace
 
 template <Scalar T>
-void LeastSquares<T>::solve(Worker& w) const {
+LeastSquaresOutcome LeastSquares<T>::solve(Worker& w) const {
   using S = Scaling<T>;
   const Workspace::Frame frame(w.workspace);
   const Index k = tall.cols;
@@ -184,21 +193,25 @@ void LeastSquares<T>::solve(Worker& w) const {
   const MatrixBatch<double> outside_range =
       Blas<T>::sum_squares(w, beyond, joined ? Part::upper : Part::all);
 
-  Reduced<T>{w, *this, tall.take_rows(0, k), column_scale, b.take_rows(0, k), rhs_scale}.solve(
-      outside_range);
+  const LeastSquaresOutcome outcome =
+      Reduced<T>{w, *this, tall.take_rows(0, k), column_scale, b.take_rows(0, k), rhs_scale}.solve(
+          outside_range);
   if (wide) Qr<T>::apply(w, tall, taus, false, b);
+  return outcome;
 }
 
 template <Scalar T>
-void LeastSquares<T>::solve(Worker& w, const CholeskyQr<T>& qr) const {
+LeastSquaresOutcome LeastSquares<T>::solve(Worker& w, const CholeskyQr<T>& qr) const {
   using S = Scaling<T>;
   const Workspace::Frame frame(w.workspace);
   const Exponents rhs_scale =
       S::remove(w, needs_scaling, b, Part::all, S::Each::column, S::Rule::to_one);
   const auto c = w.workspace.take<T>(qr.r().rows, b.cols, 1);
   qr.project(b, c);
-  Reduced<T>{w, *this, qr.r(), {}, c, rhs_scale}.solve(SplitK<T>::sum_squares(w, b));
+  const LeastSquaresOutcome outcome =
+      Reduced<T>{w, *this, qr.r(), {}, c, rhs_scale}.solve(SplitK<T>::sum_squares(w, b));
   Blas<T>::copy(w, b.take_rows(0, c.rows), c);
+  return outcome;
 }
 
 template <Scalar T>

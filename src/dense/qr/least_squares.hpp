@@ -1,8 +1,13 @@
 #pragma once
 
+#include <cstdint>
+
 #include "dense/qr/cholesky_qr.hpp"
 
 namespace lapilli::dense {
+
+/// How a least-squares problem ended. The last two need an SVD, and so are unsolved.
+enum class LeastSquaresOutcome : std::uint8_t { solved, rank_unknown, rank_deficient };
 
 template <Scalar T>
 struct LeastSquares {
@@ -20,10 +25,12 @@ struct LeastSquares {
   MatrixBatch<Index> ranks;
   /// This is empty if the singular values are not wanted.
   MatrixBatch<Real<T>> singular_values;
+  /// If this is false, a batch whose rank is not surely full is left unsolved.
+  bool may_use_svd = true;
 
-  void solve(Worker& w) const;
+  [[nodiscard]] LeastSquaresOutcome solve(Worker& w) const;
   /// Like solve(), for a tall A that is already factored. `tall` is not used.
-  void solve(Worker& w, const CholeskyQr<T>& qr) const;
+  [[nodiscard]] LeastSquaresOutcome solve(Worker& w, const CholeskyQr<T>& qr) const;
 
   /// Sets `result` to the adjoint of the pseudo-inverse of `a`, which like `tall` is column-major,
   /// not wide, and destroyed. If `rconds` is not empty, it gives each member its own rcond.

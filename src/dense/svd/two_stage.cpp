@@ -92,10 +92,17 @@ void back_transform(TaskFlow& flow, const SideReflectors<T>& q, Index depth, Ind
 template <Scalar T>
 MatrixBatch<Real<T>> TwoStageSvd<T>::solve(TaskFlow& flow, const Columns<T>& a, Range wanted,
                                            const Columns<T>& u, const Columns<T>& v) {
+  const ReductionScale<T> scale(flow);
+  return scale.undone(solve(flow, scale, a, wanted, u, v));
+}
+
+template <Scalar T>
+MatrixBatch<Real<T>> TwoStageSvd<T>::solve(TaskFlow& flow, const ReductionScale<T>& scale,
+                                           const Columns<T>& a, Range wanted, const Columns<T>& u,
+                                           const Columns<T>& v) {
   using R = Real<T>;
   const Index n = a.distribution.cols;
   const Index count = v.distribution.cols;
-  const ReductionScale<T> scale(flow);
   const auto values = flow.workspace(0).take<R>(wanted.size(), 1, 1);
   const auto diagonals = flow.workspace(0).take<R>(n, 2, 1);
   const Index reflectors = round_up(n, ops::kBand);
@@ -124,13 +131,16 @@ MatrixBatch<Real<T>> TwoStageSvd<T>::solve(TaskFlow& flow, const Columns<T>& a, 
     back_transform(flow, left, 0, count, u);
     back_transform(flow, right, ops::kBand, count, v);
   }
-  return scale.undone(values);
+  return values;
 }
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
-#define LAPILLI_TWO_STAGE_SVD(T)                                                           \
-  template MatrixBatch<Real<T>> TwoStageSvd<T>::solve(TaskFlow&, const Columns<T>&, Range, \
-                                                      const Columns<T>&, const Columns<T>&);
+#define LAPILLI_TWO_STAGE_SVD(T)                                                                   \
+  template MatrixBatch<Real<T>> TwoStageSvd<T>::solve(TaskFlow&, const Columns<T>&, Range,         \
+                                                      const Columns<T>&, const Columns<T>&);       \
+  template MatrixBatch<Real<T>> TwoStageSvd<T>::solve(TaskFlow&, const ReductionScale<T>&,         \
+                                                      const Columns<T>&, Range, const Columns<T>&, \
+                                                      const Columns<T>&);
 // NOLINTEND(bugprone-macro-parentheses)
 LAPILLI_FOR_EACH_SCALAR(LAPILLI_TWO_STAGE_SVD)
 

@@ -23,6 +23,11 @@ struct TwoStageSvd {
   /// distributed by distribution_for().
   static MatrixBatch<Real<T>> solve(TaskFlow& flow, const Columns<T>& a, Range wanted,
                                     const Columns<T>& u, const Columns<T>& v);
+  /// Like the above, but it sets `scale` and leaves the values divided by it, so that they are in
+  /// range even if the true ones are not.
+  static MatrixBatch<Real<T>> solve(TaskFlow& flow, const ReductionScale<T>& scale,
+                                    const Columns<T>& a, Range wanted, const Columns<T>& u,
+                                    const Columns<T>& v);
 
   /// Stage 1. `left` holds A, and receives the reflectors of the column panels, with their
   /// triangles R on the diagonal. `right` receives those of the row panels, from ops::kBand rows
