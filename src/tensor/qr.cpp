@@ -1,5 +1,6 @@
 #include "dense/qr/driver.hpp"
 #include "tensor/tall_matrix.hpp"
+#include "tensor/wide_qr.hpp"
 
 namespace lapilli {
 namespace {
@@ -81,7 +82,11 @@ struct Factorisation {
     const Exponents scale =
         S::remove(w, chunk.inspect_inputs(), factored, Part::all, S::Each::column, S::Rule::to_one);
     const MatrixBatch<T> taus = tau ? tau->space(chunk) : chunk.take<T>(matrix.rank);
-    Qr<T>::factor(w, factored, taus);
+    if (WideQr<T>::suits(matrix.rows, matrix.cols)) {
+      WideQr<T>::factor(w, factored, taus);
+    } else {
+      Qr<T>::factor(w, factored, taus);
+    }
     S::apply(w, factored, Part::upper, scale);
     if (q) {
       const MatrixBatch<T> columns = q->space(chunk);
@@ -117,16 +122,21 @@ QrResult<T> tensor::qr(const Invocation& call, const TensorView<T>& a, QrMode mo
                         raw ? Factorisation<T>{part, nullptr, *problem.long_result, &*tau}
                             : Factorisation<T>{part, problem.long_result, r, nullptr});
   };
-  TallCall<T>{.routine = routine,
-              .fmas = fmas_of(matrix),
-              .solve = factor,
-              .may_reduce = !matrix.wide && mode != QrMode::complete,
-              .long_result = q     ? &*q
-                             : raw ? &r
-                                   : nullptr,
-              .is_transposed = raw,
-              .keeps_top_block = true}
-      .run();
+  const TallCall<T> whole{.routine = routine,
+                          .fmas = fmas_of(matrix),
+                          .solve = factor,
+                          .may_reduce = !matrix.wide && mode != QrMode::complete,
+                          .long_result = q     ? &*q
+                                         : raw ? &r
+                                               : nullptr,
+                          .is_transposed = raw,
+                          .keeps_top_block = true};
+  if (routine.batch().count() == 1 && WideQr<T>::suits(m, n)) {
+    WideQr<T>::whole_or_streamed(routine, whole.fmas, {q ? &*q : nullptr, r, tau ? &*tau : nullptr},
+                                 [&] { whole.run(); });
+  } else {
+    whole.run();
+  }
 
   if (tau) return {.h = r.release(), .tau = tau->release()};
   return {q ? q->release() : Tensor<T>{}, r.release()};

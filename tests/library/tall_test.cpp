@@ -71,18 +71,29 @@ TEST_P(TallMatrices, UploadsAndFactorisationsAreOrdered) {
 }
 
 TEST_P(TallMatrices, RawModeMayOverwriteItsInput) {
-  Matrix<double> whole = Reference<double>::random(9000, 4);
-  std::vector<double> expected(4);
   Context plain({"cpu"});
-  qr(plain, whole.view(), expected);
   Machine machine(GetParam(), {.cap = 160 * kKiB});
-  for (const bool on_device : {false, true}) {
-    Matrix<double> a = Reference<double>::random(9000, 4);
+  for (const auto& [m, n, on_device] :
+       {std::tuple{9000, 4, false}, {9000, 4, true}, {4, 9000, false}, {4, 9000, true}}) {
+    Matrix<double> whole = Reference<double>::random(m, n);
+    std::vector<double> expected(4);
+    qr(plain, whole.view(), expected);
+    Matrix<double> a = Reference<double>::random(m, n);
     std::vector<double> taus(4);
     machine.with(a, on_device, [&](MatrixView<double> view) { qr(machine.context(), view, taus); });
     EXPECT_LT((entries_of_matrix(a) - entries_of_matrix(whole)).norm(), 1e-12);
     for (std::size_t k = 0; k < taus.size(); ++k) EXPECT_NEAR(taus[k], expected[k], 1e-14);
   }
+}
+
+TEST_P(TallMatrices, AStreamedWideMatrixWithANanIsNotOverwritten) {
+  Matrix<double> a = Reference<double>::random(4, 9000);
+  a.view()(2, 8990) = std::numeric_limits<double>::quiet_NaN();
+  const double first = a.view()(0, 0);
+  std::vector<double> taus(4);
+  Machine machine(GetParam(), {.cap = 160 * kKiB});
+  EXPECT_THROW(qr(machine.context(), a.view(), taus), NonFinite);
+  EXPECT_EQ(a.view()(0, 0), first);
 }
 
 TEST_P(TallMatrices, ProgressRisesAndItsCallbackMayCancel) {

@@ -330,3 +330,50 @@ def test_the_least_cap_does_not_grow_with_the_height():
         return refusal.value.bytes_needed
 
     assert least_cap(10**8) <= 1.1 * least_cap(10**4) < 12 * 8 * 200**2
+
+
+@pytest.mark.parametrize("shape", [(1, 300), (7, 3001), (70, 290)])
+def test_qr_of_a_wide_matrix_is_lapacks(on, dtype, rng, shape):
+    a = any_layout(rng, well_led(rng, shape, dtype))
+    check_beside_lapack(on, a)
+    check_qr(on, np.stack([a, a[::-1]]), "complete")
+
+
+def well_led(rng, shape, dtype):
+    """A wide matrix whose leading square block, which decides Q, is well conditioned."""
+    m, n = shape
+    return np.c_[of_rank(rng, (m, m), dtype), gaussian(rng, (m, n - m), dtype)]
+
+
+def check_wide_qr(on, rng, dtype):
+    """Singular leading blocks, columns at both ends of the range, and bad entries."""
+    for name, a in hard_matrices(rng, 5000, 12, dtype):
+        print(name)
+        assert_columns_are_reproduced(a.T, *check_qr(on, a.T))
+    a = well_led(rng, (12, 5000), dtype)
+    limit = np.finfo(dtype).maxexp - 30
+    scales = (2.0 ** rng.integers(-limit, limit, 5000)).astype(dtype)
+    q, r = on.qr(a * scales)
+    assert_close(q, on.qr(a).Q, dtype, 100)
+    assert_close(r / scales, on.qr(a).R, dtype, 100)
+    a[:, 4000] = np.finfo(dtype).max * np.sign(q[:, 0].real)
+    with pytest.raises(lp.LinAlgError, match="overflow"):
+        on.qr(a)
+    a[4, 3000] = np.nan
+    with pytest.raises(lp.LinAlgError, match="row 5, column 3001"):
+        on.qr(a, "raw")
+
+
+def test_hard_wide_matrices(on, dtype, rng):
+    check_wide_qr(on, rng, dtype)
+
+
+def test_hard_wide_matrices_in_blocks(capped, dtype, rng):
+    check_wide_qr(capped, rng, dtype)
+
+
+@pytest.mark.parametrize("shape", [(1, 300), (5, 701), (70, 1000)])
+def test_the_narrowest_blocks_of_a_wide_matrix(frugal, dtype, rng, shape):
+    a = any_layout(rng, well_led(rng, shape, dtype))
+    check_beside_lapack(frugal, a)
+    assert frugal.context.stats.bytes_to_device == a.nbytes
