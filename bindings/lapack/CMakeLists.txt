@@ -1,6 +1,7 @@
 # The drop-in is preloaded into programs that may never make a large call. So it brings no library
 # with it, and loads liblapilli from its own folder when it first needs to.
-add_library(lapilli_drop_in SHARED engine.cpp exports.cpp original.cpp settings.cpp symbols.cpp)
+add_library(lapilli_drop_in SHARED caller.cpp engine.cpp exports.cpp loaded_objects.cpp
+                                   original.cpp settings.cpp symbols.cpp)
 add_dependencies(lapilli_drop_in lapilli)
 target_link_libraries(lapilli_drop_in PRIVATE lapilli_core lapilli_warnings Threads::Threads
                                               ${CMAKE_DL_LIBS})

@@ -32,39 +32,41 @@ struct PrefixedWide {
 
 }  // namespace
 
+#define LAPILLI_SERVE(...) on_behalf_of(__builtin_return_address(0), [&] { __VA_ARGS__; })
+
 // NOLINTBEGIN(bugprone-macro-parentheses)
-#define LAPILLI_ANY_TYPE(A, I, p, s, T)                                                          \
-  LAPILLI_API void p##potrf##s(Option uplo, const I* n, T* a, const I* lda, I* info,             \
-                               Length length) {                                                  \
-    Systems<A, T>::potrf(uplo, n, a, lda, info, length);                                         \
-  }                                                                                              \
-  LAPILLI_API void p##potrs##s(Option uplo, const I* n, const I* nrhs, const T* a, const I* lda, \
-                               T* b, const I* ldb, I* info, Length length) {                     \
-    Systems<A, T>::potrs(uplo, n, nrhs, a, lda, b, ldb, info, length);                           \
-  }                                                                                              \
-  LAPILLI_API void p##posv##s(Option uplo, const I* n, const I* nrhs, T* a, const I* lda, T* b,  \
-                              const I* ldb, I* info, Length length) {                            \
-    Systems<A, T>::posv(uplo, n, nrhs, a, lda, b, ldb, info, length);                            \
-  }                                                                                              \
-  LAPILLI_API void p##potri##s(Option uplo, const I* n, T* a, const I* lda, I* info,             \
-                               Length length) {                                                  \
-    Systems<A, T>::potri(uplo, n, a, lda, info, length);                                         \
-  }                                                                                              \
-  LAPILLI_API void p##getrf##s(const I* m, const I* n, T* a, const I* lda, I* ipiv, I* info) {   \
-    Systems<A, T>::getrf(m, n, a, lda, ipiv, info);                                              \
-  }                                                                                              \
-  LAPILLI_API void p##gesv##s(const I* n, const I* nrhs, T* a, const I* lda, I* ipiv, T* b,      \
-                              const I* ldb, I* info) {                                           \
-    Systems<A, T>::gesv(n, nrhs, a, lda, ipiv, b, ldb, info);                                    \
-  }                                                                                              \
-  LAPILLI_API void p##geqrf##s(const I* m, const I* n, T* a, const I* lda, T* tau, T* work,      \
-                               const I* lwork, I* info) {                                        \
-    LeastSquares<A, T>::geqrf(m, n, a, lda, tau, work, lwork, info);                             \
-  }                                                                                              \
-  LAPILLI_API void p##gels##s(Option trans, const I* m, const I* n, const I* nrhs, T* a,         \
-                              const I* lda, T* b, const I* ldb, T* work, const I* lwork,         \
-                              I* info) {                                                         \
-    LeastSquares<A, T>::gels(trans, m, n, nrhs, a, lda, b, ldb, work, lwork, info);              \
+#define LAPILLI_ANY_TYPE(A, I, p, s, T)                                                            \
+  LAPILLI_API void p##potrf##s(Option uplo, const I* n, T* a, const I* lda, I* info,               \
+                               Length length) {                                                    \
+    LAPILLI_SERVE(Systems<A, T>::potrf(uplo, n, a, lda, info, length));                            \
+  }                                                                                                \
+  LAPILLI_API void p##potrs##s(Option uplo, const I* n, const I* nrhs, const T* a, const I* lda,   \
+                               T* b, const I* ldb, I* info, Length length) {                       \
+    LAPILLI_SERVE(Systems<A, T>::potrs(uplo, n, nrhs, a, lda, b, ldb, info, length));              \
+  }                                                                                                \
+  LAPILLI_API void p##posv##s(Option uplo, const I* n, const I* nrhs, T* a, const I* lda, T* b,    \
+                              const I* ldb, I* info, Length length) {                              \
+    LAPILLI_SERVE(Systems<A, T>::posv(uplo, n, nrhs, a, lda, b, ldb, info, length));               \
+  }                                                                                                \
+  LAPILLI_API void p##potri##s(Option uplo, const I* n, T* a, const I* lda, I* info,               \
+                               Length length) {                                                    \
+    LAPILLI_SERVE(Systems<A, T>::potri(uplo, n, a, lda, info, length));                            \
+  }                                                                                                \
+  LAPILLI_API void p##getrf##s(const I* m, const I* n, T* a, const I* lda, I* ipiv, I* info) {     \
+    LAPILLI_SERVE(Systems<A, T>::getrf(m, n, a, lda, ipiv, info));                                 \
+  }                                                                                                \
+  LAPILLI_API void p##gesv##s(const I* n, const I* nrhs, T* a, const I* lda, I* ipiv, T* b,        \
+                              const I* ldb, I* info) {                                             \
+    LAPILLI_SERVE(Systems<A, T>::gesv(n, nrhs, a, lda, ipiv, b, ldb, info));                       \
+  }                                                                                                \
+  LAPILLI_API void p##geqrf##s(const I* m, const I* n, T* a, const I* lda, T* tau, T* work,        \
+                               const I* lwork, I* info) {                                          \
+    LAPILLI_SERVE(LeastSquares<A, T>::geqrf(m, n, a, lda, tau, work, lwork, info));                \
+  }                                                                                                \
+  LAPILLI_API void p##gels##s(Option trans, const I* m, const I* n, const I* nrhs, T* a,           \
+                              const I* lda, T* b, const I* ldb, T* work, const I* lwork,           \
+                              I* info) {                                                           \
+    LAPILLI_SERVE(LeastSquares<A, T>::gels(trans, m, n, nrhs, a, lda, b, ldb, work, lwork, info)); \
   }
 
 // A complex routine has the parameters in `IF_COMPLEX(...)`, and `OR_NULL(x)` is then x.
@@ -76,77 +78,79 @@ struct PrefixedWide {
   LAPILLI_ANY_TYPE(A, I, p, s, T)                                                                  \
   LAPILLI_API void p##he##trd##s(Option uplo, const I* n, T* a, const I* lda, R* d, R* e, T* tau,  \
                                  T* work, const I* lwork, I* info) {                               \
-    Hermitian<A, T>::hetrd(uplo, n, a, lda, d, e, tau, work, lwork, info);                         \
+    LAPILLI_SERVE(Hermitian<A, T>::hetrd(uplo, n, a, lda, d, e, tau, work, lwork, info));          \
   }                                                                                                \
   LAPILLI_API void p##he##ev##s(Option jobz, Option uplo, const I* n, T* a, const I* lda, R* w,    \
                                 T* work, const I* lwork, IF_COMPLEX(R* rwork, ) I* info) {         \
-    Hermitian<A, T>::heev(jobz, uplo, n, a, lda, w, work, lwork, OR_NULL(rwork), info);            \
+    LAPILLI_SERVE(                                                                                 \
+        Hermitian<A, T>::heev(jobz, uplo, n, a, lda, w, work, lwork, OR_NULL(rwork), info));       \
   }                                                                                                \
   LAPILLI_API void p##he##evd##s(                                                                  \
       Option jobz, Option uplo, const I* n, T* a, const I* lda, R* w, T* work, const I* lwork,     \
       IF_COMPLEX(R* rwork, const I* lrwork, ) I* iwork, const I* liwork, I* info) {                \
-    Hermitian<A, T>::heevd(jobz, uplo, n, a, lda, w, work, lwork, OR_NULL(rwork), OR_NULL(lrwork), \
-                           iwork, liwork, info);                                                   \
+    LAPILLI_SERVE(Hermitian<A, T>::heevd(jobz, uplo, n, a, lda, w, work, lwork, OR_NULL(rwork),    \
+                                         OR_NULL(lrwork), iwork, liwork, info));                   \
   }                                                                                                \
   LAPILLI_API void p##he##evx##s(                                                                  \
       Option jobz, Option range, Option uplo, const I* n, T* a, const I* lda, const R* vl,         \
       const R* vu, const I* il, const I* iu, const R* abstol, I* m, R* w, T* z, const I* ldz,      \
       T* work, const I* lwork, IF_COMPLEX(R* rwork, ) I* iwork, I* ifail, I* info) {               \
-    Hermitian<A, T>::heevx(jobz, uplo, n, a, lda, {range, vl, vu, il, iu, abstol, m, w, z, ldz},   \
-                           work, lwork, OR_NULL(rwork), iwork, ifail, info);                       \
+    LAPILLI_SERVE(Hermitian<A, T>::heevx(jobz, uplo, n, a, lda,                                    \
+                                         {range, vl, vu, il, iu, abstol, m, w, z, ldz}, work,      \
+                                         lwork, OR_NULL(rwork), iwork, ifail, info));              \
   }                                                                                                \
   LAPILLI_API void p##he##evr##s(                                                                  \
       Option jobz, Option range, Option uplo, const I* n, T* a, const I* lda, const R* vl,         \
       const R* vu, const I* il, const I* iu, const R* abstol, I* m, R* w, T* z, const I* ldz,      \
       I* isuppz, T* work, const I* lwork, IF_COMPLEX(R* rwork, const I* lrwork, ) I* iwork,        \
       const I* liwork, I* info) {                                                                  \
-    Hermitian<A, T>::heevr(jobz, uplo, n, a, lda, {range, vl, vu, il, iu, abstol, m, w, z, ldz},   \
-                           isuppz, work, lwork, OR_NULL(rwork), OR_NULL(lrwork), iwork, liwork,    \
-                           info);                                                                  \
+    LAPILLI_SERVE(Hermitian<A, T>::heevr(                                                          \
+        jobz, uplo, n, a, lda, {range, vl, vu, il, iu, abstol, m, w, z, ldz}, isuppz, work, lwork, \
+        OR_NULL(rwork), OR_NULL(lrwork), iwork, liwork, info));                                    \
   }                                                                                                \
   LAPILLI_API void p##he##gv##s(const I* itype, Option jobz, Option uplo, const I* n, T* a,        \
                                 const I* lda, T* b, const I* ldb, R* w, T* work, const I* lwork,   \
                                 IF_COMPLEX(R* rwork, ) I* info) {                                  \
-    Hermitian<A, T>::hegv(itype, jobz, uplo, n, a, lda, b, ldb, w, work, lwork, OR_NULL(rwork),    \
-                          info);                                                                   \
+    LAPILLI_SERVE(Hermitian<A, T>::hegv(itype, jobz, uplo, n, a, lda, b, ldb, w, work, lwork,      \
+                                        OR_NULL(rwork), info));                                    \
   }                                                                                                \
   LAPILLI_API void p##he##gvd##s(const I* itype, Option jobz, Option uplo, const I* n, T* a,       \
                                  const I* lda, T* b, const I* ldb, R* w, T* work, const I* lwork,  \
                                  IF_COMPLEX(R* rwork, const I* lrwork, ) I* iwork,                 \
                                  const I* liwork, I* info) {                                       \
-    Hermitian<A, T>::hegvd(itype, jobz, uplo, n, a, lda, b, ldb, w, work, lwork, OR_NULL(rwork),   \
-                           OR_NULL(lrwork), iwork, liwork, info);                                  \
+    LAPILLI_SERVE(Hermitian<A, T>::hegvd(itype, jobz, uplo, n, a, lda, b, ldb, w, work, lwork,     \
+                                         OR_NULL(rwork), OR_NULL(lrwork), iwork, liwork, info));   \
   }                                                                                                \
   LAPILLI_API void p##he##gvx##s(const I* itype, Option jobz, Option range, Option uplo,           \
                                  const I* n, T* a, const I* lda, T* b, const I* ldb, const R* vl,  \
                                  const R* vu, const I* il, const I* iu, const R* abstol, I* m,     \
                                  R* w, T* z, const I* ldz, T* work, const I* lwork,                \
                                  IF_COMPLEX(R* rwork, ) I* iwork, I* ifail, I* info) {             \
-    Hermitian<A, T>::hegvx(itype, jobz, uplo, n, a, lda, b, ldb,                                   \
-                           {range, vl, vu, il, iu, abstol, m, w, z, ldz}, work, lwork,             \
-                           OR_NULL(rwork), iwork, ifail, info);                                    \
+    LAPILLI_SERVE(Hermitian<A, T>::hegvx(itype, jobz, uplo, n, a, lda, b, ldb,                     \
+                                         {range, vl, vu, il, iu, abstol, m, w, z, ldz}, work,      \
+                                         lwork, OR_NULL(rwork), iwork, ifail, info));              \
   }                                                                                                \
   LAPILLI_API void p##ungqr_name##s(const I* m, const I* n, const I* k, T* a, const I* lda,        \
                                     const T* tau, T* work, const I* lwork, I* info) {              \
-    LeastSquares<A, T>::ungqr(m, n, k, a, lda, tau, work, lwork, info);                            \
+    LAPILLI_SERVE(LeastSquares<A, T>::ungqr(m, n, k, a, lda, tau, work, lwork, info));             \
   }                                                                                                \
   LAPILLI_API void p##gelsd##s(const I* m, const I* n, const I* nrhs, T* a, const I* lda, T* b,    \
                                const I* ldb, R* values, const R* rcond, I* rank, T* work,          \
                                const I* lwork, IF_COMPLEX(R* rwork, ) I* iwork, I* info) {         \
-    LeastSquares<A, T>::gelsd(m, n, nrhs, a, lda, b, ldb, values, rcond, rank, work, lwork,        \
-                              OR_NULL(rwork), iwork, info);                                        \
+    LAPILLI_SERVE(LeastSquares<A, T>::gelsd(m, n, nrhs, a, lda, b, ldb, values, rcond, rank, work, \
+                                            lwork, OR_NULL(rwork), iwork, info));                  \
   }                                                                                                \
   LAPILLI_API void p##gesvd##s(Option jobu, Option jobvt, const I* m, const I* n, T* a,            \
                                const I* lda, R* values, T* u, const I* ldu, T* vt, const I* ldvt,  \
                                T* work, const I* lwork, IF_COMPLEX(R* rwork, ) I* info) {          \
-    SingularValues<A, T>::gesvd(jobu, jobvt, m, n, a, lda, values, u, ldu, vt, ldvt, work, lwork,  \
-                                OR_NULL(rwork), info);                                             \
+    LAPILLI_SERVE(SingularValues<A, T>::gesvd(jobu, jobvt, m, n, a, lda, values, u, ldu, vt, ldvt, \
+                                              work, lwork, OR_NULL(rwork), info));                 \
   }                                                                                                \
   LAPILLI_API void p##gesdd##s(Option jobz, const I* m, const I* n, T* a, const I* lda, R* values, \
                                T* u, const I* ldu, T* vt, const I* ldvt, T* work, const I* lwork,  \
                                IF_COMPLEX(R* rwork, ) I* iwork, I* info, Length length) {          \
-    SingularValues<A, T>::gesdd(jobz, m, n, a, lda, values, u, ldu, vt, ldvt, work, lwork,         \
-                                OR_NULL(rwork), iwork, info, length);                              \
+    LAPILLI_SERVE(SingularValues<A, T>::gesdd(jobz, m, n, a, lda, values, u, ldu, vt, ldvt, work,  \
+                                              lwork, OR_NULL(rwork), iwork, info, length));        \
   }
 
 #define LAPILLI_SYMBOLS(A, prefix, suffix)                                                    \

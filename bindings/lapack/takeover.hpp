@@ -4,10 +4,10 @@
 // LAPACK gets all others, and so keeps its own answers, its `xerbla` and its handling of NaN.
 
 #include <algorithm>
-#include <atomic>
 #include <exception>
 #include <tuple>
 
+#include "caller.hpp"
 #include "engine.hpp"
 #include "routine.hpp"
 #include "settings.hpp"
@@ -57,13 +57,7 @@ struct Takeover {
 
   template <const Routine& kRoutine, class... Arguments>
   static void forward_to_system(Arguments... arguments) {
-    // A static initialiser's guard could deadlock with the loader's lock, so threads may each
-    // search.
-    static std::atomic<void*> next = nullptr;
-    void* found = next.load(std::memory_order_relaxed);
-    if (found == nullptr)
-      next = found = find_next(name_of(Abi::kNaming, kType, kRoutine.name<T>()));
-    reinterpret_cast<void (*)(Arguments...)>(found)(arguments...);
+    reinterpret_cast<void (*)(Arguments...)>(system_routine(kRoutine).function)(arguments...);
   }
 
   /// Like forward_to_system(), but a real routine does not get the arguments that are ComplexOnly.
@@ -117,13 +111,7 @@ struct Takeover {
   }
 
   static bool may_take(const Routine& routine) {
-    return !Bypass::is_active() && (sizeof(Int) == 8 || has_32_bit_integers(routine));
-  }
-
-  static bool has_32_bit_integers(const Routine& routine) {
-    static std::atomic<bool> known = false;
-    if (!known && !has_wide_integers(Abi::kNaming, kType, routine.name<T>())) known = true;
-    return known;
+    return !Bypass::is_active() && (sizeof(Int) == 8 || !system_routine(routine).has_wide_integers);
   }
 
   /// Tries a call in Lapilli, and returns true if it has set `info`, or false to have it forwarded.
@@ -158,6 +146,11 @@ struct Takeover {
   }
 
  private:
+  static const SystemRoutine& system_routine(const Routine& routine) {
+    static constinit SystemRoutines known(Abi::kNaming, kType);
+    return known.find(routine.name<T>());
+  }
+
   template <class X>
   static auto kept_for_type(X argument) {
     return std::tuple{argument};
