@@ -59,6 +59,18 @@ struct PrefixedWide {
                               const I* ldb, I* info) {                                             \
     LAPILLI_SERVE(Systems<A, T>::gesv(n, nrhs, a, lda, ipiv, b, ldb, info));                       \
   }                                                                                                \
+  LAPILLI_API void p##getrs##s(Option trans, const I* n, const I* nrhs, const T* a, const I* lda,  \
+                               const I* ipiv, T* b, const I* ldb, I* info) {                       \
+    LAPILLI_SERVE(Systems<A, T>::getrs(trans, n, nrhs, a, lda, ipiv, b, ldb, info));               \
+  }                                                                                                \
+  LAPILLI_API void p##getri##s(const I* n, T* a, const I* lda, const I* ipiv, T* work,             \
+                               const I* lwork, I* info) {                                          \
+    LAPILLI_SERVE(Systems<A, T>::getri(n, a, lda, ipiv, work, lwork, info));                       \
+  }                                                                                                \
+  LAPILLI_API void p##trtrs##s(Option uplo, Option trans, Option diag, const I* n, const I* nrhs,  \
+                               const T* a, const I* lda, T* b, const I* ldb, I* info) {            \
+    LAPILLI_SERVE(Systems<A, T>::trtrs(uplo, trans, diag, n, nrhs, a, lda, b, ldb, info));         \
+  }                                                                                                \
   LAPILLI_API void p##geqrf##s(const I* m, const I* n, T* a, const I* lda, T* tau, T* work,        \
                                const I* lwork, I* info) {                                          \
     LAPILLI_SERVE(LeastSquares<A, T>::geqrf(m, n, a, lda, tau, work, lwork, info));                \

@@ -36,7 +36,7 @@ class ChecksumGuard {
   Scan before_;
 };
 
-/// Guards an array with a copy. potrs needs one, as it may overflow with half of B overwritten.
+/// Guards an array with a copy. A substitution may overflow with half of B overwritten.
 template <Scalar T>
 class CopyGuard {
  public:

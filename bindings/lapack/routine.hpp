@@ -30,8 +30,9 @@ inline constexpr Routine kPosv{"posv", "posv", kPotrf.least_real, kPotrf.least_c
 inline constexpr Routine kPotri{"potri", "potri", 2048, 1024};
 inline constexpr Routine kGetrf{"getrf", "getrf", 2048, 1024};
 inline constexpr Routine kGesv{"gesv", "gesv", 1024, 512};
-/// getrs is not exported, and runs only as the second step of gesv.
 inline constexpr Routine kGetrs{"getrs", "getrs", kGesv.least_real, kGesv.least_complex};
+inline constexpr Routine kGetri{"getri", "getri", kPotri.least_real, kPotri.least_complex};
+inline constexpr Routine kTrtrs{"trtrs", "trtrs", kPotrs.least_real, kPotrs.least_complex};
 inline constexpr Routine kHetrd{"sytrd", "hetrd", 1024, 512};
 inline constexpr Routine kHeev{"syev", "heev", 512, 512};
 inline constexpr Routine kHeevd{"syevd", "heevd", 512, 512};

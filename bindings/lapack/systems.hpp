@@ -1,6 +1,6 @@
 #pragma once
 
-// The drop-in's Cholesky and LU routines: potrf, potrs, posv, potri, getrf and gesv.
+// The drop-in's routines for square systems: those of Cholesky and LU, and trtrs.
 
 #include <vector>
 
@@ -23,12 +23,10 @@ class Systems {
 
   static void potrs(Option uplo, Size n, Size nrhs, const T* a, Size lda, T* b, Size ldb, Int* info,
                     Length length) {
-    const auto keep = [&] { return CopyGuard<T>(col_major(b, *n, *nrhs, *ldb)); };
     const auto call = [&](const ContextLock& turn) {
-      return positive_info_as_error(LAPILLI_CALL(potrs, potrs, *uplo, *n, *nrhs, a, *lda, b, *ldb));
+      return LAPILLI_CALL(potrs, potrs, *uplo, *n, *nrhs, a, *lda, b, *ldb);
     };
-    if (Own::wants(kPotrs, *n) && *nrhs > 0 && is_one_of(uplo, "LU") && *lda >= *n && *ldb >= *n &&
-        Own::attempt(kPotrs, *n, info, keep, call))
+    if (Own::wants(kPotrs, *n) && try_substitution(kPotrs, n, nrhs, lda, b, ldb, info, call))
       return;
     Own::template forward_to_system<kPotrs>(uplo, n, nrhs, a, lda, b, ldb, info, length);
   }
@@ -59,16 +57,62 @@ class Systems {
       return Own::template forward_to_system<kGesv>(n, nrhs, a, lda, ipiv, b, ldb, info);
     }
     if (*info != 0) return;
-    const auto keep = [&] { return ChecksumGuard<T>(col_major(b, *n, *nrhs, *ldb), Part::all); };
+    solve_with_lu(Own::wants(kGesv, *n), "N", n, nrhs, a, lda, ipiv, b, ldb, info);
+  }
+
+  static void getrs(Option trans, Size n, Size nrhs, const T* a, Size lda, const Int* ipiv, T* b,
+                    Size ldb, Int* info) {
+    solve_with_lu(Own::wants(kGetrs, work_of_substitution(*n, *nrhs, 2)), trans, n, nrhs, a, lda,
+                  ipiv, b, ldb, info);
+  }
+
+  static void getri(Size n, T* a, Size lda, const Int* ipiv, T* work, Size lwork, Int* info) {
+    const auto system = [&](T* workspace, Size size) {
+      Own::template forward_to_system<kGetri>(n, a, lda, ipiv, workspace, size, info);
+    };
+    const auto keep = [&] { return ChecksumGuard<T>(col_major(a, *n, *n, *lda), Part::all); };
     const auto call = [&](const ContextLock& turn) {
       const std::vector<Index> pivots(ipiv, ipiv + *n);
-      return LAPILLI_CALL(getrs, getrs, 'N', *n, *nrhs, a, *lda, pivots.data(), b, *ldb);
+      return positive_info_as_error(LAPILLI_CALL(getri, getri, *n, a, *lda, pivots.data()));
     };
-    if (Own::wants(kGetrs, *n) && *nrhs > 0 && Own::attempt(kGetrs, *n, info, keep, call)) return;
-    Own::template forward_to_system<kGetrs>("N", n, nrhs, a, lda, ipiv, b, ldb, info, Length{1});
+    Own::take_or_forward(kGetri, work_of_getri(*n), {work, lwork, *n}, info, system, keep, call);
+  }
+
+  static void trtrs(Option uplo, Option trans, Option diag, Size n, Size nrhs, const T* a, Size lda,
+                    T* b, Size ldb, Int* info) {
+    const auto call = [&](const ContextLock& turn) {
+      return LAPILLI_CALL(trtrs, trtrs, *uplo, *trans, *diag, *n, *nrhs, a, *lda, b, *ldb);
+    };
+    if (Own::wants(kTrtrs, work_of_substitution(*n, *nrhs, 1)) &&
+        try_substitution(kTrtrs, n, nrhs, lda, b, ldb, info, call))
+      return;
+    Own::template forward_to_system<kTrtrs>(uplo, trans, diag, n, nrhs, a, lda, b, ldb, info, kOne,
+                                            kOne, kOne);
   }
 
  private:
+  /// Tries `call`, which replaces B with the solution. The C interface refuses an illegal option or
+  /// pivot, and so has the call forwarded.
+  template <class Call>
+  static bool try_substitution(const Routine& routine, Size n, Size nrhs, Size lda, T* b, Size ldb,
+                               Int* info, const Call& call) {
+    const auto keep = [&] { return CopyGuard<T>(col_major(b, *n, *nrhs, *ldb)); };
+    const auto regular = [&](const ContextLock& turn) {
+      return positive_info_as_error(call(turn));
+    };
+    return *nrhs > 0 && *lda >= *n && *ldb >= *n && Own::attempt(routine, *n, info, keep, regular);
+  }
+
+  static void solve_with_lu(bool is_wanted, Option trans, Size n, Size nrhs, const T* a, Size lda,
+                            const Int* ipiv, T* b, Size ldb, Int* info) {
+    const auto call = [&](const ContextLock& turn) {
+      const std::vector<Index> pivots(ipiv, ipiv + *n);
+      return LAPILLI_CALL(getrs, getrs, *trans, *n, *nrhs, a, *lda, pivots.data(), b, *ldb);
+    };
+    if (is_wanted && try_substitution(kGetrs, n, nrhs, lda, b, ldb, info, call)) return;
+    Own::template forward_to_system<kGetrs>(trans, n, nrhs, a, lda, ipiv, b, ldb, info, kOne);
+  }
+
   static bool try_potrf(const Routine& routine, Option uplo, Size n, T* a, Size lda, Int* info) {
     const auto keep = [&] { return ChecksumGuard<T>(col_major(a, *n, *n, *lda), part_of(uplo)); };
     const auto call = [&](const ContextLock& turn) {

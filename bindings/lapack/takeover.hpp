@@ -89,10 +89,7 @@ struct Takeover {
   template <class System, class Keep, class Call>
   static void take_or_forward(const Routine& routine, const Work& work, WorkArray array, Int* info,
                               const System& system, const Keep& keep, const Call& call) {
-    const std::optional<Index> least = settings().least_order;
-    const bool large =
-        work.order > 0 && (least ? work.order >= *least : work.pays<T>(routine.least_order<T>()));
-    if (!large || *array.size <= 0 || !may_take(routine)) return system(array.data, array.size);
+    if (*array.size <= 0 || !wants(routine, work)) return system(array.data, array.size);
     // A workspace query reports any other illegal argument.
     T answer{};
     system(&answer, &kQuery);
@@ -107,6 +104,14 @@ struct Takeover {
   /// Whether to try a call in Lapilli. Only `order` need be valid, not the other arguments.
   static bool wants(const Routine& routine, Index order) {
     return order >= std::max<Index>(1, settings().least_order.value_or(routine.least_order<T>())) &&
+           may_take(routine);
+  }
+
+  /// Like the above, for a routine that is judged by its work.
+  static bool wants(const Routine& routine, const Work& work) {
+    const std::optional<Index> least = settings().least_order;
+    return work.order > 0 &&
+           (least ? work.order >= *least : work.pays<T>(routine.least_order<T>())) &&
            may_take(routine);
   }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// The work of a call on a rectangular matrix, from which the drop-in tells whether a GPU is faster.
+// The work of a call, from which the drop-in tells whether a GPU is faster.
 // Multiply-adds are those of LAPACK's method, to leading order.
 
 #include <algorithm>
@@ -17,20 +17,34 @@ struct Work {
   double square_coefficient;
   /// The entries that cross the bus, in both directions together.
   double entries;
+  /// The flops that pay for copying one byte.
+  double least_flops_per_byte = 2;
 
   /// Whether there is as much to do as on a square matrix of `least_order`, which pays for a GPU's
   /// latency, and enough for each byte to pay for the copies.
   template <Scalar T>
   [[nodiscard]] bool pays(Index least_order) const {
-    constexpr double kLeastFlopsPerByte = 2;
     const auto n = static_cast<double>(least_order);
     return fmas >= square_coefficient * (n * n * n) &&
-           flops_per_fma<T> * fmas >= kLeastFlopsPerByte * entries * sizeof(T);
+           flops_per_fma<T> * fmas >= least_flops_per_byte * entries * sizeof(T);
   }
 };
 
 inline double area(Index rows, Index cols) {
   return static_cast<double>(rows) * static_cast<double>(cols);
+}
+
+/// For getrs, with two `triangles`, and trtrs, with one. The square case has n right-hand sides. A
+/// CPU substitutes at the speed of GEMM, or for a few columns at that of its memory, which is
+/// faster than the bus. So each byte needs more work than in a factorisation.
+inline Work work_of_substitution(Index n, Index nrhs, int triangles) {
+  const double share = triangles / 2.0;
+  return {n, share * (area(n, n) * static_cast<double>(nrhs)), share,
+          share * area(n, n) + 2 * area(n, nrhs), 16};
+}
+
+inline Work work_of_getri(Index n) {
+  return {n, 2.0 / 3 * (area(n, n) * static_cast<double>(n)), 2.0 / 3, 2 * area(n, n)};
 }
 
 /// The multiply-adds that form n columns of Q from k reflectors of length m. With n = k, also those

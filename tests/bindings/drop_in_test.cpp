@@ -107,6 +107,26 @@ TEST_F(DropIn, TakesGelsdWithTheDocumentedWorkspaceAndLeavesTheBestSizes) {
   for (int i = 0; i < kOrder; ++i) EXPECT_NEAR(b[i], i == 0 ? 1 : 0, 1e-11);
 }
 
+TEST_F(DropIn, TakesGetriWithTheLeastWorkspaceAndLeavesTheBestSize) {
+  std::vector<double> a = random_walk();
+  std::vector<int> pivots(kOrder);
+  std::vector<double> work(kOrder);
+  int info = -1;
+  const auto invert = [&](int lwork) {
+    return log_of([&] {
+      LAPACK_dgetri(&kOrder, a.data(), &kOrder, pivots.data(), work.data(), &lwork, &info);
+    });
+  };
+  log_of([&] { LAPACK_dgetrf(&kOrder, &kOrder, a.data(), &kOrder, pivots.data(), &info); });
+  EXPECT_EQ(invert(-1), "");
+  const double best = std::exchange(work[0], 0);
+  EXPECT_TRUE(invert(kOrder).starts_with("lapilli: dgetri_, n = 60, "));
+  EXPECT_EQ(info, 0);
+  EXPECT_EQ(work[0], best);
+  // The inverse is the matrix of second differences.
+  for (int i = 0; i < kOrder; ++i) EXPECT_NEAR(a[i], i == 0 ? 2 : i == 1 ? -1 : 0, 1e-12);
+}
+
 TEST_F(DropIn, ServesSeveralThreads) {
   const std::string log = log_of([] {
     std::vector<std::jthread> threads(4);

@@ -113,6 +113,36 @@ def rectangular():
                     check(squares, np.linalg.norm(a @ x - b, axis=0) ** 2)
 
 
+def square():
+    """SciPy's own drivers, and every option of the routines that they call."""
+    for dtype in map(np.dtype, "fdFD"):
+        g, b = of_rank(rng, (N, N), dtype), gaussian(rng, (N, 3), dtype)
+        check(g @ scipy.linalg.solve(g, b), b)
+        check(g @ scipy.linalg.inv(g), np.eye(N))
+        factors, pair = scipy.linalg.lu_factor(g), np.eye(N, dtype=dtype) + g / 8
+        for trans, form in enumerate([np.asarray, np.transpose, adjoint]):
+            check(form(g) @ scipy.linalg.lu_solve(factors, b, trans), b)
+            for lower, unit in itertools.product([False, True], repeat=2):
+                half = with_nan_outside(pair, not lower)
+                triangle = np.nan_to_num(half)
+                if unit:
+                    np.fill_diagonal(half, np.nan)
+                    np.fill_diagonal(triangle, 1)
+                x, info = lapack("trtrs", g)(half, b, lower, trans, unit)
+                assert info == 0
+                check(form(triangle) @ x, b)
+
+
+def substitutions():
+    """Only the second of each pair has enough right-hand sides for its order."""
+    for n, counts in [(1100, (800, 1000)), (4100, (32, 128))]:
+        a, pivots = np.eye(n, order="F"), np.arange(n)
+        for count in counts:
+            check(scipy.linalg.lu_solve((2 * a, pivots), a[:, :count]), a[:, :count] / 2)
+    for count in (400, 600):
+        check(scipy.linalg.solve_triangular(2 * a, a[:, :count]), a[:, :count] / 2)
+
+
 def special_cases():
     a, b = np.eye(N, 3), np.ones((N, 1))
     _, x, info = lapack("gels", a)(0 * a, b)
@@ -138,7 +168,7 @@ def tall():
 
 
 def bad_input():
-    ones = np.ones((N, 1))
+    ones, in_order = np.ones((N, 1)), np.arange(N)
     for bad in (np.nan, np.inf, 1e308):
         a = positive()
         a[100, 90] = a[90, 100] = bad
@@ -147,7 +177,8 @@ def bad_input():
         if bad == 1e308:
             np.testing.assert_allclose(np.linalg.eigvalsh(a)[[0, -1]], [-bad, bad])
             continue
-        show(*lapack("potrs", a)(a, ones))
+        show(*lapack("potrs", a)(a, ones), *lapack("trtrs", a)(a, ones))
+        show(*lapack("getrs", a)(a, in_order, ones), *lapack("getri", a)(a, in_order))
         for name in ("potri", "hetrd", "heevd", "heev"):
             show(*lapack(name, a)(a))
         spoilt = np.full((N, 40), bad)
@@ -163,11 +194,15 @@ def bad_input():
     tiny = 1e-200 * np.eye(N)
     show(*lapack("potrs", tiny)(tiny, ones), *lapack("potri", tiny)(tiny))
     show(*lapack("gesv", tiny)(tiny, 1e200 * ones))
+    show(*lapack("getrs", tiny)(tiny, in_order, 1e200 * ones))
+    show(*lapack("trtrs", tiny)(tiny, 1e200 * ones), *lapack("getri", tiny)(tiny / 1e110, in_order))
     triangle, x, info = lapack("gels", tiny)(tiny[::-1], 1e200 * ones)
     print(np.abs(triangle.diagonal()), np.isfinite(x).all(), info)
 
     singular = np.diag(np.arange(N) != 77).astype(float)
     show(*lapack("potrs", a)(singular, ones), *lapack("potri", a)(singular))
+    show(*lapack("getrs", a)(singular, in_order, ones), *lapack("getri", a)(singular, in_order))
+    show(*lapack("trtrs", a)(singular, ones))
     show(*(x for name in ("sygv", "sygvd") for x in lapack(name, a)(np.eye(N), singular)[2:]))
     show(*lapack("gesv", a)(singular, ones)[1:], *lapack("posv", a)(singular, ones)[1:])
 

@@ -52,6 +52,20 @@ def test_every_routine_is_taken_and_right(devices):
 
 
 @pytest.mark.parametrize("devices", DEVICES)
+def test_scipys_solve_and_inv_are_taken_whole(devices):
+    # The program makes its matrices by QR.
+    taken = [name for name in run("square", DEVICES=devices)[1] if name[-3:] not in ("qrf", "gqr")]
+    each = ["getrf", "getrs", "getrf", "getri", "getrf", *(["getrs"] + ["trtrs"] * 4) * 3]
+    assert taken == [prefix + name for prefix in "sdcz" for name in each]
+
+
+@pytest.mark.parametrize("devices", ["cpu", DEVICES[1]])
+def test_substitutions_are_judged_by_their_work(devices):
+    taken = run("substitutions", LAPACK_MIN_N="", DEVICES=devices)[1]
+    assert taken == ["dgetrs", "dgetrs", "dtrtrs"]
+
+
+@pytest.mark.parametrize("devices", DEVICES)
 def test_least_squares_keeps_lapacks_special_cases(devices):
     run("special_cases", preload=False)
     assert run("special_cases", DEVICES=devices)[1] == ["dgels"] * 2 + ["dgelsd"] * 5
@@ -85,7 +99,7 @@ def test_bad_input_gets_the_systems_own_answers(devices):
     ids=str,
 )
 def test_calls_are_handed_on_intact(settings):
-    programs = "everything", "rectangular"
+    programs = "everything", "rectangular", "square"
     assert run(*programs, **settings) == run(*programs, preload=False)
 
 
