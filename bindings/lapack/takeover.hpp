@@ -4,10 +4,10 @@
 // LAPACK gets all others, and so keeps its own answers, its `xerbla` and its handling of NaN.
 
 #include <algorithm>
-#include <atomic>
 #include <exception>
 #include <tuple>
 
+#include "caller.hpp"
 #include "engine.hpp"
 #include "routine.hpp"
 #include "settings.hpp"
@@ -57,13 +57,7 @@ struct Takeover {
 
   template <const Routine& kRoutine, class... Arguments>
   static void forward_to_system(Arguments... arguments) {
-    // A static initialiser's guard could deadlock with the loader's lock, so threads may each
-    // search.
-    static std::atomic<void*> next = nullptr;
-    void* found = next.load(std::memory_order_relaxed);
-    if (found == nullptr)
-      next = found = find_next(name_of(Abi::kNaming, kType, kRoutine.name<T>()));
-    reinterpret_cast<void (*)(Arguments...)>(found)(arguments...);
+    reinterpret_cast<void (*)(Arguments...)>(system_routine(kRoutine).function)(arguments...);
   }
 
   /// Like forward_to_system(), but a real routine does not get the arguments that are ComplexOnly.
@@ -95,10 +89,7 @@ struct Takeover {
   template <class System, class Keep, class Call>
   static void take_or_forward(const Routine& routine, const Work& work, WorkArray array, Int* info,
                               const System& system, const Keep& keep, const Call& call) {
-    const std::optional<Index> least = settings().least_order;
-    const bool large =
-        work.order > 0 && (least ? work.order >= *least : work.pays<T>(routine.least_order<T>()));
-    if (!large || *array.size <= 0 || !may_take(routine)) return system(array.data, array.size);
+    if (*array.size <= 0 || !wants(routine, work)) return system(array.data, array.size);
     // A workspace query reports any other illegal argument.
     T answer{};
     system(&answer, &kQuery);
@@ -116,14 +107,16 @@ struct Takeover {
            may_take(routine);
   }
 
-  static bool may_take(const Routine& routine) {
-    return !Bypass::is_active() && (sizeof(Int) == 8 || has_32_bit_integers(routine));
+  /// Like the above, for a routine that is judged by its work.
+  static bool wants(const Routine& routine, const Work& work) {
+    const std::optional<Index> least = settings().least_order;
+    return work.order > 0 &&
+           (least ? work.order >= *least : work.pays<T>(routine.least_order<T>())) &&
+           may_take(routine);
   }
 
-  static bool has_32_bit_integers(const Routine& routine) {
-    static std::atomic<bool> known = false;
-    if (!known && !has_wide_integers(Abi::kNaming, kType, routine.name<T>())) known = true;
-    return known;
+  static bool may_take(const Routine& routine) {
+    return !Bypass::is_active() && (sizeof(Int) == 8 || !system_routine(routine).has_wide_integers);
   }
 
   /// Tries a call in Lapilli, and returns true if it has set `info`, or false to have it forwarded.
@@ -158,6 +151,11 @@ struct Takeover {
   }
 
  private:
+  static const SystemRoutine& system_routine(const Routine& routine) {
+    static constinit SystemRoutines known(Abi::kNaming, kType);
+    return known.find(routine.name<T>());
+  }
+
   template <class X>
   static auto kept_for_type(X argument) {
     return std::tuple{argument};
