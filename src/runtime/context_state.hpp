@@ -61,6 +61,8 @@ class ContextState {
   void* stream = nullptr;
   ProgressCallback progress;
   Allocator allocator;
+  /// If set, this provides the host's copy of a matrix that streams through the devices.
+  std::function<Buffer(Bytes)> allocate_on_host;
   /// If set, `auto` chooses this device. That keeps work for a matrix on the device that holds it.
   Device* home = nullptr;
   TuningOverrides overrides;

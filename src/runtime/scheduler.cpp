@@ -32,8 +32,11 @@ Scheduler::Scheduler(const Call& call, StopAt stop_at)
   for (Device* device : devices_) device->status() = {};
 }
 
-Scheduler::Scheduler(Device& device)
-    : devices_{&device}, in_flight_(kSchedulerTuning.in_flight_per_device), timeline_(devices_) {}
+Scheduler::Scheduler(Device& device, const ProgressCallback* progress)
+    : devices_{&device},
+      in_flight_(kSchedulerTuning.in_flight_per_device),
+      progress_(progress),
+      timeline_(devices_) {}
 
 TileStore& Scheduler::add_store(const TiledRegion& array, std::span<const Index> slots) {
   if (context_ == nullptr) throw std::logic_error("a part of a job cannot have tiles");
@@ -71,6 +74,28 @@ void Scheduler::submit(Task task) {
   if (stores_.empty() || waiting_.size() > window_) start_oldest();
 }
 
+void Scheduler::copy(int device, Lane lane, const Region& to, const Region& from, int queue) {
+  if (context_ != nullptr && lane == Lane::upload && from.place.on_host())
+    context_->bytes_to_device += from.bytes();
+  if (context_ != nullptr && lane == Lane::download && to.place.on_host())
+    context_->bytes_to_host += to.bytes();
+  submit({device,
+          lane,
+          0,
+          {},
+          {{from, false}, {to, true}},
+          [to, from](Engine& engine, std::span<const Region> /*places*/) {
+            // A longer column would not fit in a GPU's staging buffers.
+            const Index most = 4 * kMiB / to.element;
+            for (Index row = 0; row < to.rows; row += most) {
+              const Index rows = std::min(most, to.rows - row);
+              engine.copy(to.block(row, 0, rows, to.cols), from.block(row, 0, rows, to.cols),
+                          Part::all);
+            }
+          },
+          queue});
+}
+
 DeviceStatus Scheduler::finish() {
   while (!waiting_.empty()) start_oldest();
   while (!started_.empty()) finish_oldest();
@@ -97,7 +122,7 @@ Stamp Scheduler::start(Task& task, TaskNumber number) {
       [body = std::move(task.body), places = std::move(places)](Engine& engine) {
         body(engine, places);
       },
-      std::move(task.regions));
+      std::move(task.regions), task.queue);
   for (const Use& use : task.tiles) use.tile->store->release(use);
   return stamp;
 }

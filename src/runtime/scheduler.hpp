@@ -27,6 +27,8 @@ struct Task {
   std::vector<RegionAccess> regions;
   /// It is told where each of `tiles` is.
   std::function<void(Engine&, std::span<const Region>)> body;
+  /// Which queue of the lane a task with `regions` joins.
+  int queue = 0;
 };
 
 /// Runs one call's tasks, in the sequential task flow model. An algorithm submits them in the order
@@ -36,8 +38,8 @@ class Scheduler {
  public:
   /// Clears the devices' status.
   Scheduler(const Call& call, StopAt stop_at);
-  /// For a part of a job of Device::run_now. It keeps no statistics and reports no progress.
-  explicit Scheduler(Device& device);
+  /// For a part of a job of Device::run_now. It keeps no statistics. `progress` may be null.
+  Scheduler(Device& device, const ProgressCallback* progress);
 
   [[nodiscard]] std::span<Device* const> devices() const { return devices_; }
 
@@ -72,6 +74,8 @@ class Scheduler {
   DeviceStatus run(double total_flops, const std::function<void()>& algorithm);
 
   void submit(Task task);
+  /// Submits a copy in a lane of `device`, which holds one of the two regions.
+  void copy(int device, Lane lane, const Region& to, const Region& from, int queue = 0);
   /// Waits for the tasks so far, and returns the devices' failures, merged by least index.
   DeviceStatus finish();
 

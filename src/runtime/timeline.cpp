@@ -107,14 +107,15 @@ void Timeline::order_after(Track& track, std::span<const Stamp> conflicts) {
 }
 
 Stamp Timeline::start(int device, Lane lane, std::span<const Access> accesses, Job job,
-                      std::vector<RegionAccess> regions) {
+                      std::vector<RegionAccess> regions, int queue) {
   if (serial_device_ != nullptr) {
     serial_device_->run_now(job);
     return {};
   }
   std::vector<Stamp> earlier = conflicts(accesses);
   LaneTracks& of_lane = lanes_[device].at(static_cast<std::size_t>(lane));
-  const int index = regions.empty() ? choose_track(of_lane, earlier) : of_lane.first;
+  const int index = regions.empty() ? choose_track(of_lane, earlier)
+                                    : of_lane.first + std::min(queue, of_lane.count - 1);
   Track& track = tracks_[index];
   if (!regions.empty()) add_overlapping(regions, track, earlier);
   busy_ = true;

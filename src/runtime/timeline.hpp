@@ -51,9 +51,10 @@ class Timeline {
   Timeline& operator=(const Timeline&) = delete;
   ~Timeline() { abandon(); }
 
-  /// A job with `regions` joins its lane's first queue, so all such jobs of a lane run in order.
+  /// A job with `regions` joins its lane's queue number `queue`, or the last if there is no such.
+  /// So all such jobs of a lane with one number run in order.
   Stamp start(int device, Lane lane, std::span<const Access> accesses, Job job,
-              std::vector<RegionAccess> regions = {});
+              std::vector<RegionAccess> regions = {}, int queue = 0);
 
   [[nodiscard]] bool ran_at_once(Stamp stamp) const;
   /// Both waits block, and rethrow the failure of a job.

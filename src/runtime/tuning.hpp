@@ -90,7 +90,22 @@ struct Tuning {
   /// A complex128 product with so many columns is faster as a real one of twice the sizes.
   Index real_product_from = 2048;
 
-  /// LU's last columns, up to this many, stay in the cache and are updated after every panel.
+  /// A single matrix's LU or QR has panels of 128 columns. That width doubles for each of these
+  /// numbers that the remaining columns exceed.
+  std::array<Index, 3> wider_panels_from{3072, 8192, 16384};
+  [[nodiscard]] Index panel_width(Index left) const {
+    return Index{128} << std::ranges::count_if(wider_panels_from,
+                                               [=](Index least) { return left > least; });
+  }
+  /// From this order, a single device factors the next panel beside the updates.
+  Index panel_look_ahead_from = 2560;
+  /// It then updates so many columns with each task.
+  Index update_group = 8192;
+  /// From this order, LU transposes a column-major matrix so as to swap contiguous rows.
+  Index lu_by_rows_from = 4096;
+
+  /// In a batch, LU's last columns, up to this many, stay in the cache and are updated after every
+  /// panel.
   Index lu_unblocked_columns = 2048;
   /// Before those columns LU gathers its updates in blocks, of the greater width if more than
   /// `lu_wide_from` columns are left.

@@ -82,4 +82,18 @@ struct alignas(2 * sizeof(R)) Packet {
   }
 };
 
+/// The blocks of a cluster can write to each other's shared memory, in a fraction of the time that
+/// a Message takes. A mailbox in shared memory counts the parcels that arrive.
+///
+/// After `open(mailboxes)`, in each round every block calls `expect(mailbox, parcels)`, sends by
+/// `deliver(block, mailbox, place, parcel)`, and calls `await(mailbox, round)`. The mailbox and the
+/// place are given as they lie in the sender's own shared memory.
+struct Mailbox {
+  std::uint64_t state;
+};
+
+struct alignas(16) Parcel {
+  std::uint64_t words[2];
+};
+
 }  // namespace lapilli::ops

@@ -6,6 +6,7 @@
 
 #include "lapilli/error.hpp"
 #include "lapilli/linalg.hpp"
+#include "tensor/attempts.hpp"
 #include "tensor/operands.hpp"
 #include "tensor/primitives.hpp"
 
@@ -50,12 +51,31 @@ inline double volume(Index a, Index b, Index c) {
 
 inline double cube(Index n) { return volume(n, n, n); }
 
+/// Runs `body(chunk, fast_math)` at any size, and without fast math if its workspace does not fit.
+template <class Body>
+void run_fast_if_it_fits(Routine& routine, double fmas, const Body& body) {
+  const auto run = [&](bool fast_math) {
+    routine.run_at_any_size(fmas, [&](Chunk& chunk) { body(chunk, fast_math); });
+  };
+  if (ContextAccess::state(routine.context()).math != Math::fast) return run(false);
+  Attempts attempts(routine);
+  if (!attempts.fits([&] { run(true); })) attempts.finish_with([&] { run(false); });
+}
+
+/// The layout of a working copy. With a group the matrix may be a mapped file, which is slow to
+/// transpose.
+template <Scalar T>
+Layout working_layout(const Chunk& chunk, const Input<T>& input) {
+  return chunk.w.group != nullptr ? input.layout() : Layout::col_major;
+}
+
 /// Memory for a solution, in the best layout. A conjugated factor needs right-hand sides in its own
 /// layout. Otherwise cuBLAS is fastest on column-major ones, unless they are a batch, a great many,
 /// or both long and many.
 template <Scalar T>
 MatrixBatch<T> space_to_solve_in(Chunk& chunk, const Output<T>& x, ConstMatrixBatch<T> factor,
                                  bool conjugated) {
+  if (chunk.w.group != nullptr && x.matrices().cols > 1) return x.own_space(chunk);
   if (is_complex<T> && conjugated) return x.space(chunk, factor.layout);
   const MatrixBatch<T>& all = x.matrices();
   const bool vendors = chunk.count == 1 && all.cols <= std::min<Index>(all.rows, 2048);

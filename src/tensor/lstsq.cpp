@@ -32,7 +32,7 @@ struct Fit {
   /// If this is given, a problem that needs an SVD is left unsolved, and this says why.
   LeastSquaresOutcome* unsolved = nullptr;
 
-  void run(Routine& routine) const { routine.run(fmas_of(matrix, rhs), *this); }
+  void run(Routine& routine) const { routine.run_at_any_size(fmas_of(matrix, rhs), *this); }
 
   void operator()(Chunk& chunk) const {
     if (Small<T>::takes_lstsq(chunk.w, matrix.rows, matrix.cols, rhs.cols(), chunk.count)) {
@@ -64,12 +64,15 @@ struct Fit {
 
   void by_reflectors(Chunk& chunk) const {
     constexpr Index kMaxJoined = 16;
-    const bool joined =
-        !matrix.wide && chunk.count == 1 && rhs.cols() <= kMaxJoined && !matrix.input.expendable();
+    const bool joined = !matrix.wide && chunk.count == 1 && rhs.cols() <= kMaxJoined &&
+                        !matrix.input.expendable() && chunk.w.group == nullptr;
     const Index before = joined ? matrix.cols : 0;
     const MatrixBatch<T> columns = chunk.take<T>(matrix.length, before + rhs.cols());
-    const MatrixBatch<T> tall =
-        joined ? columns.take_cols(0, before) : matrix.load(chunk, {.conjugate = matrix.wide});
+    const Layout layout = chunk.w.group != nullptr ? matrix.input.layout() : matrix.layout();
+    const MatrixBatch<T> tall = joined
+                                    ? columns.take_cols(0, before)
+                                    : matrix.turned(matrix.input.working_copy(
+                                          chunk, chunk.count, layout, {.conjugate = matrix.wide}));
     if (joined) matrix.input.load(chunk, tall);
     const LeastSquares<T> problem =
         pose(chunk, tall, columns.take_cols(before, rhs.cols()), joined);
@@ -129,8 +132,6 @@ void fit_on_all_devices(Routine& routine, double rcond, const LstsqResults<T>& r
     LeastSquaresOutcome outcome = solved;
     const LstsqResults<T> without_values{results.x, results.residuals, results.rank, nullptr};
     Fit<T>{{{step, 0}}, {step, 1}, cutoff, 1, false, without_values, &outcome}.run(step);
-    // cuSOLVER's QR leaves scratch that the SVD's dry run did not see.
-    for (const auto& device : state.devices()) device->release_scratch();
     return outcome;
   };
   const auto by_svd = [&](LeastSquaresOutcome outcome) {

@@ -37,7 +37,7 @@ LuResult<T> tensor::lu_factor(const Invocation& call, const TensorView<T>& a) {
   Output<Index> swaps(routine, {steps});
   StatusFlag first_zero;
 
-  routine.run(volume(input.rows(), input.cols(), steps) / 2 - cube(steps) / 6, [&](Chunk& chunk) {
+  const auto factor = [&](Chunk& chunk, bool fast_math) {
     const bool keeps_layout =
         Lu<T>::takes_any_layout(chunk.w, input.rows(), input.cols(), chunk.count);
     const MatrixBatch<T> space =
@@ -47,13 +47,15 @@ LuResult<T> tensor::lu_factor(const Invocation& call, const TensorView<T>& a) {
     const MatrixBatch<Index> pivots = swaps.space(chunk);
     const Exponents scale = S::remove(chunk.w, chunk.inspect_inputs(), space, Part::all,
                                       S::Each::member, S::Rule::for_elimination);
-    Lu<T>::factor(chunk.w, space, pivots);
+    Lu<T>::factor(chunk.w, space, pivots, {fast_math && chunk.has_fast_math(steps)});
     chunk.w.run<T>(ops::CheckDiagonal<T>{space.diagonal(), &zero, nullptr});
     S::apply(chunk.w, space, Part::upper, scale);
     factors.store(chunk, space, kChecked);
     swaps.store(chunk, pivots);
     if (const auto found = chunk.w.take_flag(zero)) first_zero.report(chunk.first * steps + *found);
-  });
+  };
+  run_fast_if_it_fits(routine, volume(input.rows(), input.cols(), steps) / 2 - cube(steps) / 6,
+                      factor);
 
   LuResult<T> result{factors.release(), swaps.release()};
   if (const auto found = first_zero.get()) {
@@ -83,7 +85,7 @@ Tensor<T> tensor::lu_solve(const Invocation& call, const TensorView<T>& lu,
                 : transpose == Transpose::transpose ? Op::transpose
                                                     : Op::adjoint;
 
-  routine.run(volume(n, n, rhs.cols()), [&](Chunk& chunk) {
+  routine.run_at_any_size(volume(n, n, rhs.cols()), [&](Chunk& chunk) {
     Worker& w = chunk.w;
     DeviceStatus& status = w.status();
     const MatrixBatch<const T> a = factors.borrow(chunk);

@@ -160,10 +160,9 @@ MatrixBatch<T> Input<T>::working_copy(Chunk& chunk, Index count, Layout layout,
 template <class T>
 MatrixBatch<const T> Input<T>::borrow(Chunk& chunk, Part part) const {
   const Index count = distinct(chunk);
-  const Layout layout = source(0).nearest_layout(rows(), cols());
   const MatrixBatch<T> matrices = matrices_ && is_usable_in_place(chunk)
                                       ? reinterpreted<T>(matrices_->members(chunk.first, count))
-                                      : chunk.w.workspace.take<T>(rows(), cols(), count, layout);
+                                      : chunk.w.workspace.take<T>(rows(), cols(), count, layout());
   load(chunk, matrices, {.part = part});
   return matrices;
 }
@@ -173,8 +172,7 @@ ops::InputView<Moved<T>> Input<T>::input_view(Chunk& chunk, Part part) const {
   if (is_addressable(chunk)) {
     return {source(chunk.first), rows(), cols(), chunk.count, part, inspection(chunk).non_finite};
   }
-  const auto copy = chunk.w.workspace.take<T>(rows(), cols(), distinct(chunk),
-                                              source(0).nearest_layout(rows(), cols()));
+  const auto copy = chunk.w.workspace.take<T>(rows(), cols(), distinct(chunk), layout());
   load(chunk, copy, {.part = part, .real_diagonal = part != Part::all});
   return ops::InputView<Moved<T>>::of(reinterpreted<Moved<T>>(copy).repeated(chunk.count), part);
 }

@@ -31,6 +31,9 @@ class Input {
     return map_.axes == 0 ? 1 : chunk.count;
   }
 
+  /// The layout that a copy is quickest to make in.
+  [[nodiscard]] Layout layout() const { return source(0).nearest_layout(rows(), cols()); }
+
   /// Whether borrow() needs no copy.
   [[nodiscard]] bool is_usable_in_place(const Chunk& chunk) const;
 

@@ -73,23 +73,31 @@ struct Factorisation {
     Worker& w = chunk.w;
     const Index r_rows = r.matrices().rows;
     MatrixBatch<T> factored;
+    const bool is_wide = w.group == nullptr && WideQr<T>::suits(matrix.rows, matrix.cols);
+    // Forming Q needs column-major reflectors, unless a group does it.
+    const bool takes_any_layout =
+        w.group != nullptr ||
+        (!q && !is_wide && Qr<T>::takes_any_layout(w, matrix.rows, matrix.cols, chunk.count));
     if (tau || (r_rows == matrix.rows && !matrix.input.expendable())) {
-      factored = tau ? r.space(chunk, Layout::row_major).transposed() : r.space(chunk);
+      factored = takes_any_layout ? r.own_space(chunk)
+                                  : r.space(chunk, tau ? Layout::row_major : Layout::col_major);
+      if (tau) factored = factored.transposed();
       matrix.input.load(chunk, factored);
     } else {
-      factored = matrix.input.working_copy(chunk, chunk.count, Layout::col_major);
+      factored = matrix.input.working_copy(
+          chunk, chunk.count, takes_any_layout ? matrix.input.layout() : Layout::col_major);
     }
     const Exponents scale =
         S::remove(w, chunk.inspect_inputs(), factored, Part::all, S::Each::column, S::Rule::to_one);
     const MatrixBatch<T> taus = tau ? tau->space(chunk) : chunk.take<T>(matrix.rank);
-    if (WideQr<T>::suits(matrix.rows, matrix.cols)) {
+    if (is_wide) {
       WideQr<T>::factor(w, factored, taus);
     } else {
       Qr<T>::factor(w, factored, taus);
     }
     S::apply(w, factored, Part::upper, scale);
     if (q) {
-      const MatrixBatch<T> columns = q->space(chunk);
+      const MatrixBatch<T> columns = w.group != nullptr ? q->own_space(chunk) : q->space(chunk);
       Qr<T>::form(w, factored, taus, columns);
       q->store(chunk, columns);
     }
@@ -118,9 +126,9 @@ QrResult<T> tensor::qr(const Invocation& call, const TensorView<T>& a, QrMode mo
   const auto fmas_of = [&](const TallMatrix<T>& part) { return (q ? 2 : 1) * part.qr_fmas(); };
   const auto factor = [&](const TallCall<T>::Problem& problem) {
     const TallMatrix<T> part{{problem.routine, 0}};
-    problem.routine.run(fmas_of(part),
-                        raw ? Factorisation<T>{part, nullptr, *problem.long_result, &*tau}
-                            : Factorisation<T>{part, problem.long_result, r, nullptr});
+    problem.routine.run_at_any_size(
+        fmas_of(part), raw ? Factorisation<T>{part, nullptr, *problem.long_result, &*tau}
+                           : Factorisation<T>{part, problem.long_result, r, nullptr});
   };
   const TallCall<T> whole{.routine = routine,
                           .fmas = fmas_of(matrix),

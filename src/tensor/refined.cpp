@@ -7,9 +7,12 @@
 
 #include "dense/blas/arguments.hpp"
 #include "dense/blas/blas.hpp"
+#include "dense/blas/methods.hpp"
 #include "dense/cholesky/driver.hpp"
 #include "dense/cholesky/split/refinement.hpp"
+#include "dense/lu/refinement.hpp"
 #include "lapilli/cholesky.hpp"
+#include "runtime/device_choice.hpp"
 #include "tensor/common.hpp"
 #include "tensor/regularity.hpp"
 
@@ -148,6 +151,53 @@ std::unique_ptr<SinglePrecisionFactor<T>> SinglePrecisionFactor<T>::attempt(
   return nullptr;
 }
 
+template <Scalar T>
+bool try_refined_lu([[maybe_unused]] Routine& routine, [[maybe_unused]] const Output<T>& x) {
+  if constexpr (std::is_same_v<Real<T>, double>) {
+    using Narrow = std::conditional_t<is_complex<T>, Complex64, float>;
+    const ContextState& state = ContextAccess::state(routine.context());
+    const Index n = x.matrices().rows;
+    if (state.math != Math::fast || routine.batch().count() != 1 ||
+        !are_few(x.matrices().cols, n) || n <= dense::kLargestUnblocked ||
+        (!state.automatic() && state.devices().size() > 1)) {
+      return false;
+    }
+    const Input<T> matrix(routine, 0);
+    const Input<T> rhs(routine, 1);
+    {
+      const Call call = routine.start_call(gpus_for_tiled_factor(n));
+      const Device& device = *call.devices().front();
+      if (n < device.tuning().fast_reduction_from || !state.splits_on(device) ||
+          !has_single_precision(device))
+        return false;
+    }
+    // The attempt has a routine of its own, so that the caller's has not started if it fails.
+    const Invocation call{routine.context()};
+    Routine attempt(call, dtype_of<T>, routine.arguments());
+    attempt.may_use_cpu = false;
+    bool solved = false;
+    Attempts(attempt).fits([&] {
+      attempt.run(cube(n) / 3 + volume(n, n, rhs.cols()), [&](Chunk& chunk) {
+        dense::Worker& w = chunk.w;
+        const auto b = chunk.take<T>(n, rhs.cols());
+        const auto solution = chunk.take<T>(n, rhs.cols());
+        const MatrixBatch<const T> a = matrix.borrow(chunk);
+        rhs.load(chunk, b);
+        std::ignore = chunk.inspect_inputs();
+        solved = dense::try_solve_by_refined_lu<Narrow>(w, a, b, solution);
+        if (solved || w.is_query()) x.store(chunk, solution, kChecked);
+      });
+    });
+    return solved;
+  } else {
+    return false;
+  }
+}
+
+template bool try_refined_lu(Routine&, const Output<float>&);
+template bool try_refined_lu(Routine&, const Output<double>&);
+template bool try_refined_lu(Routine&, const Output<Complex64>&);
+template bool try_refined_lu(Routine&, const Output<Complex128>&);
 template class SinglePrecisionFactor<float>;
 template class SinglePrecisionFactor<double>;
 template class SinglePrecisionFactor<Complex64>;

@@ -21,4 +21,9 @@ class SinglePrecisionFactor {
                                        const Output<T>& x) const = 0;
 };
 
+/// Solves a routine's single general system in double precision by LU in single precision, if fast
+/// math is on and that can save time. Returns false, with the inputs as they were, if it did not.
+template <Scalar T>
+bool try_refined_lu(Routine& routine, const Output<T>& x);
+
 }  // namespace lapilli::tensor

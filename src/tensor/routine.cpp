@@ -6,9 +6,14 @@
 #include <exception>
 #include <thread>
 
+#include "core/temporarily.hpp"
 #include "dense/blas/arguments.hpp"
+#include "dense/blas/device_group.hpp"
+#include "dense/blas/methods.hpp"
 #include "lapilli/error.hpp"
+#include "runtime/cpu/cpu_device.hpp"
 #include "runtime/device_choice.hpp"
+#include "tensor/attempts.hpp"
 #include "tensor/chunking.hpp"
 #include "tensor/host_memory.hpp"
 
@@ -20,6 +25,8 @@ struct Shard {
   Device* device;
   Range members;
   Traffic traffic{};
+  const dense::DeviceGroup* group = nullptr;
+  ProgressSteps* progress = nullptr;
   /// Whether to order the work on the caller's stream, and leave the last chunk running.
   bool is_stream_ordered = false;
   /// The first member of the chunk that was left running.
@@ -43,6 +50,8 @@ void work_on(const Routine& routine, Shard& shard, const Routine::Body& body,
 
   device.run_now([&](Engine& engine) {
     dense::Worker w(device, engine);
+    w.group = shard.group;
+    w.progress = shard.progress;
     Chunk chunk{routine, w, shard.traffic, members.begin, 0};
     const dense::Worker::Routine run_body = [&] { body(chunk); };
     const auto [chunks, memory_needs] = plan_chunks(device, members.size(), aim, [&](Index size) {
@@ -52,10 +61,13 @@ void work_on(const Routine& routine, Shard& shard, const Routine::Body& body,
       if (chunk.uses_libraries && device.scratch_held() == 0) {
         needed.cover({.scratch = device.scratch_needed(routine.dtype(), 1)});
       }
+      // A rare branch must not keep a streamed matrix from starting.
+      if (shard.group != nullptr) needed.reserve = 0;
       return needed;
     });
 
-    const bool keep = memory_needs.workspace <= device.tuning().kept_workspace && !device.cap();
+    const bool keep = memory_needs.workspace <= device.tuning().kept_workspace && !device.cap() &&
+                      shard.group == nullptr;
     if (!keep) device.release_workspace();
     device.reserve_scratch(memory_needs.scratch);
     const Buffer own =
@@ -135,6 +147,15 @@ bool Chunk::inspect_inputs() const {
 
 ops::Failures Chunk::failures() const {
   return {&w.status().unconverged, &w.status().non_finite.at(Routine::kOverflow)};
+}
+
+bool Chunk::has_fast_math(Index order) const {
+  const ContextState& state = ContextAccess::state(routine.context());
+  const auto splits = [&](const Device* device) {
+    return order >= device->tuning().fast_reduction_from && state.splits_on(*device);
+  };
+  return w.group != nullptr ? std::ranges::all_of(w.group->call().devices(), splits)
+                            : splits(&w.device());
 }
 
 Routine::Routine(const Invocation& call, Dtype dtype, std::vector<Argument> arguments)
@@ -244,6 +265,9 @@ void Routine::run_on(Call call, double flops, const Body& body) {
                                      std::ranges::count(places_, place) == std::ssize(places_);
   if (!shards.front().is_stream_ordered) wait_for_caller();
 
+  ProgressSteps steps(state, flops, 0, 1);
+  if (count == 1) shards.front().progress = &steps;
+
   // Devices continue up to the first failed member, so that the error always names the same one.
   std::atomic<Index> first_failure = count;
   const auto work = [&](Shard& shard, bool reports) {
@@ -277,6 +301,56 @@ void Routine::run_on(Call call, double flops, const Body& body) {
   }
   if (const auto first = shards.front().pending) return leave_pending(std::move(call), *first);
   if (state.progress) state.progress(1);
+}
+
+void Routine::run_at_any_size(double fmas, const Body& body) {
+  const ContextState& state = ContextAccess::state(context());
+  const Argument& matrix = arguments_.front();
+  const Index order = std::min(matrix.rows, matrix.cols);
+  if (order <= dense::kLargestUnblocked || batch_.count() == 0) return run(fmas, body);
+
+  const double flops = fmas * with_scalar(dtype_, []<Scalar T>(T) { return flops_per_fma<T>; });
+  // A caller runs a routine again only if its arguments are as they were.
+  started_ = false;
+  const bool is_last = may_use_cpu;
+  const bool spreads = batch_.count() == 1 && !state.automatic() && state.devices().size() > 1 &&
+                       (order >= kMinOrderToSaveMemory || state.overrides.tile > 0);
+  Attempts attempts(*this);
+  const auto fits_group = [&] {
+    const bool stays = spreads && !matrix.place.on_host() && !state.has_cap();
+    return (stays && attempts.fits([&] { run_with_group(flops, body, false); })) ||
+           attempts.fits([&] { run_with_group(flops, body, true); });
+  };
+  if (spreads && fits_group()) return;
+  {
+    const Temporarily on_gpu(may_use_cpu, false);
+    if (attempts.fits([&] { run(fmas, body); })) return;
+  }
+  if (is_last && !spreads && fits_group()) return;
+  attempts.finish_with([&] { run(fmas, body); });
+}
+
+void Routine::run_with_group(double flops, const Body& body, bool on_host) {
+  const Argument& matrix = arguments_.front();
+  const Call call =
+      start_call(std::max(gpus_for_tiled_factor(std::min(matrix.rows, matrix.cols)), 1));
+  const dense::DeviceGroup group(call);
+  const std::unique_ptr<Device> host = make_host_holder(call.state().allocate_on_host);
+  const auto home = std::ranges::find(call.devices(), matrix.place, &Device::place);
+  Device* const holder = on_host || home == call.devices().end() ? host.get() : *home;
+  const auto share = [&](Index members) {
+    return static_cast<double>(members) / static_cast<double>(batch_.count());
+  };
+  for (Index member = 0; member < batch_.count(); ++member) {
+    ProgressSteps steps(call.state(), flops, share(member), share(member + 1));
+    Shard shard{holder, {member, member + 1}, {}, &group, &steps};
+    work_on(*this, shard, body, [&](Index /*next*/) {
+      if (!is_dry_run) started_ = true;
+      return !is_dry_run;
+    });
+    if (is_dry_run) return;
+  }
+  if (call.state().progress) call.state().progress(1);
 }
 
 void Routine::leave_pending(Call call, Index first) const {

@@ -54,6 +54,8 @@ struct Chunk {
   /// them may need scaling.
   [[nodiscard]] bool inspect_inputs() const;
   [[nodiscard]] ops::Failures failures() const;
+  /// Whether fast math applies to a factorisation of that order on the devices that would do it.
+  [[nodiscard]] bool has_fast_math(Index order) const;
 };
 
 /// The memory of a result, as a caller gets it.
@@ -91,6 +93,11 @@ class Routine {
   /// Calls `body` for workspace queries and then for each chunk, on a thread for each device.
   /// `fmas` counts one member's multiply-adds. Throws OutOfMemory before it touches the arguments.
   void run(double fmas, const Body& body);
+  /// Like run(), for a body whose O(n³) steps all take a dense::DeviceGroup. It gets one if the
+  /// context names several devices for one large matrix, or if `may_use_cpu` and the matrix does
+  /// not fit on one device. It then runs for one member at a time, on the host or on the matrix's
+  /// GPU.
+  void run_at_any_size(double fmas, const Body& body);
   /// Whether run() has its memory, and so may have touched the arguments.
   [[nodiscard]] bool started() const { return started_; }
   /// Sets started(), for work that bypasses run().
@@ -107,13 +114,15 @@ class Routine {
 
   BadPivot bad_pivot = BadPivot::singular_matrix;
   Scales scales = Scales::far_from_one;
-  /// Whether host arrays that `auto` sent to a GPU fall back to the CPU if they do not fit there.
+  /// Whether this is the last method to try. Host arrays that `auto` sent to a GPU then fall back
+  /// to the CPU if they do not fit there.
   bool may_use_cpu = true;
   /// Whether to stop once the memory is allocated, and so only find out if the call would fit.
   bool is_dry_run = false;
 
  private:
   void run_on(Call call, double flops, const Body& body);
+  void run_with_group(double flops, const Body& body, bool on_host);
   void leave_pending(Call call, Index first) const;
 
   const Invocation& invocation_;

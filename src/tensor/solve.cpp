@@ -8,6 +8,7 @@
 #include "dense/lu/driver.hpp"
 #include "dense/qr/driver.hpp"
 #include "tensor/common.hpp"
+#include "tensor/refined.hpp"
 #include "tensor/regularity.hpp"
 
 namespace lapilli {
@@ -23,6 +24,7 @@ class PivotGrowth : public LinAlgError {
 
 /// How a call factors its matrices.
 struct Attempt {
+  bool fast_math = true;
   bool by_qr = false;
   bool scales_thoroughly = false;
   /// The largest allowed ratio of an LU pivot to the 1-norm of its column.
@@ -32,7 +34,7 @@ struct Attempt {
 /// Calls `body(chunk, attempt)`, and if the inputs are kept, retries after two kinds of failure.
 /// Pivot growth is retried by QR, since partial pivoting lets the entries of some matrices, and
 /// their rounding errors, double at each step. A matrix that seems singular is retried with
-/// thorough scaling, since it may only be badly scaled.
+/// thorough scaling and standard math, since it may only be badly scaled.
 template <class Body>
 void run_with_retries(Routine& routine, double fmas, bool inputs_are_kept, const Body& body) {
   // When no retry is possible, slight growth is not worth an error.
@@ -40,8 +42,13 @@ void run_with_retries(Routine& routine, double fmas, bool inputs_are_kept, const
   std::exception_ptr singular;
   while (true) {
     try {
-      return routine.run(attempt.by_qr ? 2 * fmas : fmas,
-                         [&](Chunk& chunk) { body(chunk, attempt); });
+      return run_fast_if_it_fits(
+          routine, attempt.by_qr ? 2 * fmas : fmas, [&](Chunk& chunk, bool fits) {
+            Attempt own = attempt;
+            own.fast_math =
+                own.fast_math && fits && chunk.has_fast_math(routine.arguments().front().rows);
+            body(chunk, own);
+          });
     } catch (const PivotGrowth&) {
       if (!inputs_are_kept) throw;
       attempt.by_qr = true;
@@ -51,6 +58,7 @@ void run_with_retries(Routine& routine, double fmas, bool inputs_are_kept, const
       if (singular) std::rethrow_exception(singular);
       singular = std::current_exception();
       attempt.scales_thoroughly = true;
+      attempt.fast_math = false;
     }
   }
 }
@@ -66,7 +74,7 @@ Factors<T> factor_square(Worker& w, MatrixBatch<T> a, Attempt attempt,
     return {.method = Factors<T>::Method::qr, .a = a, .taus = taus};
   }
   const auto pivots = w.workspace.take<Index>(a.rows, 1, a.count);
-  Lu<T>::factor(w, a, pivots);
+  Lu<T>::factor(w, a, pivots, {attempt.fast_math});
   w.run<T>(
       ops::CheckGrowth<T>{a.diagonal(), weights, attempt.growth_limit, &w.status().unstable, zero});
   return {Factors<T>::Method::lu, a, pivots};
@@ -119,7 +127,7 @@ void find_determinant(Routine& routine, const Output<T>& value, const Output<Rea
   const Input<T> a(routine, 0);
   const auto body = [&](Chunk& chunk, Attempt attempt) {
     Worker& w = chunk.w;
-    const MatrixBatch<T> copy = a.working_copy(chunk, chunk.count, Layout::col_major);
+    const MatrixBatch<T> copy = a.working_copy(chunk, chunk.count, working_layout(chunk, a));
     // Scaling the rows to the same size keeps the multipliers from underflowing.
     const bool extreme = chunk.inspect_inputs();
     const Exponents rows = S::remove(w, extreme, copy.transposed(), Part::all, S::Each::column,
@@ -153,13 +161,15 @@ Tensor<T> tensor::solve(const Invocation& call, const TensorView<T>& a, const Te
   const Input<T> rhs(routine, 1);
   const Index n = matrix.rows();
   auto x = Output<T>::solution(routine, n, rhs.argument());
+  if (try_refined_lu(routine, x)) return x.release();
 
   const auto body = [&](Chunk& chunk, Attempt attempt) {
     Worker& w = chunk.w;
     const MatrixBatch<T> copy =
-        matrix.working_copy(chunk, matrix.distinct(chunk), Layout::col_major);
-    const MatrixBatch<T> solution =
-        attempt.by_qr ? x.space(chunk) : space_to_solve_in(chunk, x, copy, false);
+        matrix.working_copy(chunk, matrix.distinct(chunk), working_layout(chunk, matrix));
+    const MatrixBatch<T> solution = attempt.by_qr && w.group == nullptr
+                                        ? x.space(chunk)
+                                        : space_to_solve_in(chunk, x, copy, false);
     rhs.load(chunk, solution);
     const System<T> system(chunk, copy, attempt);
     const auto [rows, cols] = system.scale;
@@ -188,8 +198,8 @@ Tensor<T> tensor::inv(const Invocation& call, const TensorView<T>& a, const Solv
     Worker& w = chunk.w;
     // Solving for the identity is one kernel for a small matrix, but more work for a large one.
     const bool solves = attempt.by_qr || n <= kLargestUnblocked;
-    MatrixBatch<T> inverse =
-        solves && !attempt.by_qr ? result.own_space(chunk) : result.space(chunk);
+    const bool keeps_layout = (solves && !attempt.by_qr) || w.group != nullptr;
+    MatrixBatch<T> inverse = keeps_layout ? result.own_space(chunk) : result.space(chunk);
     const MatrixBatch<T> copy = solves ? chunk.take<T>(n, n) : inverse;
     matrix.load(chunk, copy);
     const System<T> system(chunk, copy, attempt);

@@ -56,11 +56,21 @@ TEST_F(Faults, WorkThatCannotFitIsRefusedBeforeAnyEntryIsRead) {
   const std::string banner = "%%MatrixMarket matrix coordinate real general\n";
   write_file("huge.mtx", banner + "400000000 400000000 1\nnot an entry\n");
   write_file("large.mtx", banner + "4000 4000 1\nnot an entry\n");
+  const auto streams = [](const std::string& line) {
+    return line.starts_with("solve") || line.starts_with("inv -o") || line.starts_with("qr") ||
+           line.starts_with("lstsq");
+  };
   for (const std::string& line : every_command_on("huge.mtx")) {
-    EXPECT_TRUE(failed(run(line + " --scratch ."), 3, "")) << line;
+    EXPECT_TRUE(failed(run(line), 3, "")) << line;
+    EXPECT_TRUE(streams(line)
+                    ? failed(run(line + " --scratch ."), 2, "not enough space on the disk")
+                    : failed(run(line + " --scratch ."), 3, ""))
+        << line;
   }
   for (const std::string& line : every_command_on("large.mtx")) {
-    EXPECT_TRUE(failed(run(line + " --memory 1MiB"), 3, "only 1 MiB")) << line;
+    EXPECT_TRUE(streams(line) ? failed(run(line + " --memory 1MiB"), 2, "line 3")
+                              : failed(run(line + " --memory 1MiB"), 3, "only 1 MiB"))
+        << line;
   }
   write_file("thin.mtx", banner + "4000000000 0 0\n");
   EXPECT_TRUE(failed(run("qr thin.mtx --full --q out.npy"), 3, "too large for any machine"));

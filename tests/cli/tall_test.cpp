@@ -39,10 +39,10 @@ TEST_F(TallFile, IsRefusedEarlyOnlyIfItCannotStream) {
   write_file("tall.mtx", banner + "6000 1500 1\nno entry\n");
   write_file("wide.mtx", banner + "1500 6000 1\nno entry\n");
   const std::string cap = " --devices cpu --memory 1MiB";
-  for (const std::string line : {"qr tall.mtx", "svd tall.mtx --u u.npy", "svd wide.mtx"})
+  for (const std::string line :
+       {"qr tall.mtx", "svd tall.mtx --u u.npy", "svd wide.mtx", "qr wide.mtx"})
     EXPECT_TRUE(failed(run(line + cap), 2, "line 3")) << line;
-  for (const std::string line : {"qr wide.mtx", "svd tall.mtx --full --u u.npy"})
-    EXPECT_TRUE(failed(run(line + cap), 3, "only 1 MiB")) << line;
+  EXPECT_TRUE(failed(run("svd tall.mtx --full --u u.npy" + cap), 3, "only 1 MiB"));
 }
 
 TEST_F(TallFile, CtrlCLeavesNoOutput) {

@@ -51,7 +51,7 @@ TEST_F(GpuKernels, SubstituteSolvesEveryWidth) {
       });
       on_card(panel, [&](MatrixView<T> view) {
         gpu::substitute<T>(nullptr, view.block(0, 0, width, width),
-                           view.block(width, 0, rows, width));
+                           view.block(width, 0, rows, width), false);
       });
       Index wrong = 0;
       x.for_each(Part::all, [&](Index i, Index j) {

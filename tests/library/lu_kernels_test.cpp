@@ -8,37 +8,47 @@
 namespace lapilli::testing {
 namespace {
 
-template <Scalar T>
-void check_lu_panel(Index rows, Index cols, bool backwards) {
-  // Small integers make ties, and the zero column a zero pivot.
+/// Small integers make ties, and the zero column a zero pivot. They are only in the first columns,
+/// since later ties would depend on the order of the sums.
+template <Scalar T, int kRowsEach>
+void check_lu_panel(Index rows, Index cols, bool is_cluster, bool backwards) {
   Array<T> expected(rows, cols, 1);
-  for (T& x : expected.entries) x = std::round(3 * std::real(x));
-  for (Index i = 0; i < rows; ++i) expected.matrices()(0, i, 1) = 0;
-  Array<T> found = expected;
+  for (Index i = 0; i < rows; ++i) {
+    for (const Index j : {0, 1, 2})
+      expected.matrices()(0, i, j) =
+          j == 1 ? 0 : std::round(3 * std::real(expected.matrices()(0, i, j)));
+  }
+  Array<T> storage = expected;
+  const MatrixBatch<T> found = storage.matrices();
   std::vector<Index> expected_pivots(cols);
   std::vector<Index> pivots(cols);
   const auto list = [cols](std::vector<Index>& x) {
     return MatrixBatch<Index>::of(col_major(x.data(), cols, 1));
   };
-  const ops::FactorLu<T> general{expected.matrices(), list(expected_pivots), 7};
+  const ops::FactorLu<T> general{expected.matrices(), list(expected_pivots), 64};
   std::array<std::byte, 64> scratch{};
   ops::Team<ops::OneThread, false> team({}, ops::plan_one_thread(general.needs()), scratch.data());
   general(team, 0);
 
-  using Panel = ops::FactorLuPanel<T>;
-  std::vector<typename Panel::Offer> offers(2 * Panel::blocks_for(rows));
-  const Panel op{found.matrices(), list(pivots), 7, offers.data()};
+  std::vector<std::byte> mail(ops::FactorLuPanel<T>::mail_bytes(rows));
+  Array<T> u(cols, cols, 3);
+  const ops::FactorLuPanelBy<T, kRowsEach> op{
+      {found, list(pivots), 64, mail.data(), u.matrices(), is_cluster}};
   run_blocks(op, op.blocks(), op.kWarps, backwards);
   EXPECT_EQ(pivots, expected_pivots);
-  EXPECT_EQ(found.entries, expected.entries);
+  Dense errors = expected.dense();
+  for (Index k = 0; k < rows * cols; ++k)
+    errors(k % rows, k / rows) -= found(0, k % rows, k / rows);
+  EXPECT_LT(ratio<T>(errors, expected.dense().norm()), 1);
 }
 
 TEST(Blocks, FactorAPanelOfLuAsATeamDoes) {
   for (const bool backwards : {false, true}) {
-    check_lu_panel<float>(7, 5, backwards);
-    check_lu_panel<double>(530, 32, backwards);
-    check_lu_panel<Complex128>(260, 9, backwards);
+    check_lu_panel<float, 4>(7, 5, false, backwards);
+    check_lu_panel<double, 2>(530, 37, backwards, backwards);
+    check_lu_panel<Complex128, 1>(520, 19, !backwards, backwards);
   }
+  check_lu_panel<double, 1>(128, 128, false, true);
 }
 
 TEST(Blocks, SolveForAFewColumns) {

@@ -95,10 +95,11 @@ TEST(Blocks, ReduceInRegisters) {
   check_small_reduction<Complex64, 4>(99, 1, false);
 }
 
-/// Reduces A in `group` blocks, with a stop after any `steps` columns, checks the result, and returns its τ.
+/// Reduces A in `group` blocks, with a stop after any `steps` columns, checks the result, and
+/// returns its τ.
 template <Scalar T, int kWarps>
 std::vector<T> check_resident_reduction(const Dense& a, int group, int cached, bool backwards,
- Index steps = 0) {
+                                        Index steps = 0) {
   using R = Real<T>;
   const Index n = a.rows;
   Array<T> packed(n, n, 1);
@@ -150,7 +151,8 @@ TEST(Blocks, ResidentReduction) {
 
 TEST(Blocks, ResidentReductionResumesWhereItStopped) {
   for (const Index steps : {1, 11, 12, 36})
-    check_resident_reduction<Complex128, 2>(random_hermitian<Complex128>(41), 3, 7, steps > 11, steps);
+    check_resident_reduction<Complex128, 2>(random_hermitian<Complex128>(41), 3, 7, steps > 11,
+                                            steps);
 }
 
 TEST(Blocks, ResidentReductionKeepsARealMatrixReal) {

@@ -87,6 +87,39 @@ TEST(Checker, NoticesEachWaitThatIsRemovedFromATwoStageReduction) {
   }
 }
 
+enum class Factorisation : std::uint8_t { lu, qr };
+
+/// Factors on the checker, leaving out one wait, or none for -1. Q is formed too.
+Outcome factor_without_wait(const MachineOptions& options, Factorisation method, int wait) {
+  auto a = Reference<float>::random(165, 230);
+  Machine machine(Platform::checked, options);
+  machine.checker().wait_to_drop = wait;
+  try {
+    if (method == Factorisation::lu) lu_factor(machine.context(), tensor_view(a.view()));
+    if (method == Factorisation::qr) qr(machine.context(), tensor_view(a.view()));
+  } catch (const LinAlgError&) {
+    EXPECT_GE(wait, 0);
+  }
+  return {machine.checker().waits_seen, std::exchange(machine.checker().violations, {}).size()};
+}
+
+TEST(Checker, NoticesEachWaitThatIsRemovedFromLuAndQr) {
+  for (const Factorisation method : {Factorisation::lu, Factorisation::qr}) {
+    const Bytes few_blocks = (method == Factorisation::lu ? 140 : 200) * kKiB;
+    for (const MachineOptions& options : {MachineOptions{1, few_blocks, {.tile = 32}},
+                                          {2, few_blocks, {.tile = 32}},
+                                          {3, {}, {.tile = 32}}}) {
+      const Outcome whole = factor_without_wait(options, method, -1);
+      ASSERT_EQ(whole.violations, 0);
+      EXPECT_GT(whole.waits, 20);
+      for (int wait = 0; wait < whole.waits; wait += method == Factorisation::lu ? 1 : 3) {
+        EXPECT_GT(factor_without_wait(options, method, wait).violations, 0)
+            << options << ", wait " << wait << " of " << whole.waits;
+      }
+    }
+  }
+}
+
 TEST(Checker, FindsNoRaceInADistributedPseudoInverse) {
   auto a = Reference<float>::covariance(131);
   // Without one of its columns the matrix has a deficient rank.

@@ -189,6 +189,7 @@ TEST(Teams, SwapRowsAndSolveWithProbes) {
       const Index width = std::min<Index>(n - 1, 32);
       launch(ops::SwapAndSolve<T>{m.add<T>(0.1 * random(n, n + 40)), pivots.take_rows(0, width), 0,
                                   n + 40});
+      launch(ops::SwapRows<T>{m.add<T>(random(n, 21)), pivots, 0});
       const MatrixBatch<double> weights = m.add<double>(random(n, 1));
       for (const Index columns : {1, 70}) {
         for (const MatrixBatch<Index> own : {pivots, MatrixBatch<Index>{}}) {

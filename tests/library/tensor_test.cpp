@@ -127,9 +127,9 @@ TEST_P(Tensors, TheBytesThatAnErrorAsksForAreEnough) {
         .rank.at({0});
   };
   const auto error =
-      expect_error<OutOfMemory>([&] { rank_under(200 * kKiB); }, "the memory cap allows");
+      expect_error<OutOfMemory>([&] { rank_under(20 * kKiB); }, "the memory cap allows");
   if (!error) return;
-  EXPECT_EQ(error->bytes_allowed(), 200 * kKiB);
+  EXPECT_EQ(error->bytes_allowed(), 20 * kKiB);
   EXPECT_EQ(a.storage, before);
   EXPECT_EQ(rank_under(error->bytes_needed()), 1);
 }

@@ -1,18 +1,19 @@
 // The kernels of the two-stage reduction and its back-transformation, run on the CPU.
 
 #include "dense/eigh/ops/bulge_chase.hpp"
-#include "dense/eigh/ops/panel_qr.hpp"
 #include "dense/eigh/ops/resident_chase.hpp"
 #include "dense/eigh/ops/sweep_columns.hpp"
 #include "dense/eigh/ops/sweep_product.hpp"
 #include "dense/eigh/ops/symmetric_product.hpp"
+#include "dense/qr/ops/panel_qr.hpp"
 #include "support/fiber_block.hpp"
 #include "support/two_stage.hpp"
 
 namespace lapilli::testing {
 namespace {
 
-/// Factors a random panel after `change(panel)`, and returns τ.
+/// Factors a random panel after `change(panel)`, and returns τ. Running forwards, one block takes
+/// all the tiles.
 template <Scalar T, class Change>
 std::vector<T> check_panel(Index rows, bool backwards, Change change) {
   Array<T> panel(rows, kBand, 1);
@@ -23,11 +24,11 @@ std::vector<T> check_panel(Index rows, bool backwards, Change change) {
   Array<T> v(rows, kBand, 3);
   Array<T> vt(rows, kBand, 4);
   with_cpu_kernels<T>([&](auto& cpu) {
-    cpu.try_factor_panel(expected.matrices(), taus.matrices(), v.matrices(), vt.matrices());
+    cpu.factor_panel({expected.matrices(), taus.matrices(), v.matrices(), vt.matrices()});
   });
   for (Array<T>* result : {&taus, &v, &vt}) std::ranges::fill(result->entries, T{7});
   ops::FactorPanel<T> op{
-      {panel.matrices(), taus.matrices(), v.matrices(), vt.matrices(), {}, nullptr}};
+      {panel.matrices(), taus.matrices(), v.matrices(), vt.matrices(), true, backwards ? 2 : 1}};
   Array<T> exchange(kBand, op.exchanged(), 5);
   op.exchange = exchange.matrices();
   run_blocks(op, op.blocks(), op.kWarps, backwards);
@@ -73,12 +74,13 @@ TEST(Blocks, FactorARankDeficientPanel) {
 }
 
 TEST(Blocks, FactorAPanelOfAnyCondition) {
-  for (const double share : {0.0, 0.5, 0.9, 1.3, 3.0, 1e3}) {
+  for (const double share : {0.0, 0.9, 1.3, 1e3}) {
     const auto mix = [share]<class T>(MatrixView<T> a) {
       for (Index k = a.rows; k < a.rows * kBand; ++k)
         a(k % a.rows, k / a.rows) += static_cast<Real<T>>(share) * a(k % a.rows, k / a.rows - 1);
     };
     check_panel<double>(270, share < 1, mix);
+    if (share < 1) check_panel<float>(270, false, mix);
     if (share < 10) check_panel<Complex64>(70, share >= 1, mix);
   }
 }

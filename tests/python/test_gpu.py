@@ -265,7 +265,8 @@ def test_freed_memory_goes_back_to_the_card(torch):
     with lp.Context(devices="cuda:0") as context:
         lp.solve(a, b)
     assert context.stats.peak_device_bytes >= a.nbytes
-    assert free - free_bytes(torch) < a.nbytes / 2
+    # Each of three streams keeps a cuBLAS handle, of about 100 MiB.
+    assert free - free_bytes(torch) < a.nbytes * 3 / 4
     del context
     assert free - free_bytes(torch) <= 16 * MIB
 

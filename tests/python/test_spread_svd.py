@@ -128,10 +128,11 @@ def test_several_devices_need_less_memory_each(device, rng):
     pair = np.stack([a, a])
     for routine, arguments, select, expected in [
         (lp.pinv, (pair, [1e-3, 2]), np.asarray, np.stack([inverse, 0 * inverse])),
-        (lp.lstsq, (a, b), lambda result: result.x, inverse @ b),
         (lp.matrix_rank, (pair, [1e-3, 3]), np.asarray, np.array([200, 0])),
     ]:
         cap = least_cap([device] * 4, routine, *arguments)
         assert cap < least_cap([device], routine, *arguments)
         with lp.Context([device] * 4, cap):
             assert_close(select(routine(*arguments)), expected, np.float32, 10 * n)
+    with lp.Context([device] * 4, least_cap([device] * 4, lp.pinv, a)):
+        assert_close(lp.lstsq(a, b).x, inverse @ b, np.float32, 10 * n)

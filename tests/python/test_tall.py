@@ -372,7 +372,7 @@ def test_hard_wide_matrices_in_blocks(capped, dtype, rng):
     check_wide_qr(capped, rng, dtype)
 
 
-@pytest.mark.parametrize("shape", [(1, 300), (5, 701), (70, 1000)])
+@pytest.mark.parametrize("shape", [(1, 300), (5, 701), (64, 1000)])
 def test_the_narrowest_blocks_of_a_wide_matrix(frugal, dtype, rng, shape):
     a = any_layout(rng, well_led(rng, shape, dtype))
     check_beside_lapack(frugal, a)

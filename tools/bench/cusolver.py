@@ -78,12 +78,12 @@ def batched_eigh(a: torch.Tensor, info: torch.Tensor) -> Callable[[], None]:
     return functools.partial(call, "XsyevBatched", *problem, *memory, info, members)
 
 
-def polar_svd(a: torch.Tensor, info: torch.Tensor) -> Callable[[], None]:
+def polar_svd(a: torch.Tensor, info: torch.Tensor, with_vectors: bool) -> Callable[[], None]:
     n, kind, values = ctypes.c_int64(len(a)), DATA_TYPES[a.dtype], a.real.new_empty(len(a))
     vectors = [part for _ in "uv" for part in (kind, torch.empty_like(a), n)]
     problem = (
         None,
-        WITH_VECTORS,
+        WITH_VECTORS if with_vectors else 0,
         1,
         n,
         n,

@@ -16,8 +16,8 @@ def hermitian(*shape: int, dtype: torch.dtype = torch.float64) -> torch.Tensor:
     return a + a.mH
 
 
-def report(name: str, call: Callable[[], object]) -> None:
-    """Print the best time of the calls that follow a warm-up, for about half a second."""
+def report(name: str, call: Callable[[], object]) -> float:
+    """Print and return the best time of the calls that follow a warm-up, for half a second."""
     call()
     times: list[float] = []
     while sum(times) < 0.5 and len(times) < 20:
@@ -27,6 +27,7 @@ def report(name: str, call: Callable[[], object]) -> None:
         torch.cuda.synchronize()
         times.append(time.perf_counter() - start)
     print(f"{name:40} {1e3 * min(times):9.2f} ms", flush=True)
+    return min(times)
 
 
 def main() -> None:

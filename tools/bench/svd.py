@@ -28,20 +28,28 @@ def workspace(routine: Callable[..., object], a: torch.Tensor) -> float:
         return float(context.stats.peak_device_bytes / a.nbytes)
 
 
-def print_row(name: str, a: torch.Tensor, with_peer: bool = True) -> None:
-    cells = [f"{1e3 * least_time(partial(call, a), 0.2):.4g}" for call in (lp.svd, lp.svdvals)]
-    cells.append(" and ".join(f"{workspace(call, a):.2f}" for call in (lp.svd, lp.svdvals)))
-    if with_peer:
-        work = a.clone()
-        peer = cusolver.polar_svd(work, cusolver.info_for())
-        cells.append(f"{1e3 * least_time_in_place(peer, work, a):.4g}")
-    print(f"| {name} |", " | ".join(cells), "|" if with_peer else "| |", flush=True)
+def time_of_gesvdp(a: torch.Tensor, with_vectors: bool) -> float:
+    work = a.clone()
+    return least_time_in_place(cusolver.polar_svd(work, cusolver.info_for(), with_vectors), work, a)
+
+
+def print_row(name: str, a: torch.Tensor) -> None:
+    """gesvdp takes one matrix, so a batch's peer is its members' time or PyTorch's, if less."""
+    cells = []
+    for ours, torchs in ((lp.svd, torch.linalg.svd), (lp.svdvals, torch.linalg.svdvals)):
+        members = a.reshape(-1, *a.shape[-2:])
+        peer = len(members) * time_of_gesvdp(members[0], ours is lp.svd)
+        if a.ndim > 2:
+            peer = min(peer, least_time(partial(torchs, a), 0.05))
+        cells += [f"{1e3 * least_time(partial(ours, a), 0.2):.4g}", f"{1e3 * peer:.4g}"]
+    cells += [f"{workspace(call, a):.2f}" for call in (lp.svd, lp.svdvals)]
+    print(f"| {name} |", " | ".join(cells), "|", flush=True)
 
 
 def main() -> None:
     print(f"{torch.cuda.get_device_name()}, {cusolver.name()}\n")
-    print("| case | `svd`, ms | `svdvals`, ms | their workspace | `gesvdp`, ms |")
-    print("|---" * 5 + "|")
+    print("| case | `svd` | cuSOLVER | `svdvals` | cuSOLVER | workspace of `svd` | of `svdvals` |")
+    print("|---" * 7 + "|")
     for n in ORDERS:
         print_row(f"float64, {n}", random(n, n))
     n = AWKWARD_ORDER
@@ -52,7 +60,7 @@ def main() -> None:
     for dtype in ("float32", "complex64", "complex128"):
         print_row(f"{dtype}, {n}", random(n, n, dtype=getattr(torch, dtype)))
     for count, n in BATCHES:
-        print_row(f"float32, {count} of {n}", random(count, n, n, dtype=torch.float32), False)
+        print_row(f"float32, {count} of {n}", random(count, n, n, dtype=torch.float32))
 
 
 if __name__ == "__main__":

@@ -50,6 +50,11 @@ def main() -> None:
             report(f"qr, {case}", partial(lp.qr, a))
             if n == 256:
                 report(f"lstsq, {case}", partial(lp.lstsq, a, torch.randn_like(a[:, 0])))
+        report("  PyTorch's qr", partial(torch.linalg.qr, a))
+        if n == 256:
+            report("  PyTorch's lstsq", partial(torch.linalg.lstsq, a, torch.randn_like(a[:, :1])))
+            report(f"qr, {n} x {m}", partial(lp.qr, a.T))
+            report("  PyTorch's qr", partial(torch.linalg.qr, a.T))
     stream(int(sys.argv[1]) if len(sys.argv) > 1 else 8_000_000)
 
 

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "runtime/context_state.hpp"
+
 namespace lapilli::cli {
 namespace {
 
@@ -74,6 +76,11 @@ io::Matrix start_dense(Job& job, io::MatrixReader& a, Dtype dtype,
   }
   job.context.set_allocator(
       [&job](const ResultRequest& request) { return allocate_in(job.storage, request); });
+  ContextAccess::state(job.context).allocate_on_host = [&job](Bytes bytes) {
+    const io::Matrix copy =
+        job.storage.allocate({ceil_div(bytes, size_of<double>), 1, Dtype::float64});
+    return Buffer(copy.data(), [copy](std::byte* /*data*/) {});
+  };
   io::Matrix matrix = job.read_only(a, dtype);
   job.progress.start("checking the matrix");
   return matrix;

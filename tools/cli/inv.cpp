@@ -10,7 +10,9 @@ Report run_inv(Job& job) {
   if (!options.positive) refuse_triangle(options.triangle);
   const auto reader = job.open_square();
   const io::MatrixInfo& info = reader->info();
-  const io::Matrix a = start_dense(job, *reader, info.dtype, {{options.output, info}});
+  const io::Matrix a =
+      start_dense(job, *reader, info.dtype, {{options.output, info}}, 0,
+                  options.positive ? MatrixPlacement::one_device : MatrixPlacement::streamed);
   std::optional<Triangle> triangle;
   if (options.positive) {
     require_hermitian(*reader, a, options.triangle);

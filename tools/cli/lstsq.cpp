@@ -32,12 +32,8 @@ Report run_lstsq(Job& job) {
   io::MatrixInfo x_info = rhs.info();
   const io::MatrixInfo& info = reader->info();
   x_info.rows = info.cols;
-  // The columns of B stream with those of a tall A.
-  const MatrixPlacement placement = info.rows < info.cols
-                                        ? placement_of_rows(info.cols, info.rows)
-                                        : placement_of_rows(info.rows, info.cols + x_info.cols);
   const io::Matrix a = start_dense(job, *reader, x_info.dtype, {{options.output, x_info}},
-                                   rhs.bytes_to_read(), placement);
+                                   rhs.bytes_to_read(), MatrixPlacement::streamed);
   require_finite(*reader, a);
   const io::Matrix b = rhs.read(job);
 

@@ -58,8 +58,8 @@ void require_memory(const Options& options, const MemoryNeeds& needs) {
     if (const Bytes capacity = capacity_of(settings, spare, needs.spread); work > capacity) {
       throw OutOfMemory(
           fmt::format("{}: this command needs the whole {} matrix on {}, which takes at "
-                      "least {}, and only {} is allowed or free. Only cholesky and solve "
-                      "--positive work on a larger one, and qr, lstsq and svd if it is tall",
+                      "least {}, and only {} is allowed or free. Only cholesky, solve, inv, "
+                      "qr and lstsq work on a larger one, and svd if it is tall or wide",
                       options.a.string(), needs.matrix.describe(),
                       needs.spread == MatrixPlacement::one_device ? "one device" : "its devices",
                       format_bytes(work), format_bytes(capacity)),

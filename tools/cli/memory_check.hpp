@@ -8,7 +8,7 @@ namespace lapilli::cli {
 /// it through them.
 enum class MatrixPlacement : std::uint8_t { one_device, all_devices, streamed };
 
-/// The placement in `qr`, `lstsq` or `svd` of a matrix whose `length` rows are `width` wide.
+/// The placement in `svd` of a matrix whose `length` rows are `width` wide.
 MatrixPlacement placement_of_rows(Index length, Index width);
 
 /// The least memory that a routine needs.

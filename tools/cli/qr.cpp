@@ -17,10 +17,7 @@ Report run_qr(Job& job) {
   const io::MatrixInfo r_info{inner, info.cols, info.dtype, Layout::row_major};
   std::vector<Planned> planned{{options.right_factor, r_info}};
   if (wants_q) planned.push_back({options.left_factor, {info.rows, inner, info.dtype}});
-  const MatrixPlacement placement = wants_q && options.full
-                                        ? MatrixPlacement::one_device
-                                        : placement_of_rows(info.rows, info.cols);
-  const io::Matrix a = start_dense(job, *reader, info.dtype, planned, 0, placement);
+  const io::Matrix a = start_dense(job, *reader, info.dtype, planned, 0, MatrixPlacement::streamed);
   require_finite(*reader, a);
 
   Report report{.matrix = info};

@@ -130,9 +130,9 @@ io::Matrix solve_general(Job& job, io::MatrixReader& reader, RightHandSide& rhs,
   refuse_triangle(job.options.triangle);
   const io::MatrixInfo& x_info = rhs.info();
   // Besides X, plan memory for B with its extra columns, and for that system's solution.
-  const io::Matrix a =
-      start_dense(job, reader, x_info.dtype,
-                  {{job.options.output, x_info}, {{}, x_info}, {{}, x_info}}, rhs.bytes_to_read());
+  const io::Matrix a = start_dense(job, reader, x_info.dtype,
+                                   {{job.options.output, x_info}, {{}, x_info}, {{}, x_info}},
+                                   rhs.bytes_to_read(), MatrixPlacement::streamed);
   require_finite(reader, a);
   const io::Matrix b = rhs.read(job);
   io::Matrix x = job.storage.allocate(x_info);

@@ -30,7 +30,7 @@ void Householder<T>::gels(Context& context, bool adjoint, MatrixView<T> a, Matri
   const Output<T> factors(routine, {a.rows, a.cols});
   const Output<T> x(routine, {length, b.cols});
 
-  routine.run(volume(length, n, n + 2 * b.cols) - cube(n) / 3, [&](Chunk& chunk) {
+  routine.run_at_any_size(volume(length, n, n + 2 * b.cols) - cube(n) / 3, [&](Chunk& chunk) {
     using S = Scaling<T>;
     Worker& w = chunk.w;
     const MatrixBatch<T> loaded =
@@ -85,7 +85,7 @@ void Householder<T>::ungqr(Context& context, MatrixView<T> a, std::span<const T>
   const Input<T> factors(routine, 1);
   const Output<T> q(routine, {a.rows, a.cols});
 
-  routine.run(volume(a.rows, a.cols, k), [&](Chunk& chunk) {
+  routine.run_at_any_size(volume(a.rows, a.cols, k), [&](Chunk& chunk) {
     const MatrixBatch<T> v = chunk.take<T>(a.rows, k);
     const MatrixBatch<T> tau = chunk.take<T>(k);
     reflectors.load(chunk, v, {.part = Part::strictly_lower, .zero_rest = true});

@@ -91,7 +91,7 @@ void Systems<T>::getri(Context& context, MatrixView<T> lu, std::span<const Index
   const Input<Index> rows(routine, 1);
   const Output<T> inverse(routine, {n, n});
 
-  routine.run(cube(n) * 2 / 3, [&](Chunk& chunk) {
+  routine.run_at_any_size(cube(n) * 2 / 3, [&](Chunk& chunk) {
     using S = Scaling<T>;
     Worker& w = chunk.w;
     const MatrixBatch<T> a = inverse.space(chunk);

@@ -1,4 +1,5 @@
 #include "dense/blas/blas.hpp"
+#include "dense/blas/device_group.hpp"
 #include "dense/blas/methods.hpp"
 
 namespace lapilli::dense {
@@ -37,6 +38,7 @@ void Blas<T>::gemm(Worker& w, Real<T> alpha, Operand<T> a, Operand<T> b, Real<T>
 template <Scalar T>
 void Blas<T>::trsm(Worker& w, const Triangular<T>& a, MatrixBatch<T> b) {
   if (b.empty() || w.is_query()) return;
+  if (w.group != nullptr) return w.group->trsm(w, a, b);
   const Index n = b.rows;
   const bool suits_teams = uses_teams(w, &Tuning::team_substitution, n, b.count);
   const ops::SolveFewColumns<T> few{a.matrix.matrices, b, a.triangle, a.unit_diagonal,
@@ -45,7 +47,11 @@ void Blas<T>::trsm(Worker& w, const Triangular<T>& a, MatrixBatch<T> b) {
       w.kernels<T>().try_run(few)) {
     return;
   }
-  if (!a.may_be_subnormal && !suits_teams) return vendor_trsm(w, a, b);
+  // Our own kernel takes the diagonal blocks of LU's L, and leaves the rest to GEMM.
+  const bool is_unit_lower = b.count == 1 && a.unit_diagonal && a.triangle == Triangle::lower &&
+                             !a.matrix.conjugated && !w.device().place().on_host();
+  if (is_unit_lower && w.kernels<T>().try_solve_unit_lower(a.matrix.matrices[0], b[0])) return;
+  if (!a.may_be_subnormal && !suits_teams && !is_unit_lower) return vendor_trsm(w, a, b);
   if (n <= kLargestUnblocked) {
     return w.run<T>(
         ops::Substitute<T>{a.matrix.matrices, b, a.triangle, a.unit_diagonal, a.matrix.conjugated});
@@ -78,6 +84,7 @@ void Blas<T>::invert_lower(Worker& w, const Triangular<T>& l, MatrixBatch<T> y) 
   const Index n = y.rows;
   const Index step = n > 8192 ? 1024 : n > 2048 ? 512 : 256;
   set_identity(w, y);
+  if (w.group != nullptr) return trsm(w, l, y);
   for (Index k = 0; k < n; k += step) {
     const Index end = std::min(n, k + step);
     const MatrixBatch<T> solved = y.block(k, 0, end - k, end);

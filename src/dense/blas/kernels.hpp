@@ -21,6 +21,7 @@
 #include "dense/eigh/ops/small_reduction.hpp"
 #include "dense/lu/ops/few_columns.hpp"
 #include "dense/lu/ops/ops.hpp"
+#include "dense/qr/ops/panel_operands.hpp"
 #include "dense/svd/ops/resident_reduction.hpp"
 #include "lapilli/tensor.hpp"
 #include "runtime/device.hpp"
@@ -65,6 +66,8 @@ class Kernels {
   virtual void run_split(const ops::SplitOp<T>& op) = 0;
   /// try_run() returns false, and does nothing, if the device has no such kernel or a faster one.
   virtual bool try_run(const ops::SolveFewColumns<T>& /*op*/) { return false; }
+  /// B = L⁻¹ B for a unit lower triangle, in any layouts. It returns false as try_run() does.
+  virtual bool try_solve_unit_lower(ConstView<T> /*l*/, MatrixView<T> /*b*/) { return false; }
 
   /// Transposes square matrices in place.
   virtual void transpose(InOut a) = 0;
@@ -84,14 +87,14 @@ class Kernels {
   // The kernels from here on may take workspace. In a query they do only that.
 
   virtual bool try_run(const ops::FactorLuPanel<T>& op) = 0;
-  virtual void geqrf(InOut a, InOut taus) = 0;
   /// X = A L⁻ᴴ for a tall A, in any layouts. Returns false, and does nothing, if the device has
   /// nothing faster than a copy and potrf_panel().
   virtual bool try_solve_rows(In /*l*/, In /*a*/, InOut /*x*/) { return false; }
 
-  // Only the CPU has the next five. hetrd and heevd read the lower triangle.
+  // Only the CPU has the next six. hetrd and heevd read the lower triangle.
 
   virtual void getrf(InOut /*a*/, MatrixBatch<Index> /*pivots*/) { lacks("getrf"); }
+  virtual void geqrf(InOut /*a*/, InOut /*taus*/) { lacks("geqrf"); }
   /// The diagonal and the subdiagonal go to the two columns of `diagonals`.
   virtual void hetrd(InOut /*a*/, Reals /*diagonals*/, InOut /*taus*/) { lacks("hetrd"); }
   /// Reports a failure to DeviceStatus::unconverged.
@@ -118,8 +121,8 @@ class Kernels {
   [[nodiscard]] virtual bool has_symm() const { return false; }
   /// X = A U, with the operands of ops::SymmetricProduct.
   virtual void symm(In /*a*/, In /*u*/, InOut /*x*/) { lacks("symm"); }
-  /// Runs ops::FactorPanel. Returns false, and does nothing, if the device cannot hold the panel.
-  virtual bool try_factor_panel(InOut panel, InOut taus, InOut v, InOut vt) = 0;
+  /// Runs ops::FactorPanel, and provides its buffers.
+  virtual void factor_panel(const ops::PanelOperands<T>& op) = 0;
   /// Runs `sweeps` on a matrix in band storage, to which all earlier sweeps have been applied.
   virtual void chase_bulges(InOut band, const ops::Sweeps<T>& sweeps) = 0;
   /// Multiplies Z by the reflectors of `sweeps`, the last sweep first. Z's columns must be aligned

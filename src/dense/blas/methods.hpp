@@ -33,12 +33,6 @@ inline bool leaves_to_lapack(const Worker& w, Index order) {
 inline constexpr Index kLargestUnblocked = 64;
 inline constexpr Index kPanelWidth = 32;
 
-/// The widest panel that is passed to cuSOLVER's geqrf.
-inline constexpr Index kCheckedQrWidth = 512;
-
-/// Some of cuSOLVER's 64-bit routines still index with 32 bits, so larger matrices are split.
-inline constexpr Index kVendorEntries = (Index{1} << 31) - 1;
-
 /// Where to split n in two, so that all blocks but the last are whole multiples of `unit`.
 constexpr Index split(Index n, Index unit) { return round_up(ceil_div(n, 2), unit); }
 

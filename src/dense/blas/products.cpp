@@ -88,14 +88,19 @@ void SplitOperand<T>::multiply(Worker& w, Real<T> alpha, Operand<T> a, Real<T> b
 template <Scalar T>
 void Products<T>::gemm(Worker& w, Real<T> alpha, Operand<T> a, Operand<T> b, Real<T> beta,
                        MatrixBatch<T> c) const {
+  if (may_split() && c.layout == Layout::row_major)
+    return gemm(w, alpha, b.transposed(), a.transposed(), beta, c.transposed());
   const Workspace::Frame frame(w.workspace);
   const Index inner = a.matrices.cols;
   const bool is_plain = c.count == 1 && c.layout == Layout::col_major;
   if (is_plain && splits(w, std::min({c.rows, c.cols, inner}))) {
     // Blocks of this size bound the workspace, and still fill the device.
     constexpr Index kBlock = 2048;
-    const Index width = std::min(c.cols, std::max(round_up(ceil_div(c.cols, 4), 256), kBlock));
     const Index height = inner > kBlock ? kBlock : c.rows;
+    // With several blocks both ways, B would be split again for each block of rows.
+    const bool keeps_b = height < c.rows && 2 * c.cols <= inner + 512;
+    const Index width =
+        keeps_b ? c.cols : std::min(c.cols, std::max(round_up(ceil_div(c.cols, 4), 256), kBlock));
     const auto all = SplitOperand<T>::take(w.workspace, inner, width);
     for (Index row = 0; row < c.rows; row += height) {
       const Workspace::Frame for_left(w.workspace);

@@ -28,7 +28,7 @@ void TaskFlow::within(Worker& w, bool concurrent, const std::function<void(TaskF
     TaskFlow flow(w);
     return algorithm(flow);
   }
-  Scheduler scheduler(w.device());
+  Scheduler scheduler(w.device(), w.progress != nullptr ? &w.progress->callback() : nullptr);
   TaskFlow flow(scheduler);
   flow.outer_ = &w;
   flow.query([&] { algorithm(flow); });
@@ -37,7 +37,13 @@ void TaskFlow::within(Worker& w, bool concurrent, const std::function<void(TaskF
   if (w.is_query()) return w.expect({0, needs.reserve, needs.scratch});
   flow.members_.front().assign(memory, needs.workspace);
   w.engine().finish();
-  scheduler.run(0, [&] { algorithm(flow); });
+  const auto run = [&] { scheduler.run(flow.queried_flops_, [&] { algorithm(flow); }); };
+  if (w.progress == nullptr) {
+    run();
+  } else {
+    const ProgressPart part = w.progress->next(flow.queried_flops_);
+    run();
+  }
   w.engine().finish();
 }
 
@@ -81,7 +87,7 @@ void TaskFlow::add(TaskTarget at, double flops, Dependencies dependencies, std::
     return body(*outer_, {});
   }
   Device& device = *members_.at(at.device).device;
-  LaneMemory& lane = members_.at(at.device).lanes.at(at.lane == Lane::urgent ? 0 : 1);
+  LaneMemory& lane = members_.at(at.device).lanes.at(at.lane == Lane::urgent ? 0 : 1 + at.queue);
   if (is_query_) {
     queried_flops_ += flops;
     const std::vector<Region> nowhere(tiles.size());
@@ -108,7 +114,8 @@ void TaskFlow::add(TaskTarget at, double flops, Dependencies dependencies, std::
          w.is_in_task = true;
          w.workspace = {memory.data, memory.needs.workspace};
          body(w, places);
-       }});
+       },
+       at.queue});
 }
 
 /// A copy joins the urgent lane, so that it overlaps with the receiver's bulk work.
@@ -116,14 +123,18 @@ void TaskFlow::copy(int receiver, Region to, int sender, Region from) {
   if (is_query_) return;
   to.place = members_.at(receiver).device->place();
   from.place = members_.at(sender).device->place();
-  scheduler_->submit({receiver,
-                      Lane::urgent,
-                      0,
-                      {},
-                      {{from, false}, {to, true}},
-                      [to, from](Engine& engine, std::span<const Region> /*places*/) {
-                        engine.copy(to, from, Part::all);
-                      }});
+  scheduler_->copy(receiver, Lane::urgent, to, from);
+}
+
+void TaskFlow::transfer(TaskTarget at, Region to, Region from) {
+  if (is_query_ || (!is_concurrent() && outer_->is_query())) return;
+  (at.lane == Lane::upload ? to : from).place =
+      is_concurrent() ? members_.at(at.device).device->place() : outer_->device().place();
+  if (!is_concurrent()) return outer_->engine().copy(to, from, Part::all);
+  // The lanes for copies have threads of their own, which a copy within a GPU does not need.
+  if (to.place == from.place && !to.place.on_host())
+    return scheduler_->copy(at.device, Lane::urgent, to, from);
+  scheduler_->copy(at.device, at.lane, to, from, at.queue);
 }
 
 }  // namespace lapilli::dense

@@ -36,6 +36,8 @@ struct TaskTarget {
   TaskFlow& flow;
   int device;
   Lane lane;
+  /// The bulk lane has two queues for tasks with dependencies. Each fills the gaps in the other.
+  int queue = 0;
 
   /// Submits `kernel(worker, a batch of one matrix for each tile...)`, which may run later and so
   /// must capture by value. A Tile<const T> is read and a Tile<T> is written. Only a task with
@@ -64,17 +66,33 @@ class TaskFlow {
   [[nodiscard]] bool is_concurrent() const { return scheduler_ != nullptr; }
   [[nodiscard]] Scheduler& scheduler() const { return *scheduler_; }
   TaskTarget urgent(int device) { return {*this, device, Lane::urgent}; }
-  TaskTarget bulk(int device) { return {*this, device, Lane::bulk}; }
+  TaskTarget bulk(int device, int queue = 0) { return {*this, device, Lane::bulk, queue}; }
 
   /// The workspace for arrays that outlive a task.
   Workspace& workspace(int device) {
     return is_concurrent() ? members_.at(device).workspace : outer_->workspace;
   }
 
-  /// Copies a column-major matrix from one device to another.
+  /// Copies a matrix from one device to another. In all copies, both sides have one layout.
   template <class X>
   void send(int receiver, MatrixBatch<X> to, int sender, ConstMatrixBatch<X> from) {
     if (!to.empty()) copy(receiver, region_of(to[0], {}), sender, region_of(from[0], {}));
+  }
+
+  /// Copies a matrix from `place`, outside the workspaces, to a device. Copies in queues 0 and 1
+  /// overlap.
+  template <class X>
+  void load(int device, MatrixBatch<X> to, ConstMatrixBatch<X> from, Place place, int queue = 0) {
+    if (!to.empty())
+      transfer({*this, device, Lane::upload, queue}, region_of(to[0], {}),
+               region_of(from[0], place));
+  }
+  /// The reverse of load().
+  template <class X>
+  void store(MatrixBatch<X> to, Place place, int device, ConstMatrixBatch<X> from, int queue = 0) {
+    if (!to.empty())
+      transfer({*this, device, Lane::download, queue}, region_of(to[0], place),
+               region_of(from[0], {}));
   }
 
   /// Waits until the bodies of all tasks have run. On a scheduler this returns their failures.
@@ -99,7 +117,7 @@ class TaskFlow {
   friend struct TaskTarget;
   using Body = std::function<void(Worker&, std::span<const Region>)>;
 
-  /// The tasks of a lane that have dependencies run in order, and so share one workspace.
+  /// The tasks of a queue that have dependencies run in order, and so share one workspace.
   struct LaneMemory {
     MemoryNeeds needs{};
     std::byte* data = nullptr;
@@ -108,8 +126,8 @@ class TaskFlow {
   struct Member {
     Device* device = nullptr;
     Workspace workspace{};
-    /// The urgent lane's, and the bulk lane's.
-    std::array<LaneMemory, 2> lanes{};
+    /// The urgent lane's, and those of the bulk lane's queues.
+    std::array<LaneMemory, 3> lanes{};
     Buffer memory{};
 
     [[nodiscard]] MemoryNeeds needs() const;
@@ -122,6 +140,7 @@ class TaskFlow {
   void add(TaskTarget at, double flops, Dependencies dependencies, std::vector<Use> tiles,
            Body body);
   void copy(int receiver, Region to, int sender, Region from);
+  void transfer(TaskTarget at, Region to, Region from);
 
   Scheduler* scheduler_ = nullptr;
   /// The worker of within().

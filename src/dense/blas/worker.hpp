@@ -4,8 +4,11 @@
 #include <memory>
 
 #include "dense/blas/kernels.hpp"
+#include "runtime/progress_part.hpp"
 
 namespace lapilli::dense {
+
+class DeviceGroup;
 
 /// The device memory that a routine needs.
 struct MemoryNeeds {
@@ -66,6 +69,10 @@ class Worker {
   Workspace workspace;
   /// Set in a task of a scheduler, while the device's other queues may be busy.
   bool is_in_task = false;
+  /// If set, the batch is one matrix, and its large operations go to these devices.
+  const DeviceGroup* group = nullptr;
+  /// If set, long operations report to it. It is always set with `group`.
+  ProgressSteps* progress = nullptr;
 
  private:
   Device& device_;

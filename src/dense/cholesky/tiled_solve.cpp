@@ -159,6 +159,30 @@ SolvePlan make_plan(const ContextState& context, std::span<Device* const> device
   return plan;
 }
 
+template <Scalar T>
+DeviceStatus run_tasks(const Call& call, const Array<const T>& lower, const Array<T>& rhs,
+                       const System& system, StopAt stop_at) {
+  const Index n = rhs.view.rows;
+  const SolvePlan plan = make_plan(call.state(), call.devices(), lower.region(), rhs.region(),
+                                   rhs.view.cols, dtype_of<T>);
+  Scheduler scheduler(call, stop_at);
+  dense::TaskFlow flow(scheduler);
+  const Substitution<T> substitution{
+      flow,
+      scheduler.attach(lower.view, lower.place, plan.rows, plan.rows, Part::lower,
+                       plan.factor_slots),
+      scheduler.attach(rhs.view, rhs.place, plan.rows, plan.rhs_cols, Part::all, plan.rhs_slots),
+      system};
+  const double flops =
+      flops_of<T>(n, n, rhs.view.cols) / (system.forward && system.backward ? 1 : 2);
+  return scheduler.run(flops, [&] {
+    const Index cols = plan.rhs_cols.count();
+    for (Index j = 0; j < cols; j += plan.group) {
+      substitution.solve({j, std::min(cols, j + plan.group)});
+    }
+  });
+}
+
 /// L is `triangle` of `factor`, transposed if that is the upper one.
 template <Scalar T>
 void substitute_by_tiles(Context& context, ConstView<T> factor, std::string_view name,
@@ -179,23 +203,7 @@ void substitute_by_tiles(Context& context, ConstView<T> factor, std::string_view
   const bool upper = triangle == Triangle::upper;
   const Array<const T> lower = upper ? input.transposed() : input;
   const Call call(context, dtype_of<T>, {lower.place, rhs.place}, gpus_for_tiled_solve(n, b.cols));
-  const SolvePlan plan =
-      make_plan(call.state(), call.devices(), lower.region(), rhs.region(), b.cols, dtype_of<T>);
-  Scheduler scheduler(call, StopAt::non_finite_or_pivot);
-  dense::TaskFlow flow(scheduler);
-  const Substitution<T> substitution{
-      flow,
-      scheduler.attach(lower.view, lower.place, plan.rows, plan.rows, Part::lower,
-                       plan.factor_slots),
-      scheduler.attach(rhs.view, rhs.place, plan.rows, plan.rhs_cols, Part::all, plan.rhs_slots),
-      system};
-  const double flops = flops_of<T>(n, n, b.cols) / (system.forward && system.backward ? 1 : 2);
-  const DeviceStatus status = scheduler.run(flops, [&] {
-    const Index cols = plan.rhs_cols.count();
-    for (Index j = 0; j < cols; j += plan.group) {
-      substitution.solve({j, std::min(cols, j + plan.group)});
-    }
-  });
+  const DeviceStatus status = run_tasks(call, lower, rhs, system, StopAt::non_finite_or_pivot);
 
   require_finite(status.non_finite[kFactor], n, upper, name);
   require_finite(status.non_finite[kRightHandSide], n, false, "the right-hand side");
@@ -213,6 +221,20 @@ bool can_conjugate(ConstView<T> factor, bool transposed, MatrixView<T> b) {
   return (factor.layout != b.layout) != transposed;
 }
 
+template <Scalar T>
+System system_for(ConstView<T> a, MatrixView<T> b, const TriangularOptions& options,
+                  bool may_be_subnormal) {
+  const bool transposed = options.transpose != Transpose::none;
+  const bool backward = transposed != (options.triangle == Triangle::upper);
+  const bool conjugated = is_complex<T> && options.transpose == Transpose::adjoint;
+  const bool in_blas = conjugated && can_conjugate(a, transposed, b);
+  const Diagonal diagonal = options.unit_diagonal ? Diagonal::unit
+                            : may_be_subnormal    ? Diagonal::may_be_subnormal
+                                                  : Diagonal::normal;
+  return {
+      !backward, backward, {.conjugated = in_blas != backward}, conjugated && !in_blas, diagonal};
+}
+
 }  // namespace
 
 template <Scalar T>
@@ -228,24 +250,31 @@ void cholesky_solve(Context& context, ConstView<T> factor, MatrixView<T> b, Tria
 template <Scalar T>
 void dense::solve_triangular_by_tiles(Context& context, ConstView<T> a, MatrixView<T> b,
                                       const TriangularOptions& options, bool may_be_subnormal) {
-  const bool transposed = options.transpose != Transpose::none;
-  const bool backward = transposed != (options.triangle == Triangle::upper);
-  const bool conjugated = is_complex<T> && options.transpose == Transpose::adjoint;
-  const bool in_blas = conjugated && can_conjugate(a, transposed, b);
-  const Diagonal diagonal = options.unit_diagonal ? Diagonal::unit
-                            : may_be_subnormal    ? Diagonal::may_be_subnormal
-                                                  : Diagonal::normal;
-  substitute_by_tiles(
-      context, a, "the matrix", options.triangle,
-      {!backward, backward, {.conjugated = in_blas != backward}, conjugated && !in_blas, diagonal},
-      b);
+  substitute_by_tiles(context, a, "the matrix", options.triangle,
+                      system_for(a, b, options, may_be_subnormal), b);
+}
+
+template <Scalar T>
+void dense::solve_triangular_by_tiles(const Call& call, Place place, const Triangular<T>& a,
+                                      MatrixView<T> b) {
+  const Triangular<T> stored = a.matrix.conjugated ? a.adjoint() : a;
+  const ConstView<T> view = stored.matrix.matrices[0];
+  const TriangularOptions options{
+      .triangle = stored.triangle,
+      .transpose = a.matrix.conjugated ? Transpose::adjoint : Transpose::none,
+      .unit_diagonal = a.unit_diagonal};
+  std::ignore =
+      run_tasks<T>(call, {stored.triangle == Triangle::upper ? view.transposed() : view, place},
+                   {b, place}, system_for(view, b, options, a.may_be_subnormal), StopAt::nothing);
 }
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
-#define LAPILLI_TILED_SOLVES(T)                                                         \
-  template void cholesky_solve(Context&, ConstView<T>, MatrixView<T>, Triangle);        \
-  template void dense::solve_triangular_by_tiles(Context&, ConstView<T>, MatrixView<T>, \
-                                                 const TriangularOptions&, bool);
+#define LAPILLI_TILED_SOLVES(T)                                                                   \
+  template void cholesky_solve(Context&, ConstView<T>, MatrixView<T>, Triangle);                  \
+  template void dense::solve_triangular_by_tiles(Context&, ConstView<T>, MatrixView<T>,           \
+                                                 const TriangularOptions&, bool);                 \
+  template void dense::solve_triangular_by_tiles(const Call&, Place, const dense::Triangular<T>&, \
+                                                 MatrixView<T>);
 // NOLINTEND(bugprone-macro-parentheses)
 LAPILLI_FOR_EACH_SCALAR(LAPILLI_TILED_SOLVES)
 

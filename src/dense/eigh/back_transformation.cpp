@@ -4,7 +4,7 @@
 
 #include "dense/eigh/back_transformation.hpp"
 
-#include "dense/eigh/panel.hpp"
+#include "dense/qr/split_k.hpp"
 
 namespace lapilli::dense {
 namespace {

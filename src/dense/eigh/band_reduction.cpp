@@ -4,8 +4,8 @@
 // A block's update is bulk work. The next block's first panel is factored beside it (look-ahead).
 
 #include "dense/blas/blas.hpp"
-#include "dense/eigh/panel.hpp"
 #include "dense/eigh/two_stage.hpp"
+#include "dense/qr/split_k.hpp"
 
 namespace lapilli::dense {
 namespace {
@@ -98,19 +98,15 @@ class BandReduction {
     const bool is_early = gathered == 0 && flow_.is_concurrent();
     const MatrixBatch<T> found = is_early ? early_v_[owner].take_rows(0, below) : v;
     at.submit(2 * flops_of<T>(below, kBand, kBand), {.inout = {tail, taus, found, u}},
-              [=](Worker& w) { factor_panel(w, tail, taus, found, u); });
+              [=](Worker& w) { w.kernels<T>().factor_panel({tail, taus, found, u}); });
     multiply_rest(owner, cols.end, x);
-    const MatrixBatch<T> pairs = earlier.take_rows(kBand, below);
+    const MatrixBatch<T> all = pairs_[owner].block(cols.end, 0, below, gathered + Index{2} * kBand);
     at.submit(2 * flops_of<T>(below, kBand, gathered + kBand),
-              {.in = {pairs, found, u}, .inout = {v, x}}, [=](Worker& w) {
+              {.in = {all.take_cols(0, gathered), found, u}, .inout = {v, x}}, [=](Worker& w) {
                 if (is_early) B::copy(w, v, found);
-                if (gathered > 0) {
-                  const MatrixBatch<T> overlaps = inner_products(w, pairs, u);
-                  B::gemm(w, -1, pairs, with_pairs_swapped(w, overlaps.transposed()).transposed(),
-                          1, x);
-                }
-                const MatrixBatch<T> form = inner_products(w, u, x);
-                B::gemm(w, -0.5, v, form, 1, x);
+                const auto factor = w.workspace.take<T>(gathered + kBand, kBand, 1);
+                w.run<T>(ops::FindCorrection<T>{factor, inner_products(w, all, u)});
+                B::gemm(w, -1, all.take_cols(0, factor.rows), factor, 1, x);
               });
   }
 

@@ -89,8 +89,10 @@ template <Scalar T>
 void form_vectors(TaskFlow& flow, const DivideAndConquer<Real<T>>& solver, ops::VectorSide side,
                   Index first, const Columns<T>& z) {
   const Index count = z.distribution.cols;
-  const Index width =
-      flow.device_count() == 1 ? 4 * distribution_for(z.rows, 1).width : z.distribution.width;
+  // Split products split the halves' vectors again for each block of columns.
+  const Index width = flow.device_count() == 1 ? (solver.products.may_split() ? 8 : 4) *
+                                                     distribution_for(z.rows, 1).width
+                                               : z.distribution.width;
   for (Index col = 0; col < count; col += width) {
     const Range cols{col, std::min(count, col + width)};
     make_for(flow, z.owner(cols), z[cols], 0, [&](MatrixBatch<T> to) {

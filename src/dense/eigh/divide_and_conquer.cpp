@@ -181,9 +181,9 @@ void DivideAndConquer<R>::for_each_slice(Worker& w, TreeLevel level, Side side, 
                                          Index count, const Use& use) const {
   const ops::Merges<R> m = merges_of(level);
   // The compact form is meant to take little memory, and its products are too small to need more.
-  const Index width =
-      is_compact_ ? std::clamp<Index>(root_.order / 256 * 32, 16, 1024)
-                  : std::clamp<Index>(round_up(root_.order / slices_ + 1, 128), 256, 4096);
+  const Index width = is_compact_
+                          ? std::clamp<Index>(root_.order / 512 * 32, kLargestEntrywise, 1024)
+                          : std::clamp<Index>(round_up(root_.order / slices_ + 1, 128), 256, 4096);
   for (Index col = 0; col < count; col += width) {
     const Workspace::Frame frame(w.workspace);
     const Index cols = std::min(width, count - col);

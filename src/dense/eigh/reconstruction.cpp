@@ -3,31 +3,12 @@
 // The next block is updated first, and factored beside the rest of the update (look-ahead).
 
 #include "dense/blas/blas.hpp"
-#include "dense/eigh/panel.hpp"
 #include "dense/eigh/two_stage.hpp"
 #include "dense/qr/driver.hpp"
+#include "dense/qr/tiled.hpp"
 
 namespace lapilli::dense {
 namespace {
-
-using ops::kBand;
-
-/// Like Qr::factor, but with the band reduction's faster panel kernel.
-template <Scalar T>
-void factor_block(Worker& w, MatrixBatch<T> a, MatrixBatch<T> taus) {
-  using B = Blas<T>;
-  Index done = 0;
-  for (; done + kBand <= a.cols; done += kBand) {
-    const Workspace::Frame frame(w.workspace);
-    const MatrixBatch<T> rest = a.block(done, done + kBand, a.rows - done, a.cols - done - kBand);
-    const auto v = w.workspace.take<T>(rest.rows, kBand, 1);
-    const auto vt = w.workspace.take<T>(rest.rows, kBand, 1);
-    factor_panel(w, a.block(done, done, rest.rows, kBand), taus.take_rows(done, kBand), v, vt);
-    B::gemm(w, -1, v, inner_products(w, vt, rest), 1, rest);
-  }
-  Qr<T>::factor(w, a.block(done, done, a.rows - done, a.cols - done),
-                taus.take_rows(done, a.cols - done));
-}
 
 /// Applies a block's reflectors to columns that are orthogonal to the block. Their top rows must
 /// become zero, which determines the multiple of each reflector to subtract and saves half the
@@ -59,7 +40,7 @@ void reconstruct_reflectors(TaskFlow& flow, const Columns<T>& q, const Replicas<
     const MatrixBatch<T> found = taus_on(q.owner(cols));
     flow.urgent(q.owner(cols))
         .submit(flops_of<T>(own.rows, own.cols, own.cols), {.inout = {own, found}},
-                [=](Worker& w) { factor_block(w, own, found); });
+                [=](Worker& w) { TiledQr<T>::factor(w, own, found); });
     taus.broadcast(q.owner(cols), cols, {0, 1});
     const std::vector<MatrixBatch<T>> blocks = broadcast.next(rows, cols);
     const MatrixBatch<T> diagonal = blocks.front().diagonal();

@@ -10,7 +10,7 @@
 
 namespace lapilli::dense {
 
-/// A column-major batch of factored square matrices.
+/// A batch of factored square matrices, which is column-major unless the worker has a group.
 template <Scalar T>
 struct Factors {
   enum class Method : std::uint8_t { lu, qr, cholesky };
@@ -40,7 +40,7 @@ struct Condition {
   /// The first member that is singular to working precision, if any is.
   using Verdict = std::optional<ops::ConditionReport>;
 
-  /// Computes the weights of column-major matrices whose entries are far from overflow. The flag
+  /// Computes the weights of matrices whose entries are far from overflow. The flag
   /// `imbalanced`, if not null, is set if they should be equilibrated before LU.
   static Weights weigh(Worker& w, MatrixBatch<const T> a, StatusFlag* imbalanced);
   static Weights weights_from_diagonal(Worker& w, MatrixBatch<const T> diagonal,

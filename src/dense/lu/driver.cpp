@@ -4,6 +4,7 @@
 #include "dense/lu/driver.hpp"
 #include "dense/blas/blas.hpp"
 #include "dense/blas/methods.hpp"
+#include "dense/lu/tiled.hpp"
 
 namespace lapilli::dense {
 namespace {
@@ -38,18 +39,12 @@ void swap_rows(Worker& w, MatrixBatch<T> a, MatrixBatch<const Index> pivots, boo
   }
 }
 
-/// Right-looking LU with two levels of blocking. A panel updates only the rest of its block of
-/// columns, and the block then updates the rest of the matrix in one large GEMM.
+/// Right-looking LU of a batch, with two levels of blocking. A panel updates only the rest of its
+/// block of columns, and the block then updates the rest of the matrix in one large GEMM.
 template <Scalar T>
-void factor_blocked(Worker& w, MatrixBatch<T> a, MatrixBatch<Index> pivots, bool by_teams) {
+void factor_blocked(Worker& w, MatrixBatch<T> a, MatrixBatch<Index> pivots) {
   using B = Blas<T>;
-  using Panel = ops::FactorLuPanel<T>;
-  const Workspace::Frame frame(w.workspace);
   const Index steps = pivots.rows;
-  const Index blocks = by_teams ? 1 : Panel::blocks_for(a.rows);
-  constexpr Index kFloatsEach = 2 * size_of<typename Panel::Offer> / size_of<float>;
-  const auto offers = w.workspace.take<float>(blocks > 1 ? blocks * kFloatsEach : 0, 1, 1);
-  Blas<float>::set_identity(w, offers, 0);
   // A₂₂ -= L₂₁ U₁₂, for the columns up to `last`.
   const auto update = [&](Index first, Index end, Index last) {
     B::gemm(w, -1, a.block(end, first, a.rows - end, end - first),
@@ -59,13 +54,12 @@ void factor_blocked(Worker& w, MatrixBatch<T> a, MatrixBatch<Index> pivots, bool
   for (Index begin = 0, end = 0; begin < steps; begin = end) {
     end = std::min(steps, begin + lu_block_width(w.tuning(), steps - begin));
     const Index last = end == steps ? a.cols : end;
-    for (Index k = begin; k < end; k += ops::kLuPanelWidth) {
-      const Index width = std::min<Index>(ops::kLuPanelWidth, end - k);
+    for (Index k = begin; k < end; k += kPanelWidth) {
+      const Index width = std::min<Index>(kPanelWidth, end - k);
       const MatrixBatch<T> rows = a.take_rows(k, a.rows - k);
       const MatrixBatch<T> panel = rows.take_cols(k, width);
       const MatrixBatch<Index> own = pivots.take_rows(k, width);
-      const Panel op{panel, own, k, reinterpret_cast<typename Panel::Offer*>(offers.data)};
-      if (by_teams || !w.kernels<T>().try_run(op)) w.run<T>(ops::FactorLu<T>{panel, own, k});
+      w.run<T>(ops::FactorLu<T>{panel, own, k});
       w.run<T>(ops::SwapAndSolve<T>{rows, own, k, last});
       update(k, k + width, last);
     }
@@ -76,26 +70,37 @@ void factor_blocked(Worker& w, MatrixBatch<T> a, MatrixBatch<Index> pivots, bool
   }
 }
 
+/// On a GPU, swapping the rows of a large column-major matrix takes longer than transposing it.
+template <Scalar T>
+void factor_large(Worker& w, MatrixBatch<T> a, MatrixBatch<Index> pivots, Products<T> products) {
+  const bool transposes = a.layout == Layout::col_major && a.rows == a.cols &&
+                          a.rows >= w.tuning().lu_by_rows_from && !w.device().place().on_host();
+  if (transposes && !w.is_query()) w.kernels<T>().transpose(a);
+  factor_lu_by_tiles(w, transposes ? a.transposed() : a, pivots, products);
+  if (transposes && !w.is_query()) w.kernels<T>().transpose(a);
+}
+
 }  // namespace
 
 template <Scalar T>
 bool Lu<T>::takes_any_layout(const Worker& w, Index rows, Index cols, Index count) {
-  return std::max(rows, cols) <= kLargestUnblocked &&
-         uses_teams(w, &Tuning::team_lu, std::max(rows, cols), count);
+  const Index order = std::max(rows, cols);
+  if (uses_teams(w, &Tuning::team_lu, order, count)) return order <= kLargestUnblocked;
+  return w.has_teams() || w.group != nullptr;
 }
 
 template <Scalar T>
-void Lu<T>::factor(Worker& w, MatrixBatch<T> a, MatrixBatch<Index> pivots) {
+void Lu<T>::factor(Worker& w, MatrixBatch<T> a, MatrixBatch<Index> pivots, Products<T> products) {
   if (a.empty()) return;
   const Index order = std::max(a.rows, a.cols);
   if (uses_teams(w, &Tuning::team_lu, order, a.count)) {
-    if (order > kLargestUnblocked) return factor_blocked(w, a, pivots, true);
+    if (order > kLargestUnblocked) return factor_blocked(w, a, pivots);
     return w.run<T>(ops::FactorLu<T>{a, pivots, 0});
   }
   for (Index i = 0; i < w.workspace.members_to_visit(a.count); ++i) {
     const MatrixBatch<T> own = a.members(i, 1);
-    if (w.has_teams()) {
-      factor_blocked(w, own, pivots.members(i, 1), false);
+    if (w.has_teams() || w.group != nullptr) {
+      factor_large(w, own, pivots.members(i, 1), products);
     } else {
       w.kernels<T>().getrf(own, pivots.members(i, 1));
     }

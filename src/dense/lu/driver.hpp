@@ -1,6 +1,6 @@
 #pragma once
 
-#include "dense/blas/worker.hpp"
+#include "dense/blas/products.hpp"
 
 namespace lapilli::dense {
 
@@ -8,8 +8,10 @@ template <Scalar T>
 struct Lu {
   /// Whether factor() accepts such a batch in either layout, and not only column-major.
   static bool takes_any_layout(const Worker& w, Index rows, Index cols, Index count);
-  /// P A = L U, in place. The factorisation continues past a zero pivot.
-  static void factor(Worker& w, MatrixBatch<T> a, MatrixBatch<Index> pivots);
+  /// P A = L U, in place. The factorisation continues past a zero pivot. `products` is for the
+  /// updates of a large matrix.
+  static void factor(Worker& w, MatrixBatch<T> a, MatrixBatch<Index> pivots,
+                     Products<T> products = {});
   /// B = op(A)⁻¹ B. A single factorisation is broadcast over `b`. For the adjoint, `lu` and `b`
   /// must have the same layout. `may_be_subnormal` refers to U's diagonal: see Triangular.
   static void solve(Worker& w, MatrixBatch<const T> lu, MatrixBatch<const Index> pivots, Op op,

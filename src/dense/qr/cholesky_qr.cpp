@@ -96,7 +96,7 @@ bool CholeskyQr<T>::suits(const Worker& w, Index rows, Index cols) {
   const Tuning& tuning = w.tuning();
   const bool is_large = w.has_teams() || (cols >= tuning.cholesky_qr_cols_on_cpu &&
                                           rows * cols >= tuning.cholesky_qr_entries_on_cpu);
-  return cols > 0 && is_large && !w.is_in_task &&
+  return cols > 0 && is_large && !w.is_in_task && w.group == nullptr &&
          rows >= std::max(tuning.cholesky_qr_rows, tuning.cholesky_qr_aspect * cols);
 }
 

@@ -6,6 +6,7 @@
 #include "dense/blas/methods.hpp"
 #include "dense/qr/cholesky_qr.hpp"
 #include "dense/qr/split_k.hpp"
+#include "dense/qr/tiled.hpp"
 
 namespace lapilli::dense {
 namespace {
@@ -59,6 +60,7 @@ void apply_q(Worker& w, MatrixBatch<const T> factored, MatrixBatch<const T> taus
              MatrixBatch<T> c, bool to_identity) {
   const Index k = taus.rows;
   if (c.empty() || k == 0) return;
+  if (w.group != nullptr) return TiledQr<T>::apply(w, factored, taus, adjoint_of_q, c, to_identity);
   if (c.rows <= most_unblocked(w, c.rows, c.count)) {
     return w.run<T>(ops::ApplyQ<T>{factored.take_cols(0, k), taus, c, adjoint_of_q});
   }
@@ -76,8 +78,8 @@ void apply_q(Worker& w, MatrixBatch<const T> factored, MatrixBatch<const T> taus
 
 /// Calls `factor_panel(panel, its taus)` for `width` columns at a time, and updates the rest.
 template <Scalar T, class FactorPanel>
-void factor_by_panels(Worker& w, MatrixBatch<T> a, MatrixBatch<T> taus, Index width,
-                      const FactorPanel& factor_panel) {
+void factor_blocked(Worker& w, MatrixBatch<T> a, MatrixBatch<T> taus, Index width,
+                    const FactorPanel& factor_panel) {
   for (Index first = 0; first < taus.rows; first += width) {
     const Index height = a.rows - first;
     const MatrixBatch<T> panel = a.block(first, first, height, std::min(width, a.cols - first));
@@ -92,29 +94,9 @@ template <Scalar T>
 void factor_in_teams(Worker& w, MatrixBatch<T> a, MatrixBatch<T> taus) {
   const Index order = std::max(a.rows, a.cols);
   const Index width = order > most_unblocked(w, order, a.count) ? kPanelWidth : a.cols;
-  factor_by_panels(w, a, taus, width, [&](MatrixBatch<T> panel, MatrixBatch<T> own) {
+  factor_blocked(w, a, taus, width, [&](MatrixBatch<T> panel, MatrixBatch<T> own) {
     w.run<T>(ops::FactorQr<T>{panel, own});
   });
-}
-
-/// On a tall matrix, cuSOLVER's reflector is not unitary if what remains of its column is close to
-/// underflow, which equal columns cause midway. So geqrf factors a copy, and teams redo a bad
-/// panel.
-template <Scalar T>
-void factor_by_checked_geqrf(Worker& w, MatrixBatch<T> panel, MatrixBatch<T> taus) {
-  const Workspace::Frame frame(w.workspace);
-  const auto copy = w.workspace.take<T>(panel.rows, panel.cols, panel.count);
-  Blas<T>::copy(w, copy, panel);
-  w.kernels<T>().geqrf(copy, taus);
-  w.run<T>(ops::CheckReflectorRange<T>{copy.diagonal(), taus, &w.status().unstable});
-  if (w.found(w.status().unstable)) return factor_in_teams(w, panel, taus);
-  Blas<T>::copy(w, panel, copy);
-}
-
-template <Scalar T>
-void factor_by_vendor(Worker& w, MatrixBatch<T> panel, MatrixBatch<T> taus, bool needs_check) {
-  if (needs_check) return factor_by_checked_geqrf(w, panel, taus);
-  w.kernels<T>().geqrf(panel, taus);
 }
 
 /// Returns false, and leaves the panel as it was, if CholeskyQR fails on it.
@@ -125,29 +107,44 @@ bool try_cholesky_qr(Worker& w, MatrixBatch<T> panel, MatrixBatch<T> taus) {
   return qr.try_factor() && qr.try_store_reflectors(panel, taus);
 }
 
+template <Scalar T>
+void factor_tall(Worker& w, MatrixBatch<T> a, MatrixBatch<T> taus) {
+  constexpr Index kWidest = 512;
+  // Each panel is copied, so above 64 MiB it is limited to about a quarter of the matrix.
+  const Index free_columns = 64 * kMiB / (a.rows * a.count * size_of<T>);
+  const Index width =
+      std::min(round_up(std::max(free_columns, ceil_div(a.cols, 4)), kPanelWidth), kWidest);
+  factor_blocked(w, a, taus, width, [&](MatrixBatch<T> panel, MatrixBatch<T> own) {
+    for (Index i = 0; i < w.workspace.members_to_visit(a.count); ++i) {
+      if (!try_cholesky_qr(w, panel.members(i, 1), own.members(i, 1)) || w.is_query())
+        TiledQr<T>::factor(w, panel.members(i, 1), own.members(i, 1));
+    }
+  });
+}
+
 }  // namespace
+
+template <Scalar T>
+bool Qr<T>::takes_any_layout(const Worker& w, Index rows, Index cols, Index count) {
+  const Index order = std::max(rows, cols);
+  return w.group != nullptr ||
+         (!uses_teams(w, &Tuning::team_qr, order, count) && !leaves_to_lapack(w, order) &&
+          !CholeskyQr<T>::suits(w, rows, cols));
+}
 
 template <Scalar T>
 void Qr<T>::factor(Worker& w, MatrixBatch<T> a, MatrixBatch<T> taus) {
   if (a.empty()) return;
+  if (takes_any_layout(w, a.rows, a.cols, a.count)) {
+    for (Index i = 0; i < w.workspace.members_to_visit(a.count); ++i)
+      TiledQr<T>::factor(w, a.members(i, 1), taus.members(i, 1));
+    return;
+  }
   if (uses_teams(w, &Tuning::team_qr, std::max(a.rows, a.cols), a.count))
     return factor_in_teams(w, a, taus);
   // On the plain CPU, recovering the reflectors would cost all that CholeskyQR saves.
-  const bool is_tall = w.has_teams() && CholeskyQr<T>::suits(w, a.rows, a.cols);
-  const bool needs_check = !leaves_to_lapack(w, std::max(a.rows, a.cols));
-  if (!is_tall && !needs_check) return w.kernels<T>().geqrf(a, taus);
-  // Each panel is copied, so above 64 MiB it is limited to about a quarter of the matrix.
-  const Index free_columns = 64 * kMiB / (a.rows * a.count * size_of<T>);
-  const Index width =
-      std::min({round_up(std::max(free_columns, ceil_div(a.cols, 4)), kPanelWidth), kCheckedQrWidth,
-                std::max<Index>(kVendorEntries / round_up(a.rows, 4), 1)});
-  factor_by_panels(w, a, taus, width, [&](MatrixBatch<T> panel, MatrixBatch<T> own) {
-    if (!is_tall) return factor_by_checked_geqrf(w, panel, own);
-    for (Index i = 0; i < w.workspace.members_to_visit(a.count); ++i) {
-      if (!try_cholesky_qr(w, panel.members(i, 1), own.members(i, 1)) || w.is_query())
-        factor_by_vendor(w, panel.members(i, 1), own.members(i, 1), needs_check);
-    }
-  });
+  if (w.has_teams() && CholeskyQr<T>::suits(w, a.rows, a.cols)) return factor_tall(w, a, taus);
+  w.kernels<T>().geqrf(a, taus);
 }
 
 template <Scalar T>

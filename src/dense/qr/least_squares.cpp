@@ -17,6 +17,7 @@ namespace {
 
 /// Up to this order, R is inverted to bound its condition number.
 constexpr Index kLargestInverted = 64;
+constexpr Index kProbes = 16;
 
 /// Whether ‖R‖_F ‖R⁻¹‖_F is below `limit`, for every upper triangular R of a batch.
 template <Scalar T>
@@ -42,7 +43,6 @@ bool condition_is_below(Worker& w, MatrixBatch<const T> r, double limit) {
 template <Scalar T>
 bool condition_is_probably_below(Worker& w, MatrixBatch<const T> r, double limit) {
   using B = Blas<T>;
-  constexpr Index kProbes = 16;
   const Workspace::Frame frame(w.workspace);
   const auto probes = w.workspace.take<T>(r.rows, kProbes, r.count);
   const auto image = w.workspace.take<T>(r.rows, kProbes, r.count);
@@ -62,6 +62,21 @@ bool condition_is_probably_below(Worker& w, MatrixBatch<const T> r, double limit
   };
   const Triangular<T> upper{r, Triangle::upper};
   return bounded_after(upper.adjoint(), 1) || bounded_after(upper, 2);
+}
+
+/// Like condition_is_probably_below(), but with ‖R‖_F for ‖R‖. That is coarser, but reads R only
+/// twice and ignores what is below its diagonal. Its squares must be in range.
+template <Scalar T>
+bool coarse_condition_is_below(Worker& w, MatrixBatch<const T> r, double limit) {
+  const Workspace::Frame frame(w.workspace);
+  const auto probes = w.workspace.take<T>(r.rows, kProbes, r.count, r.layout);
+  w.run<T>(ops::FillWithProbes<T>{probes});
+  Blas<T>::trsm(w, Triangular<T>{r, Triangle::upper}.adjoint(), probes);
+  const MatrixBatch<double> large =
+      Blas<T>::sum_squares(w, r.storage(), part_of(stored_triangle(r.layout, Triangle::upper)));
+  w.run<T>(ops::CheckNorms{large.take_rows(0, 1), large, 0.5, Blas<T>::sum_squares(w, probes), 0.5,
+                           limit / 4, &w.status().rank_deficient});
+  return !w.found(w.status().rank_deficient);
 }
 
 /// The problem once A is factored: R Y = C, or for a wide A, Rᴴ Y = C.
@@ -104,6 +119,15 @@ struct Reduced {
     if (problem.rcond == 0) return !has_zero_on_diagonal();
     const Workspace::Frame frame(w.workspace);
     const double limit = ops::kFullRankMargin / problem.rcond;
+    if (w.group != nullptr) {
+      // A streamed R is too large to copy without need.
+      if ((w.is_query() || !problem.needs_scaling) && coarse_condition_is_below<T>(w, r, limit))
+        return true;
+      bool is_below = false;
+      w.with_lazy_workspace(
+          [&] { is_below = condition_is_probably_below<T>(w, uniform().r, limit); });
+      return is_below;
+    }
     if (r.rows > kLargestInverted) return condition_is_probably_below<T>(w, uniform().r, limit);
     return condition_is_below<T>(w, problem.needs_scaling ? uniform().r : r, limit);
   }

@@ -3,13 +3,22 @@
 // columns. Meanwhile the trailing matrix is A - L Rᴴ. A column panel appends its reflectors V to L
 // and (A - L Rᴴ)ᴴ V T to R, and a row panel does the same for the adjoint.
 
-#include "dense/eigh/panel.hpp"
+#include "dense/qr/split_k.hpp"
 #include "dense/svd/two_stage.hpp"
 
 namespace lapilli::dense {
 namespace {
 
 using ops::kBand;
+
+/// The blocks whose updates are delayed. L and R take four times a block's memory, so a single
+/// device has narrower ones than its distribution.
+Distribution blocks_for(Distribution distribution) {
+  if (distribution.devices == 1)
+    distribution.width =
+        std::clamp<Index>(distribution.cols / 64 / kBand * kBand, kBand, distribution.width);
+  return distribution;
+}
 
 template <Scalar T>
 class TriangularBandReduction {
@@ -21,13 +30,14 @@ class TriangularBandReduction {
       : flow_(flow),
         a_(left.matrix),
         n_(a_.distribution.cols),
-        left_{left, {flow, a_.rows, 2 * a_.distribution.width}},
-        right_{right, {flow, n_, 2 * a_.distribution.width}},
+        blocks_(blocks_for(a_.distribution)),
+        left_{left, {flow, a_.rows, 2 * blocks_.width}},
+        right_{right, {flow, n_, 2 * blocks_.width}},
         vt_(flow, round_up(a_.rows, 2), kBand) {}
 
   void run() const {
-    for (Index index = 0; index < a_.distribution.blocks(); ++index) {
-      const Range block = a_.distribution.block(index);
+    for (Index index = 0; index < blocks_.blocks(); ++index) {
+      const Range block = blocks_.block(index);
       for (Index col = block.begin; col < block.end; col += kBand) {
         const Range cols{col, std::min(n_, col + kBand)};
         const Index gathered = 2 * (col - block.begin);
@@ -76,13 +86,14 @@ class TriangularBandReduction {
                                [=](Worker& w) {
                                  if (gathered > 0)
                                    B::gemm(w, -1, earlier, adjoint(across), 1, panel);
-if (panel.cols == kBand) return factor_panel(w, panel, taus, v, vt);
-// The last panel is padded with zeros.
-const auto padded = w.workspace.take<T>(panel.rows, kBand, 1);
-B::set_identity(w, padded, 0);
-B::copy(w, padded.take_cols(0, panel.cols), panel);
-factor_panel(w, padded, taus, v, vt);
-B::copy(w, panel, padded.take_cols(0, panel.cols));
+                                 if (panel.cols == kBand)
+                                   return w.kernels<T>().factor_panel({panel, taus, v, vt});
+                                 // The last panel is padded with zeros.
+                                 const auto padded = w.workspace.take<T>(panel.rows, kBand, 1);
+                                 B::set_identity(w, padded, 0);
+                                 B::copy(w, padded.take_cols(0, panel.cols), panel);
+                                 w.kernels<T>().factor_panel({padded, taus, v, vt});
+                                 B::copy(w, panel, padded.take_cols(0, panel.cols));
                                });
   }
 
@@ -185,6 +196,7 @@ B::copy(w, panel, padded.take_cols(0, panel.cols));
   TaskFlow& flow_;
   const Columns<T>& a_;
   Index n_;
+  Distribution blocks_;
   Side left_;
   Side right_;
   /// V T of the latest panel.

@@ -45,7 +45,7 @@ class CpuQueue final : public Queue {
   HostQueue host_queue_;
 };
 
-class CpuDevice final : public Device {
+class CpuDevice : public Device {
  public:
   CpuDevice(std::optional<Bytes> cap, bool logical, int sharers)
       : Device("cpu", {}, cap, kCpuTuning), logical_(logical), sharers_(sharers) {}
@@ -53,8 +53,7 @@ class CpuDevice final : public Device {
   [[nodiscard]] bool is_plain_cpu() const override { return !logical_; }
 
   [[nodiscard]] bool can_address(const Region& region) const override {
-    const bool blas_can_index = region.pitch / region.element <= std::numeric_limits<int>::max();
-    return !logical_ && region.place.on_host() && blas_can_index && fits_in_ram(region);
+    return !logical_ && blas_can_address(region) && fits_in_ram(region);
   }
 
   [[nodiscard]] int queue_count(Lane /*lane*/) const override { return 1; }
@@ -68,7 +67,12 @@ class CpuDevice final : public Device {
   DeviceStatus& status() override { return status_; }
   void run_now(const Job& job) override { job(*engine_); }
 
- private:
+ protected:
+  static bool blas_can_address(const Region& region) {
+    return region.place.on_host() &&
+           region.pitch / region.element <= std::numeric_limits<int>::max();
+  }
+
   /// In place, a mapped file larger than RAM would be paged in once for every step. Copying it by
   /// tiles reads it far less.
   static bool fits_in_ram(const Region& region) {
@@ -88,6 +92,7 @@ class CpuDevice final : public Device {
     return buffer;
   }
 
+ private:
   bool logical_;
   int sharers_;
   DeviceStatus status_;
@@ -95,7 +100,33 @@ class CpuDevice final : public Device {
   std::array<std::unique_ptr<CpuQueue>, kLanes.size()> queues_;
 };
 
+class HostHolder final : public CpuDevice {
+ public:
+  explicit HostHolder(std::function<Buffer(Bytes)> allocate)
+      : CpuDevice({}, false, 1), allocate_(std::move(allocate)) {}
+
+  [[nodiscard]] bool can_address(const Region& region) const override {
+    return blas_can_address(region);
+  }
+
+ private:
+  /// `allocate_` throws for itself.
+  [[nodiscard]] Bytes free_memory() const override {
+    return allocate_ ? std::numeric_limits<Bytes>::max() / 2 : host_memory().available;
+  }
+
+  Buffer allocate_uncounted(Bytes bytes) override {
+    return allocate_ ? allocate_(bytes) : CpuDevice::allocate_uncounted(bytes);
+  }
+
+  std::function<Buffer(Bytes)> allocate_;
+};
+
 }  // namespace
+
+std::unique_ptr<Device> make_host_holder(std::function<Buffer(Bytes)> allocate) {
+  return std::make_unique<HostHolder>(std::move(allocate));
+}
 
 std::unique_ptr<Device> make_plain_cpu_device(std::optional<Bytes> cap) {
   return std::make_unique<CpuDevice>(cap, false, 1);

@@ -1,6 +1,8 @@
 #include "runtime/cuda/copies.hpp"
 
 #include <limits>
+#include <mutex>
+#include <set>
 
 #include "runtime/cuda/runtime.hpp"
 
@@ -11,6 +13,20 @@ constexpr Bytes kLargestPitch = std::numeric_limits<int>::max();
 
 bool between_cards(const Region& to, const Region& from) {
   return !to.place.on_host() && !from.place.on_host() && to.place != from.place;
+}
+
+/// Without peer access, a copy between cards passes through the host. CUDA may refuse it, as it
+/// does for more than eight peers, and the copy is then only slower.
+void enable_peer_access(int from, int to) {
+  static std::mutex mutex;
+  static std::set<std::pair<int, int>> tried;
+  const std::scoped_lock lock(mutex);
+  if (!tried.emplace(from, to).second) return;
+  int is_possible = 0;
+  check(cudaDeviceCanAccessPeer(&is_possible, from, to), "look for peer access");
+  if (is_possible == 0) return;
+  const CurrentDevice current(from);
+  discard_status(cudaDeviceEnablePeerAccess(to, 0));
 }
 
 void copy_run(cudaStream_t stream, const Region& to, const Region& from) {
@@ -29,6 +45,10 @@ cudaPitchedPtr pitched(const Region& region) {
 }  // namespace
 
 void copy_directly(cudaStream_t stream, const Region& to, const Region& from) {
+  if (between_cards(to, from)) {
+    enable_peer_access(to.place.ordinal, from.place.ordinal);
+    enable_peer_access(from.place.ordinal, to.place.ordinal);
+  }
   const Bytes width = to.column_bytes();
   if (to.cols == 1 || (to.pitch == width && from.pitch == width)) {
     copy_run(stream, to, from);

@@ -18,12 +18,15 @@ using ops::kBand;
 struct FiberBlock {
   FiberThreads threads;
   int warps;
+  /// The distance between the blocks' shared memories.
+  Bytes shared_bytes = 0;
   int warp = threads.rank / kBand % warps;
   int lane = threads.rank % kBand;
   int index = threads.rank / kBand / warps;
   int count = threads.size / kBand / warps;
   /// Copies into a ring are put off for as long as they may be.
   mutable std::vector<const void*> requests{};
+  mutable int parcels_in_round = 0;
 
   void sync() const { threads.sync(warps * kBand); }
   [[nodiscard]] bool sync_any(int flag) const { return threads.most(flag, warps * kBand) != 0; }
@@ -94,6 +97,25 @@ struct FiberBlock {
     ops::multiply_by_shuffles(*this, c, a, b);
   }
 
+  /// A mailbox counts all the parcels that have arrived, and each round has as many.
+  void open(ops::Mailbox (&mailboxes)[2]) const {
+    if (warp + lane == 0) mailboxes[0] = mailboxes[1] = {};
+    threads.sync();
+  }
+  void expect(ops::Mailbox& /*mailbox*/, int parcels) const { parcels_in_round = parcels; }
+  void deliver(int other, ops::Mailbox& mailbox, ops::Parcel& place, ops::Parcel parcel) const {
+    const auto in_other = [&]<class X>(X& own) -> X& {
+      return *reinterpret_cast<X*>(reinterpret_cast<std::byte*>(&own) +
+                                   (other - index) * shared_bytes);
+    };
+    in_other(place) = parcel;
+    ++in_other(mailbox).state;
+    threads.wake_all();
+  }
+  void await(const ops::Mailbox& mailbox, unsigned round) const {
+    while (mailbox.state < std::uint64_t{round + 1} * parcels_in_round) threads.sleep();
+  }
+
   template <class Stage>
   void open(ops::Ring<Stage>& /*ring*/) const {}
   template <class Stage>
@@ -116,7 +138,7 @@ void run_blocks(const Op& op, int blocks, int warps, bool backwards) {
   std::vector<typename Op::Shared> shared(blocks);
   std::memset(static_cast<void*>(shared.data()), 0xff, blocks * sizeof shared[0]);
   run_team(blocks * warps * kBand, backwards, [&](FiberThreads threads) {
-    const FiberBlock block{threads, warps};
+    const FiberBlock block{threads, warps, sizeof shared[0]};
     op(block, shared[block.index]);
   });
 }

@@ -52,6 +52,9 @@ class LapackKernels : public BlasKernels<T> {
   }
 
   bool try_run(const ops::FactorLuPanel<T>& op) override {
+    // Refuse tall panels as a small GPU does, so that tests reach the fallback.
+    constexpr Index kMaxRows = 2048;
+    if (op.panel.rows > kMaxRows && !this->device().is_plain_cpu()) return false;
     getrf(op.panel, op.pivots);
     for (Index k = 0; !this->workspace().is_query() && k < op.pivots.rows; ++k) {
       op.pivots(0, k) += op.first_row;

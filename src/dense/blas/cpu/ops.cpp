@@ -1,5 +1,6 @@
 #include "dense/blas/cpu/ops.hpp"
 
+#include <cstring>
 #include <limits>
 
 #include "dense/blas/cpu/loops.hpp"
@@ -72,6 +73,48 @@ template struct Ops<double>;
 template struct Ops<Complex64>;
 template struct Ops<Complex128>;
 
+namespace {
+
+/// Whether the least nonzero part and the sum of all parts' sizes are ordinary, so that each entry
+/// is.
+template <Scalar T>
+bool are_ordinary(const ops::Transfer<T>& transfer, const T* entries, Index count) {
+  using R = Real<T>;
+  const R* const parts = reinterpret_cast<const R*>(entries);
+  R least = 1;
+  R sum = 0;
+#pragma omp simd reduction(min : least) reduction(+ : sum)
+  for (Index i = 0; i < count * (is_complex<T> ? 2 : 1); ++i) {
+    const R size = std::abs(parts[i]);
+    const R unless_zero = size + (size == 0 ? R{1} : R{0});
+    least = least < unless_zero ? least : unless_zero;
+    sum += size;
+  }
+  return transfer.is_ordinary(T{least}) && transfer.is_ordinary(T{sum});
+}
+
+/// Transfers a block whose lines are contiguous on both sides, in loops that vectorise. Returns
+/// false if the transfer is not that plain, or meets an entry that it must report.
+template <Scalar T>
+bool try_plain_transfer(const ops::Transfer<T>& transfer, Index member, Range rows, Range cols) {
+  const ops::Source<T>& source = transfer.source;
+  const bool by_column = transfer.target.layout == Layout::col_major;
+  if (transfer.reading.part != Part::all || transfer.reading.changes_entries() ||
+      (by_column ? source.row_stride : source.col_stride) != 1) {
+    return false;
+  }
+  const auto [lines, along] = by_column ? std::pair(cols, rows) : std::pair(rows, cols);
+  for (Index line = lines.begin; line < lines.end; ++line) {
+    const auto [i, j] = by_column ? std::pair(along.begin, line) : std::pair(line, along.begin);
+    const T* const from = source.member(member) + i * source.row_stride + j * source.col_stride;
+    if (!are_ordinary(transfer, from, along.size())) return false;
+    if (transfer.target.data != nullptr)
+      std::memmove(&transfer.target(member, i, j), from, along.size() * sizeof(T));
+  }
+  return true;
+}
+
+}  // namespace
 }  // namespace cpu
 
 Index dense::cpu_threads() {
@@ -85,6 +128,7 @@ void dense::transfer_on_host(const ops::Transfer<T>& transfer) {
   StatusFlag* const non_finite = transfer.inspection.non_finite;
   const bool squares = transfer.source.nearest_layout(target.rows, target.cols) != target.layout;
   cpu::for_each_block(target, squares, [&](Index member, Range rows, Range cols) {
+    if (cpu::try_plain_transfer(transfer, member, rows, cols)) return;
     const T* const from = transfer.source.member(member);
     const bool writes = target.data != nullptr;
     const MatrixView<T> to = writes ? target[member] : MatrixView<T>{};

@@ -97,12 +97,7 @@ class BlasKernels : public dense::Kernels<T> {
   }
 
   bool try_run(const ops::FactorLuPanel<T>& op) override {
-    if (op.blocks() > 1) {
-      if (panel_capacity_ == 0) panel_capacity_ = LuLaunches<T>::panel_capacity();
-      if (op.blocks() > std::min(panel_capacity_, op.kMaxBlocks)) return false;
-    }
-    if (!workspace().is_query()) LuLaunches<T>::launch(stream(), op);
-    return true;
+    return LuLaunches<T>::try_launch(stream(), workspace(), op);
   }
 
   bool try_run(const ops::SolveFewColumns<T>& op) override {
@@ -136,7 +131,6 @@ class BlasKernels : public dense::Kernels<T> {
 
  private:
   dense::KernelResources resources_;
-  int panel_capacity_ = 0;
 };
 
 }  // namespace lapilli::gpu

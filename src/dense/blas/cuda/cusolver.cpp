@@ -59,21 +59,6 @@ void Cusolver<T>::run(const ops::EntryOp<T>& op) {
 }
 
 template <Scalar T>
-void Cusolver<T>::geqrf(InOut a, InOut taus) {
-  const Frame frame(workspace_);
-  const auto call = [&](auto routine, Index i, auto... rest) {
-    return routine(handles_.solver(), handles_.solver_params(), a.rows, a.cols, type_, a[i].data,
-                   a.ld, type_, taus[i].data, type_, rest...);
-  };
-  const Buffers buffers = allocate_buffers(
-      "geqrf", a, 1, [&](auto... sizes) { return call(cusolverDnXgeqrf_bufferSize, 0, sizes...); });
-  for (Index i = 0; i < members(a); ++i) {
-    check(buffers.pass_to([&](auto... work) { return call(cusolverDnXgeqrf, i, work...); }),
-          "run geqrf");
-  }
-}
-
-template <Scalar T>
 void Cusolver<T>::geev(InOut a, MatrixBatch<ComplexOf<T>> values, InOut vectors) {
   const Frame frame(workspace_);
   const auto call = [&](auto routine, Index i, auto... rest) {

@@ -16,7 +16,6 @@ class Cusolver {
   Cusolver(StreamHandles& handles, dense::Workspace& workspace, DeviceStatus& status)
       : handles_(handles), workspace_(workspace), status_(status) {}
 
-  void geqrf(InOut a, InOut taus);
   void geev(InOut a, MatrixBatch<ComplexOf<T>> values, InOut vectors);
 
  private:

@@ -14,7 +14,6 @@ class LapackKernels : public BlasKernels<T> {
  public:
   using BlasKernels<T>::BlasKernels;
 
-  void geqrf(InOut a, InOut taus) override { solver().geqrf(a, taus); }
   void geev(InOut a, MatrixBatch<ComplexOf<T>> values, InOut vectors) override {
     solver().geev(a, values, vectors);
   }

@@ -198,6 +198,37 @@ struct ThreadBlock {
                  : "memory");
   }
 
+  __device__ static void open(ops::Mailbox (&mailboxes)[2]) {
+    if (threadIdx.x < 2) init(mailboxes[threadIdx.x].state, 1);
+    asm volatile("barrier.cluster.arrive; barrier.cluster.wait;" ::: "memory");
+  }
+
+  __device__ static void expect(ops::Mailbox& mailbox, int parcels) {
+    if (threadIdx.x != 0) return;
+    asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;"
+                 :
+                 : "r"(address(mailbox)), "r"(parcels * int{sizeof(ops::Parcel)})
+                 : "memory");
+  }
+
+  __device__ static void deliver(int other, ops::Mailbox& mailbox, ops::Parcel& place,
+                                 ops::Parcel parcel) {
+    asm volatile(
+        "{ .reg .b32 place, mailbox;\n"
+        "mapa.shared::cluster.u32 place, %0, %2;\n"
+        "mapa.shared::cluster.u32 mailbox, %1, %2;\n"
+        "st.async.shared::cluster.mbarrier::complete_tx::bytes.v2.b64 [place], {%3, %4}, "
+        "[mailbox]; }"
+        :
+        : "r"(address(place)), "r"(address(mailbox)), "r"(other), "l"(parcel.words[0]),
+          "l"(parcel.words[1])
+        : "memory");
+  }
+
+  __device__ static void await(ops::Mailbox& mailbox, unsigned round) {
+    pass(mailbox.state, static_cast<int>(round));
+  }
+
  private:
   template <class X>
   __device__ static unsigned address(const X& shared) {
@@ -247,6 +278,13 @@ struct ThreadBlock {
 
   template <class Stage>
   __device__ static void release(ops::Ring<Stage>& /*ring*/, int /*stage*/) {}
+
+  // Without clusters, nothing is launched that uses mailboxes.
+  __device__ static void open(ops::Mailbox (& /*mailboxes*/)[2]) { __trap(); }
+  __device__ static void expect(ops::Mailbox& /*mailbox*/, int /*parcels*/) {}
+  __device__ static void deliver(int /*other*/, ops::Mailbox& /*mailbox*/, ops::Parcel& /*place*/,
+                                 ops::Parcel /*parcel*/) {}
+  __device__ static void await(ops::Mailbox& /*mailbox*/, unsigned /*round*/) {}
 #endif
 };
 

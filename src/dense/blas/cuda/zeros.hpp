@@ -10,7 +10,7 @@ namespace lapilli::gpu {
 template <class X>
 X* take_zeros(dense::Workspace& workspace, cudaStream_t stream, Index count) {
   X* const zeros = workspace.take<X>(count, 1, 1).data;
-  if (!workspace.is_query()) {
+  if (!workspace.is_query() && count > 0) {
     check(cudaMemsetAsync(zeros, 0, count * sizeof(X), stream), "clear counters");
   }
   return zeros;

@@ -201,23 +201,6 @@ struct CheckDiagonal {
   }
 };
 
-/// Reports each member of a QR factorisation in which a reflector with τ ≠ 0 was built from a
-/// column close to underflow, as shown by a tiny diagonal entry of R.
-template <Scalar T>
-struct CheckReflectorRange {
-  /// The diagonal of R.
-  MatrixBatch<const T> target;
-  MatrixBatch<const T> taus;
-  StatusFlag* tiny;
-
-  [[nodiscard]] auto operands() const { return std::tie(target, taus); }
-
-  LAPILLI_PORTABLE void operator()(Index member, Index row, Index /*col*/) const {
-    const bool safe = magnitude(at(target, member, row)) >= Limits<Real<T>>::kMinSquare;
-    if (!safe && !is_zero(at(taus, member, row))) report(tiny, member);
-  }
-};
-
 /// Reports `first_member` + each member whose LAPACK-style `info` is not zero.
 struct CheckInfo {
   MatrixBatch<const int> target;

@@ -25,9 +25,9 @@ template <Scalar T>
 using EntryOp =
     std::variant<Fill<T>, Fill<Index>, FillWithProbes<T>, ScaleRows<T>, ScaleRowsByReals<T>,
                  SwapAcrossDiagonal<T>, SmallProduct<T>, GatherRows<T>, OrderOfPivots, CheckPivots,
-                 CheckDiagonal<T>, CheckReflectorRange<T>, CheckInfo, Rescale<T>, CheckNorms,
-                 CountRank<T>, DivideRows<T>, ReplaceIfDeficient<T>, AddSquares<T>, MultiplyBy<T>,
-                 CheckEigenResiduals<T>, CheckEigenvectorRank<T>, SumModuli<T>, MultiplyNorms<T>,
+                 CheckDiagonal<T>, CheckInfo, Rescale<T>, CheckNorms, CountRank<T>, DivideRows<T>,
+                 ReplaceIfDeficient<T>, AddSquares<T>, MultiplyBy<T>, CheckEigenResiduals<T>,
+                 CheckEigenvectorRank<T>, SumModuli<T>, MultiplyNorms<T>,
                  CountAboveTolerance<Real<T>>, SumTerms<T>, SumSquaresOfRows<T>, FindCosines<T>,
                  ShiftGram<T>>;
 

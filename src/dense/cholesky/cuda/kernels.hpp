@@ -48,6 +48,12 @@ class CholeskyKernels : public SvdKernels<T> {
     }
   }
 
+  bool try_solve_unit_lower(In l, InOut b) override {
+    if (l.rows > kSubstitutionWidth<T>) return false;
+    substitute<T>(this->stream(), l, b.transposed(), true);
+    return true;
+  }
+
   void run_split([[maybe_unused]] const ops::SplitOp<T>& op) override {
     if constexpr (std::is_same_v<Real<T>, float>) {
       launch_split<T>(this->handles(), op);
@@ -61,7 +67,7 @@ class CholeskyKernels : public SvdKernels<T> {
   /// rate of its gemm, and halving L leaves nearly all the work to gemm.
   void solve_by_halves(In l, InOut b) {
     const Index n = l.rows;
-    if (n <= kSubstitutionWidth<T>) return substitute<T>(this->stream(), l, b);
+    if (n <= kSubstitutionWidth<T>) return substitute<T>(this->stream(), l, b, false);
 
     const Index head = round_up(ceil_div(n, 2), kSubstitutionWidth<T>);
     const In coupling = l.block(head, 0, n - head, head);

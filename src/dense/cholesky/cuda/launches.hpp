@@ -15,8 +15,9 @@ template <Scalar T>
 inline constexpr int kSubstitutionWidth = sizeof(T) <= 8 ? 256 : 128;
 
 /// B = B L⁻ᴴ, for a lower triangular L with a real diagonal. The views may be of either layout.
+/// With `is_unit`, the diagonal is taken as ones and it is B L⁻ᵀ, which is LU's solve transposed.
 template <Scalar T>
-void substitute(cudaStream_t stream, MatrixView<const T> l, MatrixView<T> b);
+void substitute(cudaStream_t stream, MatrixView<const T> l, MatrixView<T> b, bool is_unit);
 
 template <Scalar T>
 void launch_split(StreamHandles& handles, const ops::SplitOp<T>& op);

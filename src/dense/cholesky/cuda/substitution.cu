@@ -162,7 +162,7 @@ __device__ Fragment<Complex> subtract(Fragment<Complex> b, const SolvedSquare<Co
 
 template <class N, class R, int kWidth>
 __global__ void __launch_bounds__(kThreads)
-    substitute_kernel(MatrixView<const N> l, MatrixView<N> b) {
+    substitute_kernel(MatrixView<const N> l, MatrixView<N> b, bool is_unit) {
   constexpr int kSquares = kWidth / kSquare;
   // Squares are updated in groups with no branch between them, so that their latencies overlap.
   constexpr int kGroup = 4;
@@ -180,14 +180,15 @@ __global__ void __launch_bounds__(kThreads)
   const int cols = row < b.rows ? width : 0;
 
   for (int first = 0; first < kLead; first += kSquare) fetch(stage_for(first), l, first);
-  if (thread < kWidth) reciprocals[thread] = thread < width ? 1 / ops::re(l(thread, thread)) : 0;
+  if (thread < kWidth)
+    reciprocals[thread] = thread >= width ? 0 : is_unit ? 1 : 1 / ops::re(l(thread, thread));
 
   Fragment<N> squares[kSquares];
 #pragma unroll
   for (int s = 0; s < kSquares; ++s) {
     for (int e = 0; e < 2; ++e) {
       const int col = s * kSquare + own + e;
-      squares[s].entries[e] = col < cols ? b(row, col) : N{};
+      squares[s].entries[e] = col < cols ? ops::conj_if(is_unit, b(row, col)) : N{};
     }
   }
 
@@ -200,7 +201,8 @@ __global__ void __launch_bounds__(kThreads)
 
     const SolvedSquare<N> x = solve_square(squares[0], stage, reciprocals + first);
     for (int e = 0; e < 2; ++e) {
-      if (first + own + e < cols) b(row, first + own + e) = x.share.entries[e];
+      if (first + own + e < cols)
+        b(row, first + own + e) = ops::conj_if(is_unit, x.share.entries[e]);
     }
     // Each square moves up one place as it is updated, so that register indices stay constant. A
     // group may run past the last square, on stale rows of L; nothing reads those results.
@@ -215,19 +217,19 @@ __global__ void __launch_bounds__(kThreads)
 }  // namespace
 
 template <Scalar T>
-void substitute(cudaStream_t stream, MatrixView<const T> l, MatrixView<T> b) {
+void substitute(cudaStream_t stream, MatrixView<const T> l, MatrixView<T> b, bool is_unit) {
   const auto blocks = static_cast<unsigned>(ceil_div(b.rows, kRowsPerBlock));
   constexpr auto kKernel = substitute_kernel<ops::Number<T>, Real<T>, kSubstitutionWidth<T>>;
   constexpr int kShared = kStages * sizeof(Stage<ops::Number<T>, kSubstitutionWidth<T>>);
   check(cudaFuncSetAttribute(kKernel, cudaFuncAttributeMaxDynamicSharedMemorySize, kShared),
         "reserve shared memory");
-  kKernel<<<blocks, kThreads, kShared, stream>>>(as_numbers(l), as_numbers(b));
+  kKernel<<<blocks, kThreads, kShared, stream>>>(as_numbers(l), as_numbers(b), is_unit);
   check(cudaGetLastError(), "solve against a diagonal block");
 }
 
-template void substitute(cudaStream_t, MatrixView<const float>, MatrixView<float>);
-template void substitute(cudaStream_t, MatrixView<const double>, MatrixView<double>);
-template void substitute(cudaStream_t, MatrixView<const Complex64>, MatrixView<Complex64>);
-template void substitute(cudaStream_t, MatrixView<const Complex128>, MatrixView<Complex128>);
+template void substitute(cudaStream_t, MatrixView<const float>, MatrixView<float>, bool);
+template void substitute(cudaStream_t, MatrixView<const double>, MatrixView<double>, bool);
+template void substitute(cudaStream_t, MatrixView<const Complex64>, MatrixView<Complex64>, bool);
+template void substitute(cudaStream_t, MatrixView<const Complex128>, MatrixView<Complex128>, bool);
 
 }  // namespace lapilli::gpu

@@ -192,24 +192,32 @@ struct SplitColumns {
     const float scale = sign * std::ldexp(to_one, rest);
     const Splitter splitter(std::ldexp(norm, rest));
 
+    // Two neighbouring places are stored at once: two entries, or the parts of a complex one.
     const Index depth = planes.rows / 3;
-    const auto store = [&](Index column, int place, float value) {
-      const Half high = splitter.high(value);
-      const Half low = Half::nearest(value - high.value());
-      Half* const to = &planes(0, place, column);
-      to[0] = is_left ? Half::nearest(value) : low;
-      to[depth] = is_left ? low : high;
-      to[2 * depth] = high;
+    const auto store = [&](Index column, int place, float first, float second) {
+      const HalfPair high{splitter.high(first), splitter.high(second)};
+      const HalfPair low{Half::nearest(first - high.first.value()),
+                         Half::nearest(second - high.second.value())};
+      auto* const to = reinterpret_cast<HalfPair*>(planes.data + column * planes.ld + place);
+      to[0] = is_left ? HalfPair{Half::nearest(first), Half::nearest(second)} : low;
+      to[depth / 2] = is_left ? low : high;
+      to[depth] = high;
     };
+    const auto scaled = [&](int i) { return i < size ? conj_if(conjugate, x[i] * scale) : N{}; };
     LAPILLI_UNROLL
-    for (int place = lanes.rank(); place < depth; place += lanes.size()) {
-      const N entry = place / kParts < size ? conj_if(conjugate, x[place / kParts] * scale) : N{};
-      const bool leading = place % kParts == 0;
-      store(is_left ? col * kParts : col, place, leading ? re(entry) : im(entry));
-      if (is_complex<T> && is_left)
-        store(col * kParts + 1, place, leading ? im(entry) : -re(entry));
+    for (int place = 2 * lanes.rank(); place < depth; place += 2 * lanes.size()) {
+      const N entry = scaled(place / kParts);
+      store(is_left ? col * kParts : col, place, re(entry),
+            is_complex<T> ? im(entry) : re(scaled(place + 1)));
+      if (is_complex<T> && is_left) store(col * kParts + 1, place, im(entry), -re(entry));
     }
   }
+
+ private:
+  struct alignas(2 * sizeof(Half)) HalfPair {
+    Half first;
+    Half second;
+  };
 };
 
 /// C = β C - leftᵀ right, on the tensor cores. All three are column-major.

@@ -4,16 +4,20 @@
 #include "dense/cholesky/split/refinement.hpp"
 
 #include <algorithm>
-#include <cmath>
 
 #include "dense/blas/blas.hpp"
-#include "dense/blas/scaling.hpp"
+#include "dense/blas/refinement.hpp"
 #include "dense/cholesky/driver.hpp"
 
 namespace lapilli::split {
 namespace {
 
-using namespace dense;
+using dense::adjoint;
+using dense::Blas;
+using dense::Cholesky;
+using dense::Exponents;
+using dense::Worker;
+using dense::Workspace;
 
 template <Scalar T>
 void run(Worker& w, const std::type_identity_t<ops::SplitOp<T>>& op) {
@@ -43,33 +47,6 @@ void subtract_hermitian_product(Worker& w, MatrixBatch<const T> a, MatrixBatch<c
   }
 }
 
-/// Decides when refinement stops, from the result of ops::CountCorrectBits after each step.
-class Convergence {
- public:
-  enum class Verdict : std::uint8_t { go_on, converged, failed };
-
-  Verdict after(Index bits) {
-    const Index gain = bits - std::exchange(bits_, bits);
-    // A step that gains far less than the last has reached the rounding error of the residual.
-    const bool stalled = gain < std::max<Index>(std::exchange(gain_, gain) / 2, 1);
-    if (bits >= kEnough && (stalled || bits == ops::CountCorrectBits::kAll)) {
-      return Verdict::converged;
-    }
-    const bool slow = bits < kEnough && gain < kMinGain;
-    return slow || ++steps_ == kMaxSteps ? Verdict::failed : Verdict::go_on;
-  }
-
- private:
-  static constexpr Index kEnough = 49;
-  /// With less gain or more steps than these, a factorisation in double precision is quicker.
-  static constexpr Index kMinGain = 4;
-  static constexpr int kMaxSteps = 12;
-
-  Index bits_ = 0;
-  Index gain_ = 0;
-  int steps_ = 0;
-};
-
 }  // namespace
 
 template <Scalar T>
@@ -79,45 +56,15 @@ void Refinement<T>::narrow(Worker& w) const {
   run<T>(w, ops::ScaleInto<T, Wide<T>>{factor, a, false, Part::lower, d, d.transposed()});
 }
 
-/// Solves (D A D) Y = D B, with the columns of D B scaled to about 1, and then sets X = D Y.
 template <Scalar T>
 bool Refinement<T>::solve(Worker& w, MatrixBatch<Wide<T>> b, MatrixBatch<Wide<T>> x) const {
-  using W = Wide<T>;
-  using B = Blas<W>;
-  using S = Scaling<W>;
   const Exponents d{exponents.data, 0, 1, 0};
-  const auto copy_times_d = [&](MatrixBatch<W> to, MatrixBatch<W> from) {
-    B::copy(w, to, from);
-    S::apply(w, to, Part::all, d);
-  };
-  const auto y = w.workspace.take<W>(b.rows, b.cols, 1, b.layout);
-  const auto r = w.workspace.take<W>(b.rows, b.cols, 1, b.layout);
-  const auto correction = w.workspace.take<T>(b.rows, b.cols, 1, b.layout);
-  copy_times_d(r, b);
-  const Exponents size = S::choose(w, r, Part::all, S::Each::column, S::Rule::always_to_one);
-  S::apply(w, b, Part::all, -size);
-  copy_times_d(r, b);
-  const MatrixBatch<double> given = B::sum_squares(w, r);
-  B::set_identity(w, y, 0);
-
-  Convergence convergence;
-  auto verdict = Convergence::Verdict::go_on;
-  while (verdict == Convergence::Verdict::go_on) {
-    const Workspace::Frame frame(w.workspace);
-    run<T>(w, ops::ScaleInto<T, W>{correction, r});
-    Cholesky<T>::solve(w, factor, Triangle::lower, correction);
-    run<T>(w, ops::ScaleInto<W, T>{y, correction, true});
-    copy_times_d(x, y);
-    B::copy(w, r, b);
-    subtract_hermitian_product<W>(w, a, x, r);
-    S::apply(w, r, Part::all, d);
-    StatusFlag& bits = w.status().correct_bits;
-    run<T>(w, ops::CountCorrectBits{B::sum_squares(w, r), B::sum_squares(w, y), given,
-                                    std::sqrt(static_cast<double>(a.rows)), &bits});
-    verdict = convergence.after(w.take_flag(bits).value_or(0));
-  }
-  S::apply(w, x, Part::all, size);
-  return verdict == Convergence::Verdict::converged;
+  return dense::Refinement<T>{
+      d, d, [&](MatrixBatch<T> r) { Cholesky<T>::solve(w, factor, Triangle::lower, r); },
+      [&](MatrixBatch<const Wide<T>> y, MatrixBatch<Wide<T>> r) {
+        subtract_hermitian_product<Wide<T>>(w, a, y, r);
+      }}
+      .run(w, b, x);
 }
 
 template struct Refinement<float>;

@@ -60,7 +60,7 @@ struct BandReflector {
 };
 
 template <Scalar T>
-void factor_panel(MatrixView<T> a, T* taus, MatrixView<T> v, MatrixView<T> vt) {
+void factor_panel(MatrixView<T> a, T* taus, MatrixView<T> v, MatrixView<T> vt, bool drops_noise) {
   const auto rows = static_cast<int>(a.rows);
   const auto dot = [](const T* x, const T* y, int count) {
     return ops::one_lane().sum(T{}, count, [&](int i) { return conj(x[i]) * y[i]; });
@@ -70,7 +70,8 @@ void factor_panel(MatrixView<T> a, T* taus, MatrixView<T> v, MatrixView<T> vt) {
     T* const own = &v(0, j);
     ops::Reflector<T> h{};
     if (j < rows) {
-      h = h.of(x[j], ops::re(dot(x + j + 1, x + j + 1, rows - j - 1)), ops::re(dot(x, x, j)));
+      h = h.of(x[j], ops::re(dot(x + j + 1, x + j + 1, rows - j - 1)),
+               drops_noise ? ops::re(dot(x, x, j)) : 0);
     }
     for (int i = 0; i < rows; ++i) {
       own[i] = i < j ? T{} : i == j ? T{1} : x[i] * h.scale;
@@ -98,7 +99,13 @@ class HermitianKernels : public LapackKernels<T> {
   using LapackKernels<T>::run;
 
   void run(const ops::ArrangeOp<T>& op) override {
-    visit(op, [](const auto& chosen) { run_on_entries(chosen); });
+    visit(op, [](const auto& chosen) {
+      if constexpr (requires { chosen.needs(); }) {
+        run_in_teams(chosen);
+      } else {
+        run_on_entries(chosen);
+      }
+    });
   }
 
   void run(const ops::OneStageOp<T>& op) override {
@@ -132,13 +139,9 @@ class HermitianKernels : public LapackKernels<T> {
     });
   }
 
-  bool try_factor_panel(MatrixBatch<T> panel, MatrixBatch<T> taus, MatrixBatch<T> v,
-                        MatrixBatch<T> vt) override {
-    // Refuse tall panels as a small GPU does, so that tests reach the fallback.
-    constexpr Index kMaxRows = 1024;
-    if (panel.rows > kMaxRows) return false;
-    if (this->starts_on(panel, taus, v, vt)) factor_panel(panel[0], taus.data, v[0], vt[0]);
-    return true;
+  void factor_panel(const ops::PanelOperands<T>& op) override {
+    if (this->starts_on(op.panel, op.taus, op.v, op.vt))
+      cpu::factor_panel(op.panel[0], op.taus.data, op.v[0], op.vt[0], op.drops_noise);
   }
 
   void chase_bulges(MatrixBatch<T> band, const ops::Sweeps<T>& sweeps) override {

@@ -40,17 +40,19 @@ class HermitianKernels : public LapackKernels<T> {
     return true;
   }
 
-  /// A batch that takes several waves is stopped and regrouped as soon as fewer will do.
+  /// A batch that takes several waves is stopped and regrouped as soon as half as many will do.
   bool try_run(ops::ResidentReduction<T> op) override {
-    const double kShare = getenv("XS") ? atof(getenv("XS")) : 0.9;
-    const double kFewer = getenv("XF") ? atof(getenv("XF")) : 0.5;
+    constexpr Index kLeastRegrouped = 128;
     const auto waves_for = [count = op.a.count](Index order) {
-      return ops::resident_waves(order * order * size_of<T>, count, multiprocessors(), shared_memory());
+      return ops::resident_waves(order * order * size_of<T>, count, multiprocessors(),
+                                 shared_memory());
     };
+    // The rest is a tenth smaller than would fit, so that all of it is in shared memory.
     const Index waves = waves_for(op.a.rows);
     Index left = op.a.rows;
-    while (waves > 1 && left > 0 && waves_for(left / kShare) > std::max(1., waves * kFewer)) left -= ops::kBand;
-    if (waves == 1 || left < 128) return try_resident(op);
+    while (waves > 1 && left > kLeastRegrouped && 2 * waves_for(left * 10 / 9) > waves)
+      left -= ops::kBand;
+    if (waves == 1 || left <= kLeastRegrouped) return try_resident(op);
     op.steps = op.a.rows - left;
     return try_resident(op) && try_run(op.rest());
   }
@@ -64,27 +66,23 @@ class HermitianKernels : public LapackKernels<T> {
       constexpr Index kMostTerms = 8;
       const dense::Workspace::Frame frame(this->workspace());
       ops::SymmetricProduct<T> op{a, u, {}};
-      const Index fitting =
-          kBlocksEach * multiprocessors() / op.tiles();
+      const Index fitting = kBlocksEach * multiprocessors() / op.tiles();
       op.terms = this->workspace().template take<T>(
-          round_up(x.rows, 2), x.cols, std::clamp<Index>(fitting, 1, std::min<Index>(kMostTerms, op.tiles())));
+          round_up(x.rows, 2), x.cols,
+          std::clamp<Index>(fitting, 1, std::min<Index>(kMostTerms, op.tiles())));
       if (this->workspace().is_query()) return;
       Launches::launch(this->stream(), op);
       this->run(ops::EntryOp<T>{ops::SumTerms<T>{x, op.terms}});
     }
   }
 
-  bool try_factor_panel(MatrixBatch<T> panel, MatrixBatch<T> taus, MatrixBatch<T> v,
-                        MatrixBatch<T> vt) override {
+  void factor_panel(const ops::PanelOperands<T>& operands) override {
     const dense::Workspace::Frame frame(this->workspace());
-    ops::FactorPanel<T> op{{panel, taus, v, vt, {}, nullptr}};
-    // Every GPU can run one block, so the capacity is queried only for more.
-    if (op.blocks() > 1 && qr_capacity_ == 0) qr_capacity_ = Launches::panel_capacity();
-    if (op.blocks() > std::max(qr_capacity_, 1)) return false;
+    ops::FactorPanel<T> op{operands};
+    if (op.tiles() > 1) op.capacity = std::max(Launches::panel_capacity(), 1);
     op.exchange = this->workspace().template take<T>(ops::kBand, op.exchanged(), 1);
-    op.arrivals = take_zeros<int>(this->workspace(), this->stream(), 1);
+    op.arrivals = take_zeros<int>(this->workspace(), this->stream(), op.blocks() > 1 ? 1 : 0);
     if (!this->workspace().is_query()) Launches::launch(this->stream(), op);
-    return true;
   }
 
   void chase_bulges(MatrixBatch<T> band, const ops::Sweeps<T>& sweeps) override {
@@ -166,7 +164,9 @@ class HermitianKernels : public LapackKernels<T> {
 
  private:
   static Index multiprocessors() { return current_attribute(cudaDevAttrMultiProcessorCount); }
-  static Bytes shared_memory() { return current_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin); }
+  static Bytes shared_memory() {
+    return current_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin);
+  }
 
   /// Most GPUs take 32 or 64 times as long for double precision as for single.
   static bool has_slow_doubles() {
@@ -193,8 +193,6 @@ class HermitianKernels : public LapackKernels<T> {
     constexpr int kShared = sizeof(typename ops::ApplyBundles<T>::Shared);
     return kShared <= shared_memory();
   }
-
-  int qr_capacity_ = 0;
 };
 
 }  // namespace lapilli::gpu

@@ -48,7 +48,15 @@ void launch_merge(cudaStream_t stream, const Op& op) {
 
 template <Scalar T>
 void launch(cudaStream_t stream, const ops::ArrangeOp<T>& op) {
-  std::visit([stream](const auto& chosen) { launch_entries(stream, chosen); }, op);
+  std::visit(
+      [stream](const auto& chosen) {
+        if constexpr (requires { chosen.needs(); }) {
+          launch_teams(stream, chosen);
+        } else {
+          launch_entries(stream, chosen);
+        }
+      },
+      op);
 }
 
 template <Scalar T>

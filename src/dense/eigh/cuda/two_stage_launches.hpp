@@ -4,12 +4,12 @@
 
 #include "dense/eigh/ops/bulge_chase.hpp"
 #include "dense/eigh/ops/jacobi.hpp"
-#include "dense/eigh/ops/panel_qr.hpp"
 #include "dense/eigh/ops/resident_chase.hpp"
 #include "dense/eigh/ops/small_reduction.hpp"
 #include "dense/eigh/ops/sweep_columns.hpp"
 #include "dense/eigh/ops/sweep_product.hpp"
 #include "dense/eigh/ops/symmetric_product.hpp"
+#include "dense/qr/ops/panel_qr.hpp"
 
 namespace lapilli::gpu {
 

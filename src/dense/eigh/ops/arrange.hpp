@@ -6,6 +6,7 @@
 
 #include "dense/blas/distribution.hpp"
 #include "dense/blas/ops/exponents.hpp"
+#include "dense/blas/ops/reductions.hpp"
 #include "dense/eigh/ops/band.hpp"
 #include "dense/svd/ops/band.hpp"
 
@@ -21,6 +22,40 @@ struct SwapPairs {
 
   LAPILLI_PORTABLE void operator()(Index member, Index row, Index col) const {
     at(target, member, row, col) = at(source, member, row, col ^ kBand);
+  }
+};
+
+/// The factor F for which W = X - [P V] F. Here P = [V₀ W₀ V₁ W₁ ...] holds the delayed updates, X
+/// is A U without them, and `overlaps` is [P V X]ᴴ U. F has Pᴴ U with its pairs swapped, and then
+/// half of Uᴴ X as it is with the updates. A team makes each entry of that.
+template <Scalar T>
+struct FindCorrection {
+  MatrixBatch<T> factor;
+  MatrixBatch<const T> overlaps;
+
+  [[nodiscard]] auto operands() const { return std::tie(factor, overlaps); }
+
+  static constexpr Spread kSpread = Spread::vector;
+
+  [[nodiscard]] TeamNeeds needs() const {
+    return reduction_needs<Number<T>>(Index{kBand} * kBand, factor.rows);
+  }
+
+  template <class Team>
+  LAPILLI_PORTABLE void operator()(Team& team, Index item) const {
+    const int delayed = static_cast<int>(factor.rows) - kBand;
+    const Index i = item % kBand;
+    const Index j = item / kBand;
+    Number<T> sum{};
+    team.each(0, delayed, [&](int k) {
+      const Number<T> swapped = at(overlaps, 0, k ^ kBand, j);
+      if (k % kBand == i) at(factor, 0, k, j) = swapped;
+      sum += conj(at(overlaps, 0, k, i)) * swapped;
+    });
+    sum = team.combine(sum, [](Number<T> p, Number<T> q) { return p + q; });
+    if (team.is_leader())
+      at(factor, 0, delayed + i, j) =
+          (conj(at(overlaps, 0, factor.rows + j, i)) - sum) / Real<T>{2};
   }
 };
 
@@ -202,10 +237,11 @@ struct LocateInterval {
   }
 };
 
-/// A back end calls `op(member, row, col)` for each entry of `op.target`, in any order.
+/// A back end calls `op(member, row, col)` for each entry of `op.target`, in any order. An
+/// operation with `needs()` runs in teams.
 template <Scalar T>
 using ArrangeOp =
-    std::variant<SwapPairs<T>, SumProducts<T>, CollectRows<T>, SelectRows<T>,
+    std::variant<SwapPairs<T>, FindCorrection<T>, SumProducts<T>, CollectRows<T>, SelectRows<T>,
                  ExtractBand<T>, ExtractTriangularBand<T>, ExtractDiagonals<T>, InsertDiagonals<T>,
                  FromReals<T>, ExpandToReals<T>, Reverse<T>, AdoptSigns<T>,
                  LocateInterval<Real<T>>>;

@@ -14,9 +14,57 @@ void run_any(const Op& op) {
   }
 }
 
-/// Sums the rows a column at a time, since walking along a row would miss the cache at every entry.
+/// How many columns of a row-major matrix a thread takes, so that it reads whole pages.
+constexpr Index kStrip = 1024;
+
+template <Scalar T>
+void run_any(const ops::SwapRows<T>& op) {
+  const MatrixView<T> a = op.a[0];
+  const Index width = a.layout == Layout::row_major ? kStrip : 1;
+  for_each_index(ceil_div(a.cols, width), op.pivots.rows * a.cols, [&](Index strip) {
+    const Index col = strip * width;
+    for (Index k = 0; k < op.pivots.rows; ++k) {
+      const Index row = op.pivots(0, k) - op.first;
+      if (row != k)
+        std::swap_ranges(&a(k, col), &a(k, col) + std::min(width, a.cols - col), &a(row, col));
+    }
+  });
+}
+
+/// These two follow the order of the storage, since any other would miss the cache at every entry.
+template <Scalar T>
+void run_any(const ops::SumColumns<T>& op) {
+  using R = Real<T>;
+  if (op.a.layout == Layout::col_major || op.a.count > 1) return run_in_teams(op);
+  for_each_index(ceil_div(op.a.cols, kStrip), op.a.entries(), [&](Index strip) {
+    const Index col = strip * kStrip;
+    std::vector<R> sums(std::min(kStrip, op.a.cols - col));
+    for (Index i = 0; i < op.a.rows; ++i) {
+      const R weight = 1 / std::max(op.weights.rows(0, i), std::numeric_limits<R>::min());
+      const T* const row = &op.a(0, i, col);
+#pragma omp simd
+      for (std::size_t j = 0; j < sums.size(); ++j) sums[j] += ops::pivot_size(row[j]) * weight;
+    }
+    for (Index j = 0; j < std::ssize(sums); ++j) op.finish(0, static_cast<int>(col + j), sums[j]);
+  });
+}
+
 template <Scalar T>
 void run_any(const ops::SumRows<T>& op) {
+  if (op.a.layout == Layout::row_major) {
+    return for_each_index(op.a.count * op.a.rows, op.a.entries(), [&](Index item) {
+      const Index member = item / op.a.rows;
+      const Index row = item % op.a.rows;
+      const T* const entries = &op.a(member, row, 0);
+      for (Index part = 0; part < op.target.cols; ++part) {
+        const Index end = std::min(op.a.cols, (part + 1) * op.width);
+        Real<T> sum = 0;
+#pragma omp simd reduction(+ : sum)
+        for (Index j = part * op.width; j < end; ++j) sum += ops::pivot_size(entries[j]);
+        op.target(member, row, part) = sum;
+      }
+    });
+  }
   const MatrixBatch<Real<T>> sums = op.target;
   for_each_index(sums.count * sums.cols, op.a.entries(), [&](Index item) {
     const Index member = item / sums.cols;

@@ -19,16 +19,6 @@ void LuLaunches<T>::launch(cudaStream_t stream, const ops::SystemOp<T>& op) {
 }
 
 template <Scalar T>
-int LuLaunches<T>::panel_capacity() {
-  return BlockKernel<ops::FactorLuPanel<T>, 1>().cooperative_capacity();
-}
-
-template <Scalar T>
-void LuLaunches<T>::launch(cudaStream_t stream, const ops::FactorLuPanel<T>& op) {
-  BlockKernel<ops::FactorLuPanel<T>, 1>().launch_cooperatively(stream, op);
-}
-
-template <Scalar T>
 void LuLaunches<T>::launch(cudaStream_t stream, const ops::SolveFewColumns<T>& op) {
   const Index blocks =
       std::min<Index>(op.tiles(), 2 * current_attribute(cudaDevAttrMultiProcessorCount));

@@ -2,6 +2,7 @@
 
 #include <cuda_runtime_api.h>
 
+#include "dense/blas/workspace.hpp"
 #include "dense/lu/ops/few_columns.hpp"
 #include "dense/lu/ops/ops.hpp"
 
@@ -11,9 +12,10 @@ namespace lapilli::gpu {
 template <Scalar T>
 struct LuLaunches {
   static void launch(cudaStream_t stream, const ops::SystemOp<T>& op);
-  /// How many blocks of ops::FactorLuPanel can be resident on the GPU at once.
-  static int panel_capacity();
-  static void launch(cudaStream_t stream, const ops::FactorLuPanel<T>& op);
+  /// Takes the workspace of the kernel, and runs it unless this is a query. Returns false, and does
+  /// nothing, if the GPU cannot hold the panel's rows.
+  static bool try_launch(cudaStream_t stream, dense::Workspace& workspace,
+                         ops::FactorLuPanel<T> op);
   static void launch(cudaStream_t stream, const ops::SolveFewColumns<T>& op);
 };
 

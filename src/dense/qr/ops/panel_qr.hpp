@@ -1,16 +1,16 @@
 #pragma once
 
-#include "dense/eigh/ops/panel_cholesky_qr.hpp"
+#include "dense/qr/ops/panel_cholesky_qr.hpp"
 
 namespace lapilli::ops {
 
-/// Householder QR of a panel, in compact WY form as in LAPACK's geqrt. The blocks of one
-/// cooperative kernel keep the panel in registers. If it does not suit PanelCholeskyQr, then for
+/// Householder QR of a panel, in compact WY form as in LAPACK's geqrt. It is one cooperative
+/// kernel. If the panel does not suit PanelCholeskyQr, then for
 /// each column one reduction over the grid gives its norm and its inner products with the others.
 ///
 /// The Block must provide `index`, `count`, `sync_any(flag)`, and `sync_grid(counter, turn,
-/// meanwhile)`: a grid-wide barrier that makes the writes of each block's first warp, and any before
-/// a barrier of the block, visible to the other blocks.
+/// meanwhile)`: a grid-wide barrier that makes the writes of each block's first warp, and any
+/// before a barrier of the block, visible to the other blocks.
 template <Scalar T>
 struct FactorPanel : PanelOperands<T> {
   using Operands = PanelOperands<T>;
@@ -39,25 +39,48 @@ struct FactorPanel : PanelOperands<T> {
     auto& for_columns = *reinterpret_cast<ForColumns*>(shared.bytes);
     factor_by_columns(block, for_columns, turn);
     block.sync();
-    const int row = Operands::row_of(block);
-    if (row >= panel.rows) return;
-    N x[kBand];
-    Operands::load_row(this->v, row, x);
-    Operands::times_upper(x, for_columns.t,
-                          [&](int c, N entry) { at(this->vt, 0, row, c) = entry; });
+    LAPILLI_NO_UNROLL
+    for (int tile = block.index; tile < this->tiles(); tile += block.count) {
+      const int row = Operands::row_of(block, tile);
+      if (row >= panel.rows) return;
+      N x[kBand];
+      Operands::load_row(this->v, row, x);
+      Operands::times_upper(x, for_columns.t,
+                            [&](int c, N entry) { at(this->vt, 0, row, c) = entry; });
+    }
   }
 
  private:
   /// Lane c holds some rows of column c. The tails of the reflectors stay unscaled until the end.
+  /// Between steps, a panel that is not resident is kept in the memory of V.
   template <class Block>
   LAPILLI_PORTABLE void factor_by_columns(const Block& block, ForColumns& shared, int turn) const {
     const int c = block.lane;
-    const int top = block.index * Operands::kRowsPerBlock + block.warp * kRowsEach;
-    const int held = static_cast<int>(panel.rows) - top;
-    N* const home = &at(panel, 0, top, c);
+    const bool is_resident = this->tiles() == block.count;
+    const bool has_top = block.index == 0 && block.warp == 0;
     N a[kRowsEach];
-    LAPILLI_UNROLL_ALL
-    for (int i = 0; i < kRowsEach; ++i) a[i] = i < held ? home[i] : N{};
+    // Calls `visit(top)` with the warp's rows of each tile in `a`.
+    const auto for_each_tile = [&](const MatrixBatch<T>& from, bool loads, bool stores,
+                                   auto visit) {
+      LAPILLI_NO_UNROLL
+      for (int tile = block.index; tile < this->tiles(); tile += block.count) {
+        const int top = Operands::row_of(block, tile) - c;
+        const int held = static_cast<int>(panel.rows) - top;
+        if (loads) {
+          const N* const own = &at(from, 0, top, c);
+          LAPILLI_UNROLL_ALL
+          for (int i = 0; i < kRowsEach; ++i) a[i] = i < held ? own[i] : N{};
+        }
+        visit(top);
+        if (!stores) continue;
+        N* const own = &at(this->v, 0, top, c);
+        LAPILLI_UNROLL_ALL
+        for (int i = 0; i < kRowsEach; ++i) {
+          if (i < held) own[i] = a[i];
+        }
+      }
+    };
+    for_each_tile(panel, true, !is_resident, [](int /*top*/) {});
 
     const bool builds_t = block.warp == 1;
     N* const x = shared.column[block.warp];
@@ -68,18 +91,23 @@ struct FactorPanel : PanelOperands<T> {
     for (int j = 0; j < kBand; ++j) {
       N* const sums = &at(exchange, 0, c, j % 2 * (block.count + 1));
       N* const pivot_entry = sums + block.count * exchange.ld;
-      block.sync_warp();
-      if (c == j) {
-        LAPILLI_UNROLL_ALL
-        for (int i = 0; i < kRowsEach; ++i) x[i] = a[i];
-      }
-      block.sync_warp();
-      if (top == 0) {
-        if (c <= j) x[c] = N{};
-        *pivot_entry = entry(a, j);
+      const auto spread_tail = [&](int top) {
         block.sync_warp();
-      }
-      shared.of_warps[block.warp][c] = dot(x, a);
+        if (c == j) {
+          LAPILLI_UNROLL_ALL
+          for (int i = 0; i < kRowsEach; ++i) x[i] = a[i];
+        }
+        block.sync_warp();
+        if (top == 0 && c <= j) x[c] = N{};
+        block.sync_warp();
+      };
+      N product{};
+      for_each_tile(this->v, !is_resident, false, [&](int top) {
+        spread_tail(top);
+        if (top == 0) *pivot_entry = entry(a, j);
+        product += dot(x, a);
+      });
+      shared.of_warps[block.warp][c] = product;
       block.sync();
       if (block.warp == 0) sums[block.index * exchange.ld] = sum_of_warps(shared.of_warps, c);
       block.sync_grid(this->arrivals, turn + j, [&] {
@@ -100,24 +128,29 @@ struct FactorPanel : PanelOperands<T> {
       const N with_v = pivot + conj(h.scale) * with_tail;
       const N weight = c > j ? conj(h.tau) * with_v : N{};
       const N factor = h.scale * weight;
-      eliminated += square(pivot - weight);
-      LAPILLI_UNROLL_ALL
-      for (int i = 0; i < kRowsEach; ++i) a[i] -= x[i] * factor;
-      if (top == 0 && c >= j && j < held) home[j] = c == j ? N(h.beta) : pivot - weight;
-      if (top == 0 && c == j) at(this->taus, 0, j) = h.tau;
+      if (this->drops_noise) eliminated += square(pivot - weight);
+      for_each_tile(this->v, !is_resident, !is_resident, [&](int top) {
+        if (!is_resident) spread_tail(top);
+        LAPILLI_UNROLL_ALL
+        for (int i = 0; i < kRowsEach; ++i) a[i] -= x[i] * factor;
+      });
+      if (has_top && c >= j && j < panel.rows)
+        at(panel, 0, j, c) = c == j ? N(h.beta) : pivot - weight;
+      if (has_top && c == j) at(this->taus, 0, j) = h.tau;
       if (c == j) own_scale = h.scale;
       tau = h.tau;
       overlap = conj(own_scale * with_v);
     }
 
     if (builds_t) extend_t(block, shared, kBand - 1, tau, overlap);
-    N* const explicit_v = &at(this->v, 0, top, c);
-    LAPILLI_UNROLL_ALL
-    for (int i = 0; i < kRowsEach; ++i) {
-      const N scaled = a[i] * own_scale;
-      if (i < held && top + i > c) home[i] = scaled;
-      if (i < held) explicit_v[i] = top + i > c ? scaled : N(top + i == c ? 1 : 0);
-    }
+    for_each_tile(this->v, !is_resident, true, [&](int top) {
+      N* const home = &at(panel, 0, top, c);
+      LAPILLI_UNROLL_ALL
+      for (int i = 0; i < kRowsEach; ++i) {
+        a[i] = top + i > c ? a[i] * own_scale : N(top + i == c ? 1 : 0);
+        if (top + i < panel.rows && top + i > c) home[i] = a[i];
+      }
+    });
   }
 
   /// Returns a[index] by selection, since a variable index would move `a` out of the registers.

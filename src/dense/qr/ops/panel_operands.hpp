@@ -4,13 +4,14 @@
 
 namespace lapilli::ops {
 
-/// What the two methods of FactorPanel share. A thread block has kRowsPerBlock rows of the panel.
+/// What the two methods of FactorPanel share. The thread blocks take the panel's tiles of
+/// kRowsPerTile rows in turn. With one tile each, it stays in their registers.
 template <Scalar T>
 struct PanelOperands {
   using N = Number<T>;
 
   static constexpr int kWarps = 8;
-  static constexpr int kRowsPerBlock = kWarps * kBand;
+  static constexpr int kRowsPerTile = kWarps * kBand;
   /// Padding by one 16-byte access keeps shared memory's columns aligned and in different banks.
   static constexpr int kPadding = 16 / sizeof(T);
 
@@ -24,20 +25,27 @@ struct PanelOperands {
   /// V, with its zeros and ones stored explicitly, and V T, where Q = I - V T Vᴴ.
   MatrixBatch<T> v;
   MatrixBatch<T> vt;
+  /// Whether a column that has cancelled to rounding errors gets no reflector: see Reflector::of.
+  bool drops_noise = true;
+  /// The most blocks that can run at once.
+  int capacity = 1;
   /// The buffer through which blocks share their sums: kBand rows and exchanged() columns.
-  MatrixBatch<T> exchange;
+  MatrixBatch<T> exchange{};
   /// The grid barrier's counter, which must start at zero.
-  int* arrivals;
+  int* arrivals = nullptr;
 
+  [[nodiscard]] constexpr int tiles() const {
+    return static_cast<int>(ceil_div(panel.rows, kRowsPerTile));
+  }
   [[nodiscard]] constexpr int blocks() const {
-    return static_cast<int>(ceil_div(panel.rows, kRowsPerBlock));
+    return static_cast<int>(ceil_div(tiles(), ceil_div(tiles(), capacity)));
   }
   [[nodiscard]] constexpr Index exchanged() const { return Index{kBand} * (blocks() + 2); }
 
-  /// The thread's row, in the steps where each thread has one.
+  /// The thread's row of a tile, in the steps where each thread has one.
   template <class Block>
-  LAPILLI_PORTABLE static int row_of(const Block& block) {
-    return block.index * kRowsPerBlock + block.warp * kBand + block.lane;
+  LAPILLI_PORTABLE static int row_of(const Block& block, int tile) {
+    return tile * kRowsPerTile + block.warp * kBand + block.lane;
   }
 
   /// Rows beyond the matrix read as zeros.

@@ -3,12 +3,13 @@
 // The Householder QR of a panel P, with one or two sums over the grid for all its columns:
 // CholeskyQR, and Householder reconstruction (Ballard and others).
 //
-// Pᴴ P = Rᴴ R, and the top of P - R has the LU factorisation V₁ U, with each row of R signed so that
-// the pivot does not cancel. Then V = (P - R) U⁻¹ and V T = -(P - R) R⁻¹ V₁⁻ᴴ. That is accurate only
-// if the columns are nearly orthogonal, so otherwise it is repeated on P R⁻¹ (CholeskyQR2). Every
-// block finds the small factors by itself, so all of them reach the same verdict.
+// Pᴴ P = Rᴴ R, and the top of P - R has the LU factorisation V₁ U, with each row of R signed so
+// that the pivot does not cancel. Then V = (P - R) U⁻¹ and V T = -(P - R) R⁻¹ V₁⁻ᴴ. That is
+// accurate only if the columns are nearly orthogonal, so otherwise it is repeated on P R⁻¹
+// (CholeskyQR2). Every block finds the small factors by itself, so all of them reach the same
+// verdict.
 
-#include "dense/eigh/ops/panel_operands.hpp"
+#include "dense/qr/ops/panel_operands.hpp"
 
 namespace lapilli::ops {
 
@@ -22,25 +23,26 @@ class PanelCholeskyQr {
   static constexpr int kWarps = Operands::kWarps;
   /// In a small matrix, lane c of warp w has column c of the rows w, w + kWarps, and so on.
   static constexpr int kRowsEach = kBand / kWarps;
-  static constexpr int kTileRows = 2 * kBand;
+  static constexpr int kStageRows = 2 * kBand;
 
-  using Tile = N[kBand][kTileRows + Operands::kPadding];
+  using Stage = N[kBand][kStageRows + Operands::kPadding];
 
   struct Factors {
-    /// The first two are indexed by row and then by column. `z` is V₁⁻¹, until -R⁻¹ V₁⁻ᴴ replaces it.
+    /// The first two are indexed by row and then by column. `z` is V₁⁻¹, until -R⁻¹ V₁⁻ᴴ replaces
+    /// it.
     Square r;
     Square z;
     Square r_inverse;
     Square u_inverse;
-    /// The R of the first pass, which is beyond the tile.
+    /// The R of the first pass, which is beyond the Stage.
     Square first_r;
     N pivot_rows[2][kBand];
     R squares[kBand];
   };
 
  public:
-  /// A tile of the panel and then the factors take the same shared memory.
-  static constexpr std::size_t kSharedBytes = std::max(sizeof(Tile), sizeof(Factors));
+  /// Some rows of the panel and then the factors take the same shared memory.
+  static constexpr std::size_t kSharedBytes = std::max(sizeof(Stage), sizeof(Factors));
 
   /// Returns false, and writes no result, if the reflectors would be less accurate than
   /// Householder's. `turn` counts the grid's barriers.
@@ -48,43 +50,43 @@ class PanelCholeskyQr {
   LAPILLI_PORTABLE static bool try_factor(const Operands& op, const Block& block, std::byte* shared,
                                           int& turn) {
     Factors& factors = *reinterpret_cast<Factors*>(shared);
-    const int row = Operands::row_of(block);
+    const bool is_resident = op.tiles() == block.count;
+    // The second pass reads P R⁻¹ from the memory of V.
+    MatrixBatch<T> source = op.panel;
     N x[kBand];
-    Operands::load_row(op.panel, row, x);
+    const auto for_each_row = [&](bool is_loaded, auto visit) {
+      LAPILLI_NO_UNROLL
+      for (int tile = block.index; tile < op.tiles(); tile += block.count) {
+        if (!is_loaded) Operands::load_row(source, Operands::row_of(block, tile), x);
+        visit(Operands::row_of(block, tile));
+      }
+    };
     N tau{};
     bool is_repeated = false;
     for (;; is_repeated = true) {
       N gram[kRowsEach] = {};
       N top[kRowsEach];
-      add_gram_of_block(block, *reinterpret_cast<Tile*>(shared), x, gram);
-      share(op, block, x, gram, top, turn);
+      for_each_row(is_resident && is_repeated, [&](int row) {
+        if (row < kBand) store_row(op.exchange.take_cols((block.count + 1) * kBand, kBand), row, x);
+        add_gram_of_tile(block, *reinterpret_cast<Stage*>(shared), x, gram);
+      });
+      share(op, block, gram, top, turn);
       if (!eliminate(block, factors, gram, top, tau)) return false;
       if (multiply_inverses(block, factors)) break;
       if (is_repeated) return false;
-      divide_by_r(block, factors, x);
-    }
-    if (row >= op.panel.rows) return true;
-
-    const auto entry_of = [row](const MatrixBatch<T>& a, int c) -> N& {
-      return as_number(a.data)[row + c * a.ld];
-    };
-    if (row < kBand) {
-      at(op.taus, 0, row) = tau;
-      LAPILLI_UNROLL_ALL
-      for (int c = 0; c < kBand; ++c) x[c] -= factors.r[row][c];
-    }
-    Operands::times_upper(x, factors.u_inverse, [&](int c, N entry) {
-      entry_of(op.panel, c) = row > c ? entry : factors.r[row][c];
-      entry_of(op.v, c) = row > c ? entry : N(row == c ? 1 : 0);
-    });
-    Operands::times_upper(x, factors.z, [&](int c, N entry) { entry_of(op.vt, c) = entry; });
-    if (is_repeated && row < kBand) {
-      LAPILLI_UNROLL_ALL
-      for (int c = 0; c < kBand; ++c) x[c] = factors.r[row][c];
-      Operands::times_upper(x, factors.first_r, [&](int c, N entry) {
-        if (row <= c) entry_of(op.panel, c) = entry;
+      for_each_row(is_resident, [&](int row) {
+        divide_by_r(factors, x);
+        if (!is_resident && row < op.v.rows) store_row(op.v, row, x);
       });
+      source = op.v;
+      for (int i = block.warp; i < kBand; i += kWarps)
+        factors.first_r[block.lane][i] = factors.r[i][block.lane];
+      block.sync();
     }
+    if (Operands::row_of(block, block.index) < kBand) at(op.taus, 0, block.lane) = tau;
+    for_each_row(is_resident, [&](int row) {
+      if (row < op.panel.rows) store_results(op, factors, is_repeated, row, x);
+    });
     return true;
   }
 
@@ -94,40 +96,71 @@ class PanelCholeskyQr {
   /// In a longer sum, equal terms would round alike.
   static constexpr int kRun = 8;
 
+  LAPILLI_PORTABLE static void store_row(const MatrixBatch<T>& to, int row, const N (&x)[kBand]) {
+    LAPILLI_UNROLL_ALL
+    for (int c = 0; c < kBand; ++c) as_number(to.data)[row + c * to.ld] = x[c];
+  }
+
+  /// `x` is that row of the last pass's panel, and is destroyed.
+  LAPILLI_PORTABLE static void store_results(const Operands& op, const Factors& factors,
+                                             bool is_repeated, int row, N (&x)[kBand]) {
+    const auto entry_of = [row](const MatrixBatch<T>& a, int c) -> N& {
+      return as_number(a.data)[row + c * a.ld];
+    };
+    if (row < kBand) {
+      LAPILLI_UNROLL_ALL
+      for (int c = 0; c < kBand; ++c) x[c] -= factors.r[row][c];
+    }
+    Operands::times_upper(x, factors.u_inverse, [&](int c, N entry) {
+      entry_of(op.panel, c) = row > c ? entry : factors.r[row][c];
+      entry_of(op.v, c) = row > c ? entry : N(row == c ? 1 : 0);
+    });
+    Operands::times_upper(x, factors.z, [&](int c, N entry) { entry_of(op.vt, c) = entry; });
+    if (!is_repeated || row >= kBand) return;
+    LAPILLI_UNROLL_ALL
+    for (int c = 0; c < kBand; ++c) x[c] = factors.r[row][c];
+    Operands::times_upper(x, factors.first_r, [&](int c, N entry) {
+      if (row <= c) entry_of(op.panel, c) = entry;
+    });
+  }
+
   template <class Block>
-  LAPILLI_PORTABLE static void add_gram_of_block(const Block& block, Tile& rows,
-                                                 const N (&x)[kBand], N (&gram)[kRowsEach]) {
+  LAPILLI_PORTABLE static void add_gram_of_tile(const Block& block, Stage& rows,
+                                                const N (&x)[kBand], N (&gram)[kRowsEach]) {
     const int own = block.warp * kBand + block.lane;
+    N of_tile[kRowsEach] = {};
     LAPILLI_NO_UNROLL
-    for (int tile = 0; tile < Operands::kRowsPerBlock / kTileRows; ++tile) {
-      if (own / kTileRows == tile) {
+    for (int stage = 0; stage < Operands::kRowsPerTile / kStageRows; ++stage) {
+      if (own / kStageRows == stage) {
         LAPILLI_UNROLL_ALL
-        for (int c = 0; c < kBand; ++c) rows[c][own % kTileRows] = x[c];
+        for (int c = 0; c < kBand; ++c) rows[c][own % kStageRows] = x[c];
       }
       block.sync();
-      N of_tile[kRowsEach] = {};
+      N of_stage[kRowsEach] = {};
       LAPILLI_NO_UNROLL
-      for (int first = 0; first < kTileRows; first += kRun) {
+      for (int first = 0; first < kStageRows; first += kRun) {
         LAPILLI_UNROLL_ALL
         for (int q = 0; q < kRowsEach; ++q) {
           N run{};
           LAPILLI_UNROLL_ALL
           for (int k = first; k < first + kRun; ++k)
             run += conj(rows[block.warp + q * kWarps][k]) * rows[block.lane][k];
-          of_tile[q] += run;
+          of_stage[q] += run;
         }
       }
       LAPILLI_UNROLL_ALL
-      for (int q = 0; q < kRowsEach; ++q) gram[q] += of_tile[q];
+      for (int q = 0; q < kRowsEach; ++q) of_tile[q] += of_stage[q];
       block.sync();
     }
+    LAPILLI_UNROLL_ALL
+    for (int q = 0; q < kRowsEach; ++q) gram[q] += of_tile[q];
   }
 
   /// Sums the Gram matrix over the grid, and gives every block the top of the panel. In the buffer,
   /// those two follow the blocks' terms. One warp of the grid sums each row.
   template <class Block>
-  LAPILLI_PORTABLE static void share(const Operands& op, const Block& block, const N (&x)[kBand],
-                                     N (&gram)[kRowsEach], N (&top)[kRowsEach], int& turn) {
+  LAPILLI_PORTABLE static void share(const Operands& op, const Block& block, N (&gram)[kRowsEach],
+                                     N (&top)[kRowsEach], int& turn) {
     const auto term = [&](int index, int i) -> N& {
       return as_number(op.exchange.data)[block.lane + (index * kBand + i) * op.exchange.ld];
     };
@@ -137,10 +170,6 @@ class PanelCholeskyQr {
     };
     LAPILLI_UNROLL_ALL
     for (int q = 0; q < kRowsEach; ++q) term(block.index, block.warp + q * kWarps) = gram[q];
-    if (Operands::row_of(block) < kBand) {
-      LAPILLI_UNROLL_ALL
-      for (int c = 0; c < kBand; ++c) term(block.count + 1, c) = x[c];
-    }
     barrier();
     LAPILLI_UNROLL_ALL
     for (int q = 0; q < kRowsEach; ++q)
@@ -250,7 +279,8 @@ class PanelCholeskyQr {
   }
 
   /// Whether a column that began with the squared norm `original` still has some digits of its
-  /// present one, `total`. LAPACK makes no reflector if only α is left of it, which a difference cannot tell.
+  /// present one, `total`. LAPACK makes no reflector if only α is left of it, which a difference
+  /// cannot tell.
   LAPILLI_PORTABLE static bool is_safe(R total, N alpha, R original) {
     constexpr R kNoise = 1024 * Limits<R>::kRoundoff;
     return total >= Limits<R>::kMinSquare && original <= Limits<R>::kMaxSquare &&
@@ -277,18 +307,14 @@ class PanelCholeskyQr {
     return true;
   }
 
-  /// Keeps R, and sets the row x to x R⁻¹ by substitution, which is stable for any R.
-  template <class Block>
-  LAPILLI_PORTABLE static void divide_by_r(const Block& block, Factors& factors, N (&x)[kBand]) {
-    for (int i = block.warp; i < kBand; i += kWarps)
-      factors.first_r[block.lane][i] = factors.r[i][block.lane];
+  /// Sets the row x to x R⁻¹ by substitution, which is stable for any R.
+  LAPILLI_PORTABLE static void divide_by_r(const Factors& factors, N (&x)[kBand]) {
     LAPILLI_UNROLL_ALL
     for (int i = 0; i < kBand; ++i) {
       x[i] *= re(factors.r_inverse[i][i]);
       LAPILLI_UNROLL_ALL
       for (int c = i + 1; c < kBand; ++c) x[c] -= x[i] * factors.r[i][c];
     }
-    block.sync();
   }
 };
 

@@ -1,0 +1,78 @@
+"""Times LU and QR in float64 beside cuSOLVER's, and streamed from the host under a cap.
+
+python lu_qr.py [ORDER]   (the streamed matrices have by default 65536 rows: 34 GB; 0 skips them)
+"""
+
+import sys
+import time
+from collections.abc import Callable
+from functools import partial
+
+import torch
+from eigh_forms import report
+
+import lapilli as lp
+
+normal = partial(torch.randn, dtype=torch.float64, device="cuda")
+
+
+def gemm_rate() -> float:
+    a = normal(16384, 16384)
+    return 2 * len(a) ** 3 / report("gemm, 16384", partial(torch.matmul, a, a))
+
+
+def of_condition(n: int, condition: float) -> torch.Tensor:
+    """Its singular values fall geometrically."""
+    values = condition ** -torch.linspace(0, 1, n, dtype=torch.float64, device="cuda")
+    return (lp.qr(normal(n, n)).Q * values) @ lp.qr(normal(n, n)).Q
+
+
+def resident() -> None:
+    torch.backends.cuda.preferred_linalg_library("cusolver")
+    for n in (4096, 8192, 16384, 32768):
+        a = normal(n, n)
+        report(f"lu_factor, {n}", partial(lp.lu_factor, a))
+        report("  cuSOLVER", partial(torch.linalg.lu_factor, a.T))
+        report(f"qr, R alone, {n}", partial(lp.qr, a, "r"))
+        report("  cuSOLVER", partial(torch.geqrf, a.T))
+    with lp.Context("cuda:0,cuda:0"):
+        report("lu_factor, 32768, two logical devices", partial(lp.lu_factor, a))
+        report("qr, R alone, 32768, two logical devices", partial(lp.qr, a, "r"))
+
+
+def refined(n: int) -> None:
+    a, b = of_condition(n, 1e4), normal(n)
+    for math in ("standard", "fast"):
+        with lp.Context(math=math):
+            report(f"solve, {n}, condition 1e4, {math}", partial(lp.solve, a, b))
+            x = lp.solve(a, b)
+        print(f"  relative residual {(a @ x - b).norm() / x.norm():.1e}")
+
+
+def streamed(name: str, routine: Callable[..., object], m: int, n: int, share: float) -> None:
+    """`share` is the seconds that the routine's operations take at the rate of GEMM."""
+    a = torch.empty(m, n, dtype=torch.float64)
+    for rows in a.split(4096):
+        rows.copy_(normal(rows.shape))
+    with lp.Context("cuda:0", memory="8GiB") as context:
+        start = time.perf_counter()
+        routine(a, normal(m).cpu(), overwrite=True)
+        seconds = time.perf_counter() - start
+    print(
+        f"{name}, {m} x {n} in pageable memory, cap 8 GiB: {seconds:.2f} s, {share / seconds:.0%} "
+        f"of the GEMM rate, {context.stats.bytes_to_device / 1e9:.0f} GB to the device"
+    )
+
+
+def main() -> None:
+    rate = gemm_rate()
+    resident()
+    refined(32768)
+    if m := int(sys.argv[1]) if len(sys.argv) > 1 else 65536:
+        n = m * 3 // 4
+        streamed("solve", lp.solve, m, m, 2 * m**3 / 3 / rate)
+        streamed("lstsq", lp.lstsq, m, n, (2 * m * n**2 - 2 * n**3 / 3) / rate)
+
+
+if __name__ == "__main__":
+    main()
