@@ -190,9 +190,11 @@ struct ThreadBlock {
     pass(ring.filled[stage % ring.kSlots], stage / ring.kSlots);
   }
 
+  // An arrival does not order the thread's loads before TMA's writes, which are in another proxy.
+  // Without the fence, the slot can be refilled while those loads are in flight.
   template <class Stage>
   __device__ static void release(ops::Ring<Stage>& ring, int stage) {
-    asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];"
+    asm volatile("fence.proxy.async.shared::cta;\nmbarrier.arrive.shared::cta.b64 _, [%0];"
                  :
                  : "r"(address(ring.emptied[stage % ring.kSlots]))
                  : "memory");
