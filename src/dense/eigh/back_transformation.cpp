@@ -73,7 +73,19 @@ void apply_wy(Worker& w, Products<T> products, MatrixBatch<T> v, MatrixBatch<T> 
   if (few == c.cols || w.is_query()) overlaps = inner_products(w, v, c.take_cols(0, few));
   if (few < c.cols) {
     overlaps = w.workspace.take<T>(v.cols, c.cols, 1);
-    products.gemm(w, 1, adjoint(v), c, 0, overlaps);
+    if (w.device().place().on_host() && !products.may_split()) {
+      // The CPU's GEMM sums hundreds of terms in a row. For a matrix of low rank they can be equal,
+      // and their rounding errors then add up to a loss of orthogonality.
+      const Index step = std::max<Index>(few, 1);
+      for (Index col = 0; col < c.cols; col += step) {
+        const Workspace::Frame frame(w.workspace);
+        const Index count = std::min(step, c.cols - col);
+        Blas<T>::copy(w, overlaps.take_cols(col, count),
+                      inner_products(w, v, c.take_cols(col, count)));
+      }
+    } else {
+      products.gemm(w, 1, adjoint(v), c, 0, overlaps);
+    }
   }
   products.gemm(w, 1, t, overlaps, 0, weights);
   products.gemm(w, -1, v, weights, 1, c);

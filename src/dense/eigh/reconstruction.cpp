@@ -5,7 +5,6 @@
 #include "dense/blas/blas.hpp"
 #include "dense/eigh/two_stage.hpp"
 #include "dense/qr/driver.hpp"
-#include "dense/qr/tiled.hpp"
 
 namespace lapilli::dense {
 namespace {
@@ -40,7 +39,7 @@ void reconstruct_reflectors(TaskFlow& flow, const Columns<T>& q, const Replicas<
     const MatrixBatch<T> found = taus_on(q.owner(cols));
     flow.urgent(q.owner(cols))
         .submit(flops_of<T>(own.rows, own.cols, own.cols), {.inout = {own, found}},
-                [=](Worker& w) { TiledQr<T>::factor(w, own, found); });
+                [=](Worker& w) { Qr<T>::factor(w, own, found); });
     taus.broadcast(q.owner(cols), cols, {0, 1});
     const std::vector<MatrixBatch<T>> blocks = broadcast.next(rows, cols);
     const MatrixBatch<T> diagonal = blocks.front().diagonal();
