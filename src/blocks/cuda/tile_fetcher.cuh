@@ -37,7 +37,9 @@ class TileFetcher {
   __device__ void start(const std::byte* from, int bytes) const {
 #if __CUDA_ARCH__ >= 900
     if (lane_ != 0) return;
+    // The fence orders the warp's reads of the last tile before TMA's writes, in another proxy.
     asm volatile(
+        "fence.proxy.async.shared::cta;\n"
         "mbarrier.arrive.expect_tx.shared::cta.b64 _, [%3], %2;\n"
         "cp.async.bulk.shared::cta.global.mbarrier::complete_tx::bytes.L2::cache_hint [%0], "
         "[%1], %2, [%3], %4;"
