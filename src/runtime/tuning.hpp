@@ -104,6 +104,9 @@ struct Tuning {
   /// From this order, LU transposes a column-major matrix so as to swap contiguous rows.
   Index lu_by_rows_from = 4096;
 
+  /// A longer triangular solve for one column is halved, since GEMV reads a matrix faster.
+  Index longest_substitution = 16384;
+
   /// In a batch, LU's last columns, up to this many, stay in the cache and are updated after every
   /// panel.
   Index lu_unblocked_columns = 2048;

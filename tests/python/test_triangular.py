@@ -8,6 +8,7 @@ import pytest
 import lapilli as lp
 from checks import assert_close, wide
 from inputs import adjoint, any_layout, gaussian, square_shapes, with_nan_outside
+from platforms import gpu_library
 
 FORMS = {0: lambda a: a, "T": lambda a: a.swapaxes(-1, -2), 2: adjoint}
 
@@ -69,3 +70,17 @@ def test_a_matrix_larger_than_the_cap_streams(context, dtype, rng):
             x = lp.solve_triangular(whole, b, lower, trans)
         assert 0 < capped.stats.peak_device_bytes <= cap
         assert_close(FORMS[trans]((np.tril if lower else np.triu)(whole)) @ x, b, dtype, 30)
+
+
+@pytest.mark.gpu
+def test_a_long_solve_for_one_column_is_halved():
+    torch = gpu_library("torch")
+    n = 16500
+    whole = torch.randn(n, n, dtype=torch.complex64, device="cuda").div_(n)
+    whole.diagonal().add_(1)
+    b = whole[0] * n
+    for a, lower, trans in itertools.product([whole, whole.T], [False, True], FORMS):
+        x = lp.solve_triangular(a, b, lower, trans)
+        triangle = a.tril() if lower else a.triu()
+        matrix = {0: triangle, "T": triangle.T, 2: triangle.mH}[trans]
+        assert (matrix @ x - b).norm() < 1e-5 * b.norm()

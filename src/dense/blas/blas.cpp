@@ -43,7 +43,8 @@ void Blas<T>::trsm(Worker& w, const Triangular<T>& a, MatrixBatch<T> b) {
   const bool suits_teams = uses_teams(w, &Tuning::team_substitution, n, b.count);
   const ops::SolveFewColumns<T> few{a.matrix.matrices, b, a.triangle, a.unit_diagonal,
                                     a.matrix.conjugated};
-  if (b.cols <= few.kMaxColumns && (n > kLargestUnblocked || !suits_teams) &&
+  const bool halves = b.cols == 1 && n > w.tuning().longest_substitution;
+  if (!halves && b.cols <= few.kMaxColumns && (n > kLargestUnblocked || !suits_teams) &&
       w.kernels<T>().try_run(few)) {
     return;
   }
@@ -51,7 +52,7 @@ void Blas<T>::trsm(Worker& w, const Triangular<T>& a, MatrixBatch<T> b) {
   const bool is_unit_lower = b.count == 1 && a.unit_diagonal && a.triangle == Triangle::lower &&
                              !a.matrix.conjugated && !w.device().place().on_host();
   if (is_unit_lower && w.kernels<T>().try_solve_unit_lower(a.matrix.matrices[0], b[0])) return;
-  if (!a.may_be_subnormal && !suits_teams && !is_unit_lower) return vendor_trsm(w, a, b);
+  if (!halves && !a.may_be_subnormal && !suits_teams && !is_unit_lower) return vendor_trsm(w, a, b);
   if (n <= kLargestUnblocked) {
     return w.run<T>(
         ops::Substitute<T>{a.matrix.matrices, b, a.triangle, a.unit_diagonal, a.matrix.conjugated});

@@ -66,15 +66,12 @@ __global__ void __launch_bounds__(kThreads)
   inspector.report_for_block();
 }
 
-/// Each block copies a square tile, reading in the source's layout and writing in the target's.
-template <Scalar T>
-__global__ void __launch_bounds__(kThreads)
-    square_kernel(const __grid_constant__ ops::Transfer<T> t, Layout source_layout,
-                  Index first_block) {
+/// Copies one square tile, reading in the source's layout and writing in the target's. With
+/// `kIsPlain` it is whole, off the diagonal and all read, which saves most of the instructions.
+template <bool kIsPlain, Scalar T>
+__device__ void copy_square(const ops::Transfer<T>& t, Layout source_layout, Position corner,
+                            ops::Number<T> (&square)[kSquare][kSquare + 1]) {
   using N = ops::Number<T>;
-  __shared__ N square[kSquare][kSquare + 1];
-  const Position corner = position_of(first_block + blockIdx.x, ceil_div(t.target.rows, kSquare),
-                                      ceil_div(t.target.cols, kSquare), source_layout);
   const auto for_each_entry = [&](Layout layout, auto visit) {
 #pragma unroll
     for (int turn = 0; turn < kTurns; ++turn) {
@@ -82,17 +79,29 @@ __global__ void __launch_bounds__(kThreads)
       const int line = static_cast<int>(threadIdx.x) / kSquare + turn * (kThreads / kSquare);
       const int i = layout == Layout::col_major ? along : line;
       const int j = layout == Layout::col_major ? line : along;
-      const Index row = corner.row * kSquare + i;
-      const Index col = corner.col * kSquare + j;
-      if (row < t.target.rows && col < t.target.cols) visit(turn, square[j][i], row, col);
+      const Index row = corner.row + i;
+      const Index col = corner.col + j;
+      if (kIsPlain || (row < t.target.rows && col < t.target.cols))
+        visit(turn, square[j][i], row, col);
     }
+  };
+  // The thread's first entry in a matrix with these strides, and the step to its next.
+  const auto walk = [&](Layout layout, Index row_stride, Index col_stride) {
+    const auto [along, across] = layout == Layout::col_major ? std::pair(row_stride, col_stride)
+                                                             : std::pair(col_stride, row_stride);
+    return std::pair(corner.row * row_stride + corner.col * col_stride +
+                         threadIdx.x % kSquare * along + threadIdx.x / kSquare * across,
+                     kThreads / kSquare * across);
   };
 
   // A thread issues all its loads before it inspects any, so that their latencies overlap.
   const T* const from = t.source.member(corner.member);
+  const auto reading = walk(source_layout, t.source.row_stride, t.source.col_stride);
   N values[kTurns];
   for_each_entry(source_layout, [&](int turn, N& /*kept*/, Index row, Index col) {
-    values[turn] = t.reads(row, col) ? t.read(from, row, col) : N{};
+    values[turn] = kIsPlain            ? ops::as_number(from)[reading.first + turn * reading.second]
+                   : t.reads(row, col) ? t.read(from, row, col)
+                                       : N{};
   });
   Inspector<T> inspector(t);
   for_each_entry(source_layout, [&](int turn, N& kept, Index row, Index col) {
@@ -102,13 +111,34 @@ __global__ void __launch_bounds__(kThreads)
   inspector.report_for_block();
   if (t.target.data == nullptr) return;
   const MatrixView<T> to = t.target[corner.member];
-  for_each_entry(to.layout, [&](int /*turn*/, const N& kept, Index row, Index col) {
-    if (t.reads(row, col)) {
-      *ops::as_number(&to(row, col)) = t.adjusted(kept);
+  const auto writing = walk(to.layout, to.row_stride(), to.col_stride());
+  for_each_entry(to.layout, [&](int turn, const N& kept, Index row, Index col) {
+    N& entry = ops::as_number(to.data)[writing.first + turn * writing.second];
+    if (kIsPlain || t.reads(row, col)) {
+      entry = t.adjusted(kept);
     } else if (t.reading.zero_rest) {
-      *ops::as_number(&to(row, col)) = N{};
+      entry = N{};
     }
   });
+}
+
+template <Scalar T>
+__global__ void __launch_bounds__(kThreads)
+    square_kernel(const __grid_constant__ ops::Transfer<T> t, Layout source_layout,
+                  Index first_block) {
+  __shared__ ops::Number<T> square[kSquare][kSquare + 1];
+  const auto [member, i, j] =
+      position_of(first_block + blockIdx.x, ceil_div(t.target.rows, kSquare),
+                  ceil_div(t.target.cols, kSquare), source_layout);
+  const Position corner{member, i * kSquare, j * kSquare};
+  const Index depth = corner.row + t.skew - corner.col;
+  if (depth >= kSquare || depth <= -kSquare) {
+    const bool reads = t.reads(corner.row, corner.col);
+    if (!reads && !t.reading.zero_rest) return;
+    if (reads && corner.row + kSquare <= t.target.rows && corner.col + kSquare <= t.target.cols)
+      return copy_square<true>(t, source_layout, corner, square);
+  }
+  copy_square<false>(t, source_layout, corner, square);
 }
 
 }  // namespace
