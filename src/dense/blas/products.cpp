@@ -37,18 +37,35 @@ SplitOperand<T> split_left(Worker& w, Real<T> alpha, Operand<T> a) {
 }
 
 template <Scalar T>
+MatrixView<float> as_floats(MatrixBatch<T> c) {
+  return col_major(reinterpret_cast<float*>(c.data), kParts<T> * c.rows, c.cols, kParts<T> * c.ld);
+}
+
+template <Scalar T>
 void multiply_planes(Worker& w, const SplitOperand<T>& left, const SplitOperand<T>& right,
                      bool adds, MatrixBatch<T> c) {
   const Workspace::Frame frame(w.workspace);
   const MatrixBatch<T> scaled = adds ? w.workspace.take<T>(c.rows, c.cols, 1) : c;
   if constexpr (std::is_same_v<Real<T>, float>) {
-    run_split<T>(
-        w, ops::MultiplyPlanes{left.planes.read_only()[0], right.planes.read_only()[0], 0,
-                               col_major(reinterpret_cast<float*>(scaled.data), kParts<T> * c.rows,
-                                         c.cols, kParts<T> * scaled.ld)});
+    run_split<T>(w, ops::MultiplyPlanes{left.planes.read_only()[0], right.planes.read_only()[0], 0,
+                                        as_floats(scaled)});
     run_split<T>(
         w, ops::UnscaleProduct<T>{c, scaled, adds, left.exponents.data, right.exponents.data});
   }
+}
+
+/// C = α A B + β C for Products::is_equilibrated. The planes have no exponents of their own.
+template <Scalar T>
+void multiply_equilibrated(Worker& w, Real<T> alpha, Operand<T> a, Operand<T> b, Real<T> beta,
+                           MatrixBatch<T> c) {
+  const Index depth = 3 * ops::Planes<T>::depth_for(a.matrices.cols);
+  const SplitOperand<T> left{w.workspace.take<ops::Half>(depth, kParts<T> * c.rows, 1)};
+  const SplitOperand<T> right{w.workspace.take<ops::Half>(depth, c.cols, 1)};
+  split_columns(w, a.transposed(), true, static_cast<float>(-alpha), left);
+  right.assign(w, b);
+  run_split<T>(
+      w, ops::MultiplyPlanes{left.planes.read_only()[0], right.planes.read_only()[0],
+                             static_cast<float>(beta), as_floats(c), -2 * ops::kCommonExponent});
 }
 
 /// A column-major complex matrix is a real one with twice the rows.
@@ -94,6 +111,7 @@ void Products<T>::gemm(Worker& w, Real<T> alpha, Operand<T> a, Operand<T> b, Rea
   const Index inner = a.matrices.cols;
   const bool is_plain = c.count == 1 && c.layout == Layout::col_major;
   if (is_plain && splits(w, std::min({c.rows, c.cols, inner}))) {
+    if (is_equilibrated) return multiply_equilibrated(w, alpha, a, b, beta, c);
     // Blocks of this size bound the workspace, and still fill the device.
     constexpr Index kBlock = 2048;
     const Index height = inner > kBlock ? kBlock : c.rows;

@@ -29,6 +29,9 @@ struct Products {
   /// Whether single precision may go to the tensor cores, as three float16 products. An entry's
   /// error is then a few roundings of the norms of its row of A and column of B, multiplied.
   bool fast_math = false;
+  /// Whether the operands' entries are at most a few thousand, and an error far below a rounding of
+  /// 1 does not matter. All vectors then share one scale, which saves a pass over the product.
+  bool is_equilibrated = false;
 
   [[nodiscard]] bool may_split() const { return fast_math && std::is_same_v<Real<T>, float>; }
   /// Whether gemm() splits a product whose least size is this.

@@ -13,26 +13,30 @@ class Convergence {
  public:
   enum class Verdict : std::uint8_t { go_on, converged, failed };
 
+  /// The factorisation in double precision takes as long as about so many steps.
+  explicit Convergence(Index order) : max_steps_(order < 16384 ? 12 : 24) {}
+
   Verdict after(Index bits) {
+    if (steps_++ == 0) goal_ = std::min<Index>(bits + kFurtherBits, ops::CountCorrectBits::kAll);
     const Index gain = bits - std::exchange(bits_, bits);
     // A step that gains far less than the last has reached the rounding error of the residual.
     const bool stalled = gain < std::max<Index>(std::exchange(gain_, gain) / 2, 1);
-    if (bits >= kEnough && (stalled || bits == ops::CountCorrectBits::kAll)) {
-      return Verdict::converged;
-    }
-    const bool slow = bits < kEnough && gain < kMinGain;
-    return slow || ++steps_ == kMaxSteps ? Verdict::failed : Verdict::go_on;
+    if (bits >= kEnough && (stalled || bits >= goal_)) return Verdict::converged;
+    const bool slow = bits < kEnough && gain < kEnough / max_steps_;
+    return slow || steps_ == max_steps_ ? Verdict::failed : Verdict::go_on;
   }
 
  private:
   static constexpr Index kEnough = 49;
-  /// With less gain or more steps than these, a factorisation in double precision is quicker.
-  static constexpr Index kMinGain = 4;
-  static constexpr int kMaxSteps = 12;
+  /// The first residual is that of a solve in single precision. One in double has 29 more bits, and
+  /// two more allow for fast math's larger error.
+  static constexpr Index kFurtherBits = 31;
 
+  Index max_steps_;
+  Index steps_ = 0;
+  Index goal_ = 0;
   Index bits_ = 0;
   Index gain_ = 0;
-  int steps_ = 0;
 };
 
 }  // namespace
@@ -60,7 +64,7 @@ bool Refinement<T>::run(Worker& w, MatrixBatch<Wide<T>> b, MatrixBatch<Wide<T>> 
   const MatrixBatch<double> given = B::sum_squares(w, r);
   B::set_identity(w, y, 0);
 
-  Convergence convergence;
+  Convergence convergence(b.rows);
   auto verdict = Convergence::Verdict::go_on;
   while (verdict == Convergence::Verdict::go_on) {
     const Workspace::Frame frame(w.workspace);

@@ -37,13 +37,22 @@ bool try_solve_by_refined_lu(Worker& w, MatrixBatch<const Wide<T>> a, MatrixBatc
   const bool by_column = a.layout == Layout::col_major;
   if (!by_column) std::swap(weights.rows, weights.cols);
 
-  Lu<T>::factor(w, lu, pivots, {.fast_math = true});
+  Lu<T>::factor(w, lu, pivots, {.fast_math = true, .is_equilibrated = true});
+  // The pivots are converted once, since that takes a fifth as long as a solve.
+  const auto order = w.workspace.take<int>(a.rows, 1, 1);
+  w.run<T>(ops::OrderOfPivots{order, pivots, false});
   const auto solve = [&](Op op, MatrixBatch<T> sides) {
     const Workspace::Frame for_copy(w.workspace);
     const auto copy = w.workspace.take<T>(sides.rows, sides.cols, 1,
                                           op == Op::none ? Layout::col_major : lu.layout);
-    Blas<T>::copy(w, copy, sides);
-    Lu<T>::solve(w, lu, pivots, op, copy);
+    if (op == Op::none) {
+      w.run<T>(ops::GatherRows<T>{copy, sides, order});
+      Blas<T>::trsm(w, {lu, Triangle::lower, true}, copy);
+      Blas<T>::trsm(w, {lu, Triangle::upper}, copy);
+    } else {
+      Blas<T>::copy(w, copy, sides);
+      Lu<T>::solve(w, lu, pivots, op, copy);
+    }
     Blas<T>::copy(w, sides, copy);
   };
   // Refinement can converge on a singular matrix, if B is in its range.

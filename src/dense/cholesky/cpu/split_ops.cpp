@@ -38,7 +38,8 @@ void perform(const ops::MultiplyPlanes& op) {
   for_each_index(op.c.cols, op.c.rows * op.c.cols * depth, [&](Index j) {
     for (Index i = 0; i < op.c.rows; ++i) {
       const float before = op.beta == 0 ? 0 : op.beta * op.c(i, j);
-      op.c(i, j) = before - truncating_dot(&left[i * depth], &right[j * depth], depth);
+      op.c(i, j) = before - std::ldexp(truncating_dot(&left[i * depth], &right[j * depth], depth),
+                                       op.exponent);
     }
   });
 }

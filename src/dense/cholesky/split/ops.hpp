@@ -39,14 +39,16 @@ struct ScaleInto {
 
   [[nodiscard]] auto operands() const { return std::tie(target, source, first, second); }
 
-  LAPILLI_PORTABLE void operator()(Index member, Index row, Index col) const {
-    if (!contains(part, row, col)) return;
+  [[nodiscard]] LAPILLI_PORTABLE Number<To> value(Index member, Index row, Index col) const {
     const auto scaled = ldexp(at(source, member, row, col),
                               first.at(member, row, col) + second.at(member, row, col));
     const auto x = from_parts<Number<To>>(static_cast<Real<To>>(re(scaled)),
                                           static_cast<Real<To>>(im(scaled)));
-    auto& entry = at(target, member, row, col);
-    entry = adds ? entry + x : x;
+    return adds ? at(target, member, row, col) + x : x;
+  }
+
+  LAPILLI_PORTABLE void operator()(Index member, Index row, Index col) const {
+    if (contains(part, row, col)) at(target, member, row, col) = value(member, row, col);
   }
 };
 
@@ -155,8 +157,12 @@ struct SplitRows {
   }
 };
 
+/// With this exponent, entries up to 8000 are in float16's range, and have errors under 2⁻²⁸.
+inline constexpr int kCommonExponent = 3;
+
 /// Makes Planes::as_left or Planes::as_right of each column of `a`, times `sign` and a power of two
-/// that brings the column into float16's range. The powers go to `exponents`.
+/// that brings the column into float16's range. The powers go to `exponents`. If that is empty,
+/// all are 2^kCommonExponent.
 template <Scalar T>
 struct SplitColumns {
   MatrixBatch<const T> a;
@@ -187,8 +193,9 @@ struct SplitColumns {
     const float to_one = std::ldexp(1.0F, -exponent_of(largest));
     const float norm =
         std::sqrt(lanes.sum(0.0F, size, [&](int i) { return square(x[i] * to_one); }));
-    const int rest = 15 - max(exponent_of(norm), 0);
-    if (lanes.rank() == 0) exponents(0, col) = rest - exponent_of(largest);
+    const int rest =
+        exponents.empty() ? kCommonExponent + exponent_of(largest) : 15 - max(exponent_of(norm), 0);
+    if (lanes.rank() == 0 && !exponents.empty()) exponents(0, col) = rest - exponent_of(largest);
     const float scale = sign * std::ldexp(to_one, rest);
     const Splitter splitter(std::ldexp(norm, rest));
 
@@ -220,12 +227,13 @@ struct SplitColumns {
   };
 };
 
-/// C = β C - leftᵀ right, on the tensor cores. All three are column-major.
+/// C = β C - 2^`exponent` leftᵀ right, on the tensor cores. All three are column-major.
 struct MultiplyPlanes {
   MatrixView<const Half> left;
   MatrixView<const Half> right;
   float beta;
   MatrixView<float> c;
+  int exponent = 0;
 
   [[nodiscard]] auto operands() const { return std::tie(left, right, c); }
 };
