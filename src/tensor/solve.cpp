@@ -6,6 +6,7 @@
 #include "dense/blas/methods.hpp"
 #include "dense/blas/scaling.hpp"
 #include "dense/lu/driver.hpp"
+#include "dense/lu/tiled.hpp"
 #include "dense/qr/driver.hpp"
 #include "tensor/common.hpp"
 #include "tensor/refined.hpp"
@@ -63,20 +64,51 @@ void run_with_retries(Routine& routine, double fmas, bool inputs_are_kept, const
   }
 }
 
-/// Factors by LU or QR, as `attempt` says. A zero pivot of LU is reported to `zero`, unless that is
-/// null. Without weights, only growth that overflows is detected.
+/// Loads `count` matrices to be factored. weigh_and_inspect() looks for NaN in a streamed one, so
+/// that is not read here if it is in place.
 template <Scalar T>
-Factors<T> factor_square(Worker& w, MatrixBatch<T> a, Attempt attempt,
-                         const ops::Weights<Real<T>>& weights, StatusFlag* zero) {
+MatrixBatch<T> load_matrices(Chunk& chunk, const Input<T>& input, Index count) {
+  if (chunk.w.streams() && input.expendable() && input.is_usable_in_place(chunk))
+    return input.expendable()->members(chunk.first, count);
+  return input.working_copy(chunk, count, working_layout(chunk, input));
+}
+
+/// Returns the weights of the loaded matrices, and whether they or the other inputs need scaling.
+/// The weights of a streamed matrix decide that alone, since they take a pass over it anyway.
+template <Scalar T>
+std::pair<ops::Weights<Real<T>>, bool> weigh_and_inspect(Chunk& chunk, const Input<T>& input,
+                                                         MatrixBatch<T> a) {
+  Worker& w = chunk.w;
+  if (w.streams()) std::ignore = chunk.inspect_inputs();
+  const auto weights = Condition<T>::weigh(w, a, &w.status().extreme);
+  const bool is_suspect = w.streams() && !w.is_query() && !Condition<T>::are_ordinary(weights);
+  if (is_suspect) input.load(chunk, a);
+  return {weights, chunk.inspect_inputs() || is_suspect};
+}
+
+/// Reports a zero pivot to `zero`, unless that is null. Without weights, only growth that overflows
+/// is detected.
+template <Scalar T>
+void check_pivots(Worker& w, MatrixBatch<T> lu, Attempt attempt,
+                  const ops::Weights<Real<T>>& weights, StatusFlag* zero) {
+  w.run<T>(ops::CheckGrowth<T>{lu.diagonal(), weights, attempt.growth_limit, &w.status().unstable,
+                               zero});
+}
+
+/// Factors by LU or QR, as `attempt` says.
+template <Scalar T>
+Factors<T> factor_square(Worker& w, MatrixBatch<T> a, Attempt attempt, bool needs_l) {
   if (attempt.by_qr) {
     const auto taus = w.workspace.take<T>(a.rows, 1, a.count);
     Qr<T>::factor(w, a, taus);
     return {.method = Factors<T>::Method::qr, .a = a, .taus = taus};
   }
   const auto pivots = w.workspace.take<Index>(a.rows, 1, a.count);
-  Lu<T>::factor(w, a, pivots, {attempt.fast_math});
-  w.run<T>(
-      ops::CheckGrowth<T>{a.diagonal(), weights, attempt.growth_limit, &w.status().unstable, zero});
+  if (w.streams() && !needs_l) {
+    TiledLu<T>(w, a, pivots, {attempt.fast_math}).eliminate();
+  } else {
+    Lu<T>::factor(w, a, pivots, {attempt.fast_math});
+  }
   return {Factors<T>::Method::lu, a, pivots};
 }
 
@@ -92,17 +124,23 @@ void require_no_growth(const Chunk& chunk) {
                     {}, batch.index_of(member));
 }
 
-/// The loaded matrices of a call, scaled if they need it, and factored.
+/// The loaded matrices of a call, scaled if they need it.
 template <Scalar T>
 struct System {
-  System(Chunk& own_chunk, MatrixBatch<T> a, Attempt attempt) : chunk(own_chunk) {
-    Worker& w = chunk.w;
-    weights = Condition<T>::weigh(w, a, &w.status().extreme);
-    if (chunk.inspect_inputs() || attempt.scales_thoroughly) {
-      scale = Condition<T>::equilibrate(w, a, attempt.scales_thoroughly);
-      weights = Condition<T>::weigh(w, a, nullptr);
+  System(Chunk& own_chunk, const Input<T>& input, MatrixBatch<T> loaded, Attempt own_attempt)
+      : chunk(own_chunk), a(loaded), attempt(own_attempt) {
+    bool needs_scaling = false;
+    std::tie(weights, needs_scaling) = weigh_and_inspect(chunk, input, a);
+    if (needs_scaling || attempt.scales_thoroughly) {
+      scale = Condition<T>::equilibrate(chunk.w, a, attempt.scales_thoroughly);
+      weights = Condition<T>::weigh(chunk.w, a, nullptr);
     }
-    factors = factor_square(w, a, attempt, weights, &w.status().pivot);
+  }
+
+  [[nodiscard]] Factors<T> factor() const {
+    const Factors<T> factors = factor_square(chunk.w, a, attempt, true);
+    if (!attempt.by_qr) check_pivots(chunk.w, a, attempt, weights, &chunk.w.status().pivot);
+    return factors;
   }
 
   /// Pivot growth can make a nonsingular matrix look singular, so it is reported first.
@@ -111,13 +149,22 @@ struct System {
     require_regular(chunk, verdict);
   }
 
-  /// Solves with the scaled matrix, and checks its growth and condition.
-  void solve(MatrixBatch<T> b) const { require(Condition<T>::solve(chunk.w, weights, factors, b)); }
+  /// Factors the scaled matrix and solves with it, and checks its growth and condition.
+  void solve(MatrixBatch<T> b) const {
+    Worker& w = chunk.w;
+    if (!w.streams() || attempt.by_qr) return require(Condition<T>::solve(w, weights, factor(), b));
+    TiledLu<T> lu(w, a, w.workspace.take<Index>(a.rows, 1, 1), {attempt.fast_math});
+    const auto verdict =
+        Condition<T>::solve(w, weights, std::bind_front(&TiledLu<T>::solve, &lu), b);
+    check_pivots(w, a, attempt, weights, &w.status().pivot);
+    require(verdict);
+  }
 
   Chunk& chunk;
+  MatrixBatch<T> a;
+  Attempt attempt;
   ops::Weights<Real<T>> weights;
   Equilibration scale;
-  Factors<T> factors;
 };
 
 /// The determinant, or if `logarithm` is given, its sign and logarithm.
@@ -127,17 +174,19 @@ void find_determinant(Routine& routine, const Output<T>& value, const Output<Rea
   const Input<T> a(routine, 0);
   const auto body = [&](Chunk& chunk, Attempt attempt) {
     Worker& w = chunk.w;
-    const MatrixBatch<T> copy = a.working_copy(chunk, chunk.count, working_layout(chunk, a));
+    const MatrixBatch<T> copy = load_matrices(chunk, a, chunk.count);
+    auto [weights, extreme] = w.streams()
+                                  ? weigh_and_inspect(chunk, a, copy)
+                                  : std::pair(ops::Weights<Real<T>>{}, chunk.inspect_inputs());
     // Scaling the rows to the same size keeps the multipliers from underflowing.
-    const bool extreme = chunk.inspect_inputs();
     const Exponents rows = S::remove(w, extreme, copy.transposed(), Part::all, S::Each::column,
                                      S::Rule::with_headroom);
     const Exponents cols = S::remove(w, extreme, copy, Part::all, S::Each::column,
                                      attempt.by_qr ? S::Rule::to_one : S::Rule::with_headroom);
     // Entries at most double at each step, so a small matrix cannot exceed the growth limit.
-    const auto weights =
-        a.rows() > 5 ? Condition<T>::weigh(w, copy, nullptr) : ops::Weights<Real<T>>{};
-    const Factors<T> f = factor_square<T>(w, copy, attempt, weights, nullptr);
+    if (a.rows() > 5 && (extreme || !w.streams())) weights = Condition<T>::weigh(w, copy, nullptr);
+    const Factors<T> f = factor_square<T>(w, copy, attempt, false);
+    if (!attempt.by_qr) check_pivots(w, copy, attempt, weights, nullptr);
     const MatrixBatch<T> values = value.space(chunk);
     const auto logarithms = logarithm != nullptr ? logarithm->space(chunk) : MatrixBatch<Real<T>>{};
     w.run<T>(ops::Determinant<T>{f.a, f.pivots, f.taus, rows, cols, values, logarithms});
@@ -165,17 +214,20 @@ Tensor<T> tensor::solve(const Invocation& call, const TensorView<T>& a, const Te
 
   const auto body = [&](Chunk& chunk, Attempt attempt) {
     Worker& w = chunk.w;
-    const MatrixBatch<T> copy =
-        matrix.working_copy(chunk, matrix.distinct(chunk), working_layout(chunk, matrix));
+    const MatrixBatch<T> copy = load_matrices(chunk, matrix, matrix.distinct(chunk));
     const MatrixBatch<T> solution = attempt.by_qr && w.group == nullptr
                                         ? x.space(chunk)
                                         : space_to_solve_in(chunk, x, copy, false);
     rhs.load(chunk, solution);
-    const System<T> system(chunk, copy, attempt);
+    const System<T> system(chunk, matrix, copy, attempt);
     const auto [rows, cols] = system.scale;
-    const Exponents own = rows.data == nullptr ? Exponents{}
-                                               : S::choose(w, solution, Part::all, S::Each::column,
-                                                           S::Rule::with_headroom, -rows);
+    const bool is_scaled = rows.data != nullptr;
+    // If the matrix streams, B's own scale has not been considered yet.
+    const Exponents own =
+        is_scaled || w.streams()
+            ? S::choose(w, solution, Part::all, S::Each::column,
+                        is_scaled ? S::Rule::with_headroom : S::Rule::to_ordinary, -rows)
+            : Exponents{};
     S::apply(w, solution, Part::all, -rows, -own);
     system.solve(solution);
     S::apply(w, solution, Part::all, -cols.transposed(), own);
@@ -202,14 +254,15 @@ Tensor<T> tensor::inv(const Invocation& call, const TensorView<T>& a, const Solv
     MatrixBatch<T> inverse = keeps_layout ? result.own_space(chunk) : result.space(chunk);
     const MatrixBatch<T> copy = solves ? chunk.take<T>(n, n) : inverse;
     matrix.load(chunk, copy);
-    const System<T> system(chunk, copy, attempt);
+    const System<T> system(chunk, matrix, copy, attempt);
     if (solves) {
       Blas<T>::set_identity(w, inverse);
       system.solve(inverse);
     } else {
-      system.require(Condition<T>::estimate(w, system.weights, system.factors));
+      const Factors<T> factors = system.factor();
+      system.require(Condition<T>::estimate(w, system.weights, factors));
       inverse.layout = result.matrices().layout;
-      Lu<T>::invert(w, copy, system.factors.pivots, inverse);
+      Lu<T>::invert(w, copy, factors.pivots, inverse);
     }
     const auto [rows, cols] = system.scale;
     Scaling<T>::apply(w, inverse, Part::all, -cols.transposed(), -rows.transposed());

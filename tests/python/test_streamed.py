@@ -216,3 +216,64 @@ def test_fast_math_has_the_residual_of_standard(dtype):
 def test_each_member_of_a_batch_streams(streamed, rng):
     a, b = gaussian(rng, (3, 400, 400), np.dtype("float64")), np.ones((400, 2))
     check_solution(streamed, a, b, Capped(streamed.devices, 0).solve(a, b))
+
+
+def in_place(on, name, a, *arguments):
+    """Calls a routine on a copy that it may overwrite, under the cap of the last call."""
+    with on.context:
+        return getattr(lp, name)(a.copy(order="K"), *arguments, overwrite=True)
+
+
+@pytest.mark.parametrize("order", ["C", "F"])
+@pytest.mark.parametrize("bad", [np.nan, np.inf])
+def test_solve_in_place_names_a_bad_entry_before_it_writes(streamed, rng, order, bad):
+    a, b = np.asarray(gaussian(rng, (400, 400), np.dtype("float64")), order=order), np.ones(400)
+    streamed.solve(a, b)
+    a[399, 398] = bad
+    before = a.copy()
+    for call in (lambda: lp.solve(a, b, overwrite=True), lambda: lp.det(a, overwrite=True)):
+        with streamed.context, pytest.raises(ValueError, match="row 400, column 399"):
+            call()
+        np.testing.assert_array_equal(a, before)
+
+
+@pytest.mark.parametrize("scaled", ["rows", "columns", "all", "one entry", "b"])
+@pytest.mark.parametrize("sign", [-1, 1])
+def test_solve_in_place_at_any_scale(streamed, dtype, rng, scaled, sign):
+    a, x = of_rank(rng, (400, 400), dtype), gaussian(rng, 400, dtype)
+    far = 2.0 ** (sign * (np.finfo(dtype).maxexp - 12))
+    rows, cols = np.ones((2, 400), dtype)
+    if scaled == "one entry":
+        a[7, 9] = np.finfo(dtype).tiny
+    rows[:: 1 if scaled == "all" else 3] = far if scaled in ("rows", "all") else 1
+    cols[1::3] = far if scaled == "columns" else 1
+    size = far if scaled == "b" else 1
+    graded = in_either_layout(rng, rows[:, None] * a * cols)
+    streamed.solve(a, x)
+    found = in_place(streamed, "solve", graded, rows * (a @ x) * size)
+    assert_close(found * cols / size, x, dtype, 3000)
+    logarithm = np.linalg.slogdet(wide(a))[1] + np.log(abs(wide(rows * cols))).sum()
+    assert_close(in_place(streamed, "slogdet", graded)[1], logarithm, dtype, 1000)
+
+
+def test_a_matrix_that_is_nearly_singular_is_checked_twice_and_solved(streamed, dtype, rng):
+    u, v = (np.linalg.qr(gaussian(rng, (400, 400), dtype))[0] for _ in range(2))
+    values = np.ones(400, dtype)
+    values[-20:] = 200 * np.finfo(dtype).eps
+    a, b = in_either_layout(rng, u * values @ v), gaussian(rng, (400, 3), dtype)
+    streamed.solve(u, b)
+    once = streamed.context.stats.bytes_to_device
+    check_solution(streamed, a, b, streamed.solve(a, b))
+    assert streamed.context.stats.bytes_to_device > once + a.nbytes / 2
+
+
+@pytest.mark.parametrize("name", ["solve", "lstsq"])
+def test_a_few_right_hand_sides_go_through_the_factorisation(streamed, rng, name):
+    """More of them take another pass over L or the reflectors."""
+    a, b = gaussian(rng, (700, 700), np.dtype("float64")), rng.standard_normal((700, 33))
+    on, moved = Capped(streamed.devices, 0.4), []
+    for cols in (28, 33):
+        found = getattr(on, name)(a, b[:, :cols])
+        check_solution(on, a, b[:, :cols], found if name == "solve" else found.x)
+        moved.append(on.context.stats.bytes_to_device)
+    assert moved[0] < moved[1] - a.nbytes / 4

@@ -1,8 +1,9 @@
-"""Times LU and QR in float64 beside cuSOLVER's, and streamed from the host under a cap.
+"""Times LU and QR in float64 beside cuSOLVER's, streamed under a cap, and with fast math.
 
 python lu_qr.py [ORDER]   (the streamed matrices have by default 65536 rows: 34 GB; 0 skips them)
 """
 
+import resource
 import sys
 import time
 from collections.abc import Callable
@@ -49,18 +50,33 @@ def refined(n: int) -> None:
         print(f"  relative residual {(a @ x - b).norm() / x.norm():.1e}")
 
 
+def fast_cholesky(n: int) -> None:
+    a = normal(n, n, dtype=torch.float32)
+    a = a + a.T + 8 * n**0.5 * torch.eye(n, device="cuda")
+    with lp.Context(math="fast"):
+        report(f"cholesky, float32, {n}, fast", partial(lp.cholesky, a))
+    report("  PyTorch", partial(torch.linalg.cholesky, a))
+
+
+def peak_mib() -> int:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024
+
+
 def streamed(name: str, routine: Callable[..., object], m: int, n: int, share: float) -> None:
     """`share` is the seconds that the routine's operations take at the rate of GEMM."""
     a = torch.empty(m, n, dtype=torch.float64)
     for rows in a.split(4096):
         rows.copy_(normal(rows.shape))
+    before = peak_mib()
     with lp.Context("cuda:0", memory="8GiB") as context:
+        routine(normal(8192, 4096 if m > n else 8192), normal(8192))  # loads the kernels
         start = time.perf_counter()
         routine(a, normal(m).cpu(), overwrite=True)
         seconds = time.perf_counter() - start
     print(
         f"{name}, {m} x {n} in pageable memory, cap 8 GiB: {seconds:.2f} s, {share / seconds:.0%} "
-        f"of the GEMM rate, {context.stats.bytes_to_device / 1e9:.0f} GB to the device"
+        f"of the GEMM rate, {context.stats.bytes_to_device / 1e9:.0f} GB to the device, "
+        f"{peak_mib() - before} MiB more host memory"
     )
 
 
@@ -68,10 +84,11 @@ def main() -> None:
     rate = gemm_rate()
     resident()
     refined(32768)
+    fast_cholesky(32500)
     if m := int(sys.argv[1]) if len(sys.argv) > 1 else 65536:
         n = m * 3 // 4
-        streamed("solve", lp.solve, m, m, 2 * m**3 / 3 / rate)
         streamed("lstsq", lp.lstsq, m, n, (2 * m * n**2 - 2 * n**3 / 3) / rate)
+        streamed("solve", lp.solve, m, m, 2 * m**3 / 3 / rate)  # last, since it sets a higher peak
 
 
 if __name__ == "__main__":

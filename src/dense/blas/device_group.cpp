@@ -63,14 +63,14 @@ std::optional<SlabPlan> smaller(SlabPlan plan, Index devices, Index columns) {
 }  // namespace
 
 template <Scalar T>
-SlabPlan DeviceGroup::run(Worker& w, MatrixBatch<T> a, PanelSizes panels,
-                          const SlabAlgorithm<T>& algorithm) const {
+void DeviceGroup::run(Worker& w, MatrixBatch<T> a, PanelSizes panels,
+                      const SlabAlgorithm<T>& algorithm) const {
   const Bytes column = a.rows * size_of<T>;
   const Index devices = std::ssize(call_.devices());
   const Index fitting = columns_that_fit(call_, dtype_of<T>, column);
   SlabPlan plan = plan_slabs(call_, a.cols, panels, fitting);
   // With so much memory some plan will do, and finding it would take an allocation.
-  if (w.is_query() && fitting >= 8 * kBufferBlocks * kNarrowestBlock) return plan;
+  if (w.is_query() && fitting >= 8 * kBufferBlocks * kNarrowestBlock) return;
   w.engine().finish();
   // A scheduler clears the status of its devices, of which the worker's may be one.
   const Temporarily kept(w.status(), {});
@@ -92,13 +92,13 @@ SlabPlan DeviceGroup::run(Worker& w, MatrixBatch<T> a, PanelSizes panels,
       plan = *next;
       continue;
     }
-    if (w.is_query()) return plan;
+    if (w.is_query()) return;
     for (Device* device : call_.devices()) {
       if (w.device().place().on_host()) device->reserve_staging(column * plan.block);
     }
     const ProgressPart part = w.progress->next(flops);
     scheduler.run(flops, submit);
-    return plan;
+    return;
   }
 }
 
@@ -112,8 +112,8 @@ void DeviceGroup::trsm(Worker& w, const Triangular<T>& a, MatrixBatch<T> b) cons
 }
 
 template <Scalar T>
-SlabPlan run_on_slabs(Worker& w, MatrixBatch<T> a, PanelSizes panels,
-                      const SlabAlgorithm<T>& algorithm) {
+void run_on_slabs(Worker& w, MatrixBatch<T> a, PanelSizes panels,
+                  const SlabAlgorithm<T>& algorithm) {
   if (w.group != nullptr) return w.group->run(w, a, panels, algorithm);
   // The buffers of a tall matrix's panels should be small beside it.
   constexpr Index kTall = 4096;
@@ -126,13 +126,12 @@ SlabPlan run_on_slabs(Worker& w, MatrixBatch<T> a, PanelSizes panels,
     Slabs<T> slabs(flow, a, w.device().place(), plan);
     algorithm(slabs);
   });
-  return plan;
 }
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
 #define LAPILLI_DEVICE_GROUP(T)                                                         \
   template void DeviceGroup::trsm(Worker&, const Triangular<T>&, MatrixBatch<T>) const; \
-  template SlabPlan run_on_slabs(Worker&, MatrixBatch<T>, PanelSizes, const SlabAlgorithm<T>&);
+  template void run_on_slabs(Worker&, MatrixBatch<T>, PanelSizes, const SlabAlgorithm<T>&);
 // NOLINTEND(bugprone-macro-parentheses)
 LAPILLI_FOR_EACH_SCALAR(LAPILLI_DEVICE_GROUP)
 

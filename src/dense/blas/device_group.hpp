@@ -27,10 +27,9 @@ class DeviceGroup {
 
   [[nodiscard]] const Call& call() const { return call_; }
 
-  /// Runs an algorithm on the slabs of `a`, and returns the plan that they had.
+  /// Runs an algorithm on the slabs of `a`.
   template <Scalar T>
-  SlabPlan run(Worker& w, MatrixBatch<T> a, PanelSizes panels,
-               const SlabAlgorithm<T>& algorithm) const;
+  void run(Worker& w, MatrixBatch<T> a, PanelSizes panels, const SlabAlgorithm<T>& algorithm) const;
 
   /// Blas::trsm
   template <Scalar T>
@@ -42,7 +41,7 @@ class DeviceGroup {
 
 /// Runs an algorithm on the worker's group or, if it has none, in place on its own device.
 template <Scalar T>
-SlabPlan run_on_slabs(Worker& w, MatrixBatch<T> a, PanelSizes panels,
-                      const SlabAlgorithm<T>& algorithm);
+void run_on_slabs(Worker& w, MatrixBatch<T> a, PanelSizes panels,
+                  const SlabAlgorithm<T>& algorithm);
 
 }  // namespace lapilli::dense

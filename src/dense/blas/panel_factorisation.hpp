@@ -9,6 +9,9 @@
 
 namespace lapilli::dense {
 
+/// The most columns of B that factor_by_panels() should be given. They stay on one device.
+inline constexpr Index kMostCarriedColumns = 32;
+
 /// Cuts a matrix into panels of `width(columns left)`, up to `block`. That is a power of two, which
 /// falls towards the end, where the panels' own time exceeds the updates'.
 template <class Width>
@@ -25,9 +28,14 @@ std::vector<Range> panels_of(Index rows, Index cols, Index block, const Width& w
 ///   share(owner, panel, k)    makes a panel of the slab ready for update() on all devices
 ///   fetch(panel, k)           does that for a panel at home
 ///   update(target, c)         applies the shared panel to the columns c
+///
+/// `b` is empty, or a few more columns beside the matrix at home, which get each panel's update.
 template <Scalar T, class Method>
-void factor_by_panels(Slabs<T>& a, const std::vector<Range>& panels, Method& method) {
+void factor_by_panels(Slabs<T>& a, const std::vector<Range>& panels, Method& method,
+                      MatrixBatch<T> b) {
   TaskFlow& flow = a.flow();
+  const auto held_b = flow.workspace(0).take<T>(b.rows, b.cols, 1, b.layout);
+  flow.load(0, held_b, b, a.place());
   for (const Range slab : a.slabs()) {
     a.load(slab);
     for (auto k = panels.begin(); k != panels.end() && k->begin < slab.end; ++k) {
@@ -37,18 +45,24 @@ void factor_by_panels(Slabs<T>& a, const std::vector<Range>& panels, Method& met
       } else {
         method.factor(flow.urgent(a.owner(*k)), below(a[*k]), *k);
         a.store(*k);
-        if (k->end == slab.end) break;
+        if (k->end == slab.end && b.empty()) break;
         method.share(a.owner(*k), below(a[*k]), *k);
       }
       const bool looks_ahead = flow.is_concurrent() && k + 1 != panels.end();
       const Index begin = std::max(k->end, slab.begin);
-      const Index ahead = looks_ahead ? std::max(begin, (k + 1)->end) : begin;
+      const Index ahead = looks_ahead ? std::clamp((k + 1)->end, begin, slab.end) : begin;
       const auto update = [&](TaskTarget at, MatrixBatch<T> c) { method.update(at, below(c)); };
       a.for_each_part({begin, ahead}, Lane::urgent, update);
       a.for_each_part({ahead, slab.end}, Lane::bulk, update);
+      if (k->begin < slab.begin) {
+        a.retire_rows(k->end);
+      } else if (!b.empty()) {
+        update(flow.bulk(0), held_b);
+      }
     }
     a.store({std::max(panels.back().end, slab.begin), slab.end});
   }
+  flow.store(b, a.place(), 0, held_b);
 }
 
 }  // namespace lapilli::dense

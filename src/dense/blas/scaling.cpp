@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <limits>
 
 #include "dense/blas/scaling.hpp"
@@ -57,6 +58,11 @@ Exponents Scaling<T>::remove(Worker& w, bool needed, MatrixBatch<T> a, Part part
                              Rule rule) {
   if (!needed) return {};
   const Exponents exponents = choose(w, a, part, each, rule);
+  // One tiny entry makes a matrix suspect, and a streamed one is too large to rewrite for nothing.
+  const Index count = each == Each::column ? a.cols : 1;
+  if (w.streams() && !w.is_query() &&
+      std::count(exponents.data, exponents.data + count, 0) == count)
+    return {};
   apply(w, a, part, -exponents);
   return exponents;
 }

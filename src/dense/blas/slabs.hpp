@@ -52,17 +52,21 @@ class Slabs {
 
   /// Makes `slab` the current one. Each block arrives as soon as its memory is free.
   void load(Range slab) {
-    first_ = slab.begin;
-    for_each_block(slab, [&](int device, MatrixBatch<T> held, MatrixBatch<T> home, int queue) {
-      flow_.load(device, held, home, place_, queue);
-    });
+    slab_ = slab;
+    load(slab, {std::exchange(retired_, 0), home_.rows});
   }
 
-  /// Copies columns of the current slab home.
-  void store(Range cols) const {
-    for_each_block(cols, [&](int device, MatrixBatch<T> held, MatrixBatch<T> home, int queue) {
-      flow_.store(home, place_, device, held, queue);
-    });
+  /// Copies columns of the current slab home, but for their retired rows.
+  void store(Range cols) const { store(cols, {retired_, home_.rows}); }
+
+  /// Declares that the current slab's rows above `end` are final. They go home, and the next slab's
+  /// take their place, so that less is left to copy between the slabs.
+  void retire_rows(Index end) {
+    constexpr Index kLeastBlocks = 4;
+    if (end - retired_ < kLeastBlocks * plan_.block) return;
+    const Range rows{std::exchange(retired_, end), end};
+    store(slab_, rows);
+    load({slab_.end, std::min(slab_.end + plan_.slab, home_.cols)}, rows);
   }
 
   /// These two take columns within one block of the current slab.
@@ -86,7 +90,7 @@ class Slabs {
 
  private:
   [[nodiscard]] Range within_slab(Range cols) const {
-    return {cols.begin - first_, cols.end - first_};
+    return {cols.begin - slab_.begin, cols.end - slab_.begin};
   }
 
   template <class Visit>
@@ -95,13 +99,32 @@ class Slabs {
       visit(Range{col, std::min(cols.end, round_up(col + 1, unit))});
   }
 
+  /// Calls `visit(device, held, home)` for `rows` of each block in `cols`, of a slab that starts at
+  /// column `first`.
   template <class Visit>
-  void for_each_block(Range cols, const Visit& visit) const {
+  void for_each_block(Index first, Range cols, Range rows, const Visit& visit) const {
     if (is_in_place()) return;
     for_each_piece(cols, plan_.block, [&](Range block) {
-      visit(owner(block), (*this)[block], home_.take_cols(block.begin, block.size()),
-            static_cast<int>(block.begin / plan_.block % 2));
+      const Range own{block.begin - first, block.end - first};
+      visit(held_.owner(own), held_[own].take_rows(rows.begin, rows.size()),
+            home_.block(rows.begin, block.begin, rows.size(), block.size()));
     });
+  }
+
+  /// Slabs have a queue of their own, where they do not hold up the panels in queue 0.
+  void load(Range slab, Range rows) {
+    for_each_block(slab.begin, slab, rows,
+                   [&](int device, MatrixBatch<T> held, MatrixBatch<T> home) {
+                     flow_.load(device, held, home, place_, 1);
+                   });
+  }
+
+  void store(Range cols, Range rows) const {
+    int queue = static_cast<int>(cols.begin / plan_.block % 2);
+    for_each_block(slab_.begin, cols, rows,
+                   [&](int device, MatrixBatch<T> held, MatrixBatch<T> home) {
+                     flow_.store(home, place_, device, held, std::exchange(queue, 1 - queue));
+                   });
   }
 
   TaskFlow& flow_;
@@ -109,8 +132,9 @@ class Slabs {
   Place place_;
   SlabPlan plan_;
   Columns<T> held_;
-  /// The current slab's first column.
-  Index first_ = 0;
+  Range slab_;
+  /// The rows of the current slab that have gone home.
+  Index retired_ = 0;
 };
 
 /// Brings one factored panel after another to every device. Each has two buffers, so that the next

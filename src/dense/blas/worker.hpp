@@ -39,6 +39,8 @@ class Worker {
   /// False on the plain CPU, which leaves single matrices to LAPACK. Logical CPU devices choose
   /// their methods as a GPU does.
   [[nodiscard]] bool has_teams() const { return has_teams_; }
+  /// Whether the matrix stays in host memory, where each pass over it takes a large part of a call.
+  [[nodiscard]] bool streams() const { return group != nullptr && device_.place().on_host(); }
 
   template <Scalar T>
   [[nodiscard]] Kernels<T>& kernels() const {

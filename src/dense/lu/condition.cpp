@@ -5,6 +5,7 @@
 
 #include "dense/blas/blas.hpp"
 #include "dense/blas/methods.hpp"
+#include "dense/blas/panel_factorisation.hpp"
 #include "dense/blas/scaling.hpp"
 #include "dense/cholesky/driver.hpp"
 #include "dense/lu/driver.hpp"
@@ -75,7 +76,8 @@ auto Condition<T>::weigh(Worker& w, MatrixBatch<const T> a, StatusFlag* imbalanc
   const Weights weights{take(1), take(1)};
   if (a.empty()) return weights;
   const ops::SumColumns<T> columns{a, weights, imbalanced};
-  if (w.has_teams() && a.rows <= kLargestUnblocked) {
+  const bool streams_by_row = w.streams() && a.layout == Layout::row_major;
+  if (streams_by_row || (w.has_teams() && a.rows <= kLargestUnblocked)) {
     w.run<T>(ops::SumRowsAndColumns<T>{columns});
     return weights;
   }
@@ -92,6 +94,17 @@ auto Condition<T>::weigh(Worker& w, MatrixBatch<const T> a, StatusFlag* imbalanc
   }
   w.run<T>(columns);
   return weights;
+}
+
+template <Scalar T>
+bool Condition<T>::are_ordinary(const Weights& weights) {
+  constexpr Real<T> kMost = ops::Limits<Real<T>>::kOrdinary;
+  for (Index i = 0; i < weights.rows.rows; ++i) {
+    for (const Real<T> size : {weights.rows(0, i), weights.rows(0, 0) * weights.cols(0, i)}) {
+      if (!(size >= 1 / kMost && size <= kMost)) return false;
+    }
+  }
+  return true;
 }
 
 template <Scalar T>
@@ -165,22 +178,30 @@ auto Condition<T>::solve(Worker& w, const Weights& weights, const Factors<T>& fa
                                      b, weights.repeated(b.count), &w.status().ill_conditioned});
     return take_condition_report(w);
   }
+  return solve(w, weights, [&](Op op, MatrixBatch<T> sides) { factors.solve(w, op, sides); }, b);
+}
+
+template <Scalar T>
+auto Condition<T>::solve(Worker& w, const Weights& weights, const Solver& solve, MatrixBatch<T> b)
+    -> Verdict {
   // A few columns of B are appended to the probes, since that makes the solve no slower.
   constexpr Index kProbes = ops::Probes<Real<T>>::kCount;
-  const bool appends_b_to_probes = b.count == factors.a.count && b.cols <= kProbes;
+  const Index count = weights.rows.count;
+  const Index most = w.group != nullptr ? kMostCarriedColumns - kProbes : kProbes;
+  const bool appends_b_to_probes = b.count == count && b.cols <= most;
   const Workspace::Frame frame(w.workspace);
   const auto both =
-      w.workspace.take<T>(b.rows, kProbes + (appends_b_to_probes ? b.cols : 0), factors.a.count);
+      w.workspace.take<T>(b.rows, kProbes + (appends_b_to_probes ? b.cols : 0), count);
   const MatrixBatch<T> own = both.take_cols(kProbes, both.cols - kProbes);
   if (appends_b_to_probes) Blas<T>::copy(w, own, b);
   const Verdict singular = estimate_with<T>(
       w, weights, both.take_cols(0, kProbes),
-      [&](Op op, MatrixBatch<T> probes) { factors.solve(w, op, op == Op::none ? both : probes); });
+      [&](Op op, MatrixBatch<T> probes) { solve(op, op == Op::none ? both : probes); });
   if (singular) return singular;
   if (appends_b_to_probes) {
     Blas<T>::copy(w, b, own);
   } else {
-    factors.solve(w, Op::none, b);
+    solve(Op::none, b);
   }
   return {};
 }

@@ -43,6 +43,9 @@ struct Condition {
   /// Computes the weights of matrices whose entries are far from overflow. The flag
   /// `imbalanced`, if not null, is set if they should be equilibrated before LU.
   static Weights weigh(Worker& w, MatrixBatch<const T> a, StatusFlag* imbalanced);
+  /// Whether the weights of one balanced matrix, in host memory, show that its rows and columns are
+  /// finite and need no scaling.
+  static bool are_ordinary(const Weights& weights);
   static Weights weights_from_diagonal(Worker& w, MatrixBatch<const T> diagonal,
                                        MatrixBatch<const T> first_column);
 
@@ -58,6 +61,8 @@ struct Condition {
   /// Estimates the condition numbers and, unless a member is singular, sets B = A⁻¹ B.
   static Verdict solve(Worker& w, const Weights& weights, const Factors<T>& factors,
                        MatrixBatch<T> b);
+  /// The solver's first call has Op::none, and at most kMostCarriedColumns columns.
+  static Verdict solve(Worker& w, const Weights& weights, const Solver& solve, MatrixBatch<T> b);
 };
 
 }  // namespace lapilli::dense

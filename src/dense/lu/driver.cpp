@@ -76,7 +76,9 @@ void factor_large(Worker& w, MatrixBatch<T> a, MatrixBatch<Index> pivots, Produc
   const bool transposes = a.layout == Layout::col_major && a.rows == a.cols &&
                           a.rows >= w.tuning().lu_by_rows_from && !w.device().place().on_host();
   if (transposes && !w.is_query()) w.kernels<T>().transpose(a);
-  factor_lu_by_tiles(w, transposes ? a.transposed() : a, pivots, products);
+  TiledLu<T> lu(w, transposes ? a.transposed() : a, pivots, products);
+  lu.eliminate();
+  lu.order_l();
   if (transposes && !w.is_query()) w.kernels<T>().transpose(a);
 }
 

@@ -10,6 +10,7 @@
 #include "dense/blas/device_group.hpp"
 #include "dense/blas/methods.hpp"
 #include "dense/blas/panel_factorisation.hpp"
+#include "dense/lu/driver.hpp"
 
 namespace lapilli::dense {
 namespace {
@@ -26,8 +27,8 @@ void swap_rows(Worker& w, MatrixBatch<T> a, MatrixBatch<const Index> pivots, Ind
 
 /// Applies a factored panel, whose first row is the matrix's `first`, to the columns C.
 template <Scalar T>
-void eliminate(Worker& w, MatrixBatch<const T> panel, MatrixBatch<const Index> pivots, Index first,
-               MatrixBatch<T> c, Products<T> products = {}) {
+void apply_panel(Worker& w, MatrixBatch<const T> panel, MatrixBatch<const Index> pivots,
+                 Index first, MatrixBatch<T> c, Products<T> products = {}) {
   const Index k = panel.cols;
   const MatrixBatch<T> u = c.take_rows(0, k);
   swap_rows(w, c, pivots, first);
@@ -47,8 +48,8 @@ void factor_by_halves(Worker& w, const ops::FactorLuPanel<T>& op) {
   const Index tail = panel.cols - head;
   const MatrixBatch<T> below = panel.take_rows(head, panel.rows - head);
   factor_by_halves<T>(w, {panel.take_cols(0, head), pivots.take_rows(0, head), first, op.mail});
-  eliminate<T>(w, panel.take_cols(0, head), pivots.take_rows(0, head), first,
-               panel.take_cols(head, tail));
+  apply_panel<T>(w, panel.take_cols(0, head), pivots.take_rows(0, head), first,
+                 panel.take_cols(head, tail));
   factor_by_halves<T>(
       w, {below.take_cols(head, tail), pivots.take_rows(head, tail), first + head, op.mail});
   swap_rows<T>(w, below.take_cols(0, head), pivots.take_rows(head, tail), first + head);
@@ -130,7 +131,7 @@ class LuPanels {
     at.submit(flops_of<T>(2 * c.rows - panel.cols, c.cols, panel.cols) / 2,
               {.in = {panel, swaps}, .inout = {c}},
               [=, first = shared_.begin, products = products_](Worker& w) {
-                eliminate<T>(w, panel, swaps, first, c, products);
+                apply_panel<T>(w, panel, swaps, first, c, products);
               });
   }
 
@@ -148,42 +149,50 @@ class LuPanels {
   std::vector<MatrixBatch<T>> copies_;
 };
 
-/// Gives each panel the swaps of the later ones. On the host the matrix may be a mapped file, so
-/// that takes one pass in the order of its storage.
-template <Scalar T>
-void swap_earlier_panels(Worker& w, MatrixBatch<T> a, MatrixBatch<const Index> pivots,
-                         const std::vector<Range>& panels) {
-  const bool by_column = a.layout == Layout::col_major && w.device().place().on_host();
-  for (const Range k : panels) {
-    const Range rows = by_column ? Range{k.end, pivots.rows} : k;
-    const Range cols = by_column ? k : Range{0, k.begin};
-    swap_rows(w, a.block(rows.begin, cols.begin, a.rows - rows.begin, cols.size()),
-              pivots.take_rows(rows.begin, rows.size()), rows.begin);
-  }
-}
-
 }  // namespace
 
 template <Scalar T>
-void factor_lu_by_tiles(Worker& w, MatrixBatch<T> a, MatrixBatch<Index> pivots,
-                        Products<T> products) {
+void TiledLu<T>::eliminate(MatrixBatch<T> b) {
   // Split products gain more from wide panels than others do.
   const auto width = [&](Index left) {
-    return w.tuning().panel_width(products.may_split() ? 2 * left : left);
+    return w_.tuning().panel_width(products_.may_split() ? 2 * left : left);
   };
-  std::vector<Range> panels;
-  const SlabPlan plan = run_on_slabs<T>(w, a, {a.cols, width(a.cols)}, [&](Slabs<T>& slabs) {
-    panels = panels_of(a.rows, a.cols, slabs.plan().block, width);
-    LuPanels<T> method(slabs, products);
-    factor_by_panels(slabs, panels, method);
+  run_on_slabs<T>(w_, a_, {a_.cols, width(a_.cols)}, [&](Slabs<T>& slabs) {
+    const std::vector<Range> panels = panels_of(a_.rows, a_.cols, slabs.plan().block, width);
+    LuPanels<T> method(slabs, products_);
+    factor_by_panels(slabs, panels, method, b);
     method.swap_left_of_last();
-    slabs.flow().store(pivots, slabs.place(), 0, method.pivots(0, {0, pivots.rows}));
+    slabs.flow().store(pivots_, slabs.place(), 0, method.pivots(0, {0, pivots_.rows}));
+    if (!slabs.is_in_place()) unordered_ = panels;
   });
-  if (plan.slab > 0) swap_earlier_panels<T>(w, a, pivots, panels);
+  is_factored_ = true;
 }
 
-#define LAPILLI_TILED_LU(T) \
-  template void factor_lu_by_tiles(Worker&, MatrixBatch<T>, MatrixBatch<Index>, Products<T>);
-LAPILLI_FOR_EACH_SCALAR(LAPILLI_TILED_LU)
+/// On the host the matrix may be a mapped file, so this takes one pass in the order of its storage.
+template <Scalar T>
+void TiledLu<T>::order_l() {
+  const bool by_column = a_.layout == Layout::col_major && w_.device().place().on_host();
+  for (const Range k : std::exchange(unordered_, {})) {
+    const Range rows = by_column ? Range{k.end, pivots_.rows} : k;
+    const Range cols = by_column ? k : Range{0, k.begin};
+    swap_rows<T>(w_, a_.block(rows.begin, cols.begin, a_.rows - rows.begin, cols.size()),
+                 pivots_.take_rows(rows.begin, rows.size()), rows.begin);
+  }
+}
+
+template <Scalar T>
+void TiledLu<T>::solve(Op op, MatrixBatch<T> b) {
+  if (is_factored_) {
+    order_l();
+    return Lu<T>::solve(w_, a_, pivots_, op, b);
+  }
+  eliminate(b);
+  Blas<T>::trsm(w_, {a_, Triangle::upper}, b);
+}
+
+template class TiledLu<float>;
+template class TiledLu<double>;
+template class TiledLu<Complex64>;
+template class TiledLu<Complex128>;
 
 }  // namespace lapilli::dense

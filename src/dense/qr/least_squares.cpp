@@ -6,10 +6,12 @@
 #include <cmath>
 
 #include "dense/blas/blas.hpp"
+#include "dense/blas/panel_factorisation.hpp"
 #include "dense/blas/scaling.hpp"
 #include "dense/qr/driver.hpp"
 #include "dense/qr/least_squares.hpp"
 #include "dense/qr/split_k.hpp"
+#include "dense/qr/tiled.hpp"
 #include "dense/svd/driver.hpp"
 
 namespace lapilli::dense {
@@ -65,18 +67,27 @@ bool condition_is_probably_below(Worker& w, MatrixBatch<const T> r, double limit
 }
 
 /// Like condition_is_probably_below(), but with ‖R‖_F for ‖R‖. That is coarser, but reads R only
-/// twice and ignores what is below its diagonal. Its squares must be in range.
+/// twice and ignores what is below its diagonal. Its squares must be in range. If the bound holds,
+/// this also sets C = R⁻¹ C or, with `by_adjoint`, R⁻ᴴ C.
 template <Scalar T>
-bool coarse_condition_is_below(Worker& w, MatrixBatch<const T> r, double limit) {
+bool solve_if_well_conditioned(Worker& w, MatrixBatch<const T> r, bool by_adjoint, double limit,
+                               MatrixBatch<T> c) {
+  using B = Blas<T>;
   const Workspace::Frame frame(w.workspace);
-  const auto probes = w.workspace.take<T>(r.rows, kProbes, r.count, r.layout);
+  const auto both = w.workspace.take<T>(r.rows, kProbes + c.cols, r.count, r.layout);
+  const MatrixBatch<T> probes = both.take_cols(0, kProbes);
+  const MatrixBatch<T> own = both.take_cols(kProbes, c.cols);
   w.run<T>(ops::FillWithProbes<T>{probes});
-  Blas<T>::trsm(w, Triangular<T>{r, Triangle::upper}.adjoint(), probes);
+  B::copy(w, own, c);
+  const Triangular<T> upper{r, Triangle::upper};
+  B::trsm(w, by_adjoint ? upper.adjoint() : upper, both);
   const MatrixBatch<double> large =
-      Blas<T>::sum_squares(w, r.storage(), part_of(stored_triangle(r.layout, Triangle::upper)));
-  w.run<T>(ops::CheckNorms{large.take_rows(0, 1), large, 0.5, Blas<T>::sum_squares(w, probes), 0.5,
+      B::sum_squares(w, r.storage(), part_of(stored_triangle(r.layout, Triangle::upper)));
+  w.run<T>(ops::CheckNorms{large.take_rows(0, 1), large, 0.5, B::sum_squares(w, probes), 0.5,
                            limit / 4, &w.status().rank_deficient});
-  return !w.found(w.status().rank_deficient);
+  if (w.found(w.status().rank_deficient)) return false;
+  B::copy(w, c, own);
+  return true;
 }
 
 /// The problem once A is factored: R Y = C, or for a wide A, Rᴴ Y = C.
@@ -120,9 +131,6 @@ struct Reduced {
     const Workspace::Frame frame(w.workspace);
     const double limit = ops::kFullRankMargin / problem.rcond;
     if (w.group != nullptr) {
-      // A streamed R is too large to copy without need.
-      if ((w.is_query() || !problem.needs_scaling) && coarse_condition_is_below<T>(w, r, limit))
-        return true;
       bool is_below = false;
       w.with_lazy_workspace(
           [&] { is_below = condition_is_probably_below<T>(w, uniform().r, limit); });
@@ -145,11 +153,21 @@ struct Reduced {
                                 rhs_scale.transposed().times(2)});
   }
 
-  void solve_with_full_rank(MatrixBatch<const double> outside_range) const {
+  /// Does what surely_has_full_rank() and substitute() do, for an R that is too large to copy.
+  [[nodiscard]] bool try_substitute_in_group() const {
+    if (w.group == nullptr || problem.rcond == 0 ||
+        !(w.is_query() || column_scale.data == nullptr) ||
+        !solve_if_well_conditioned<T>(w, r, problem.wide, ops::kFullRankMargin / problem.rcond, c))
+      return false;
+    S::apply(w, c, Part::all, rhs_scale);
+    return true;
+  }
+
+  /// Stores all but the solution.
+  void report_full_rank(MatrixBatch<const double> outside_range) const {
     const MatrixBatch<Index> ranks = problem.ranks;
     w.run<T>(ops::Fill<Index>{ranks, Part::all, static_cast<int>(r.rows)});
     store_residuals(outside_range, {});
-    substitute();
     if (problem.singular_values.empty()) return;
     const Workspace::Frame frame(w.workspace);
     const auto [uniform_r, scale] = uniform();
@@ -183,8 +201,12 @@ struct Reduced {
   /// `outside_range` has the squared norms of B's columns outside the range of Q.
   [[nodiscard]] LeastSquaresOutcome solve(MatrixBatch<const double> outside_range) const {
     using enum LeastSquaresOutcome;
-    const bool full_rank = surely_has_full_rank();
-    if (full_rank || w.is_query()) solve_with_full_rank(outside_range);
+    const bool is_solved = try_substitute_in_group();
+    const bool full_rank = is_solved || surely_has_full_rank();
+    if (full_rank || w.is_query()) {
+      if (!is_solved) substitute();
+      report_full_rank(outside_range);
+    }
     if (full_rank) return solved;
     if (problem.may_use_svd) {
       w.with_lazy_workspace([&] { solve_with_any_rank(outside_range); });
@@ -212,8 +234,12 @@ LeastSquaresOutcome LeastSquares<T>::solve(Worker& w) const {
   // reflectors then leave a triangle below row k, which has the same column norms as the residual.
   const MatrixBatch<T> factored = tall.take_cols(0, joined ? k + b.cols : k);
   const auto taus = w.workspace.take<T>(std::min(factored.rows, factored.cols), 1, tall.count);
-  Qr<T>::factor(w, factored, taus);
-  if (!wide && !joined) Qr<T>::apply(w, tall, taus, true, b);
+  if (w.group != nullptr && !wide && b.cols <= kMostCarriedColumns) {
+    TiledQr<T>::factor(w, tall, taus, b);
+  } else {
+    Qr<T>::factor(w, factored, taus);
+    if (!wide && !joined) Qr<T>::apply(w, tall, taus, true, b);
+  }
   const MatrixBatch<double> outside_range =
       Blas<T>::sum_squares(w, beyond, joined ? Part::upper : Part::all);
 

@@ -144,11 +144,11 @@ class QrPanels {
 }  // namespace
 
 template <Scalar T>
-void TiledQr<T>::factor(Worker& w, MatrixBatch<T> a, MatrixBatch<T> taus) {
+void TiledQr<T>::factor(Worker& w, MatrixBatch<T> a, MatrixBatch<T> taus, MatrixBatch<T> b) {
   const auto width = [&](Index left) { return width_for(w, left); };
   run_on_slabs<T>(w, a, {a.cols, width(a.cols)}, [&](Slabs<T>& slabs) {
     QrPanels<T> method(slabs, a, true);
-    factor_by_panels(slabs, panels_of(a.rows, a.cols, slabs.plan().block, width), method);
+    factor_by_panels(slabs, panels_of(a.rows, a.cols, slabs.plan().block, width), method, b);
     slabs.flow().store(taus, slabs.place(), 0, method.taus(0, {0, taus.rows}));
   });
 }

@@ -17,6 +17,33 @@ void run_on_entries(const ops::OrderOfPivots& op) {
   for (Index member = 0; member < op.target.count; ++member) op.all_rows(member);
 }
 
+template <class TeamOp>
+void run_team_op(const TeamOp& op) {
+  run_in_teams(op);
+}
+
+/// A row-major matrix may be a mapped file, so threads read it in strips of whole pages.
+template <Scalar T>
+void run_team_op(const ops::MeasureColumns<T>& op) {
+  using R = Real<T>;
+  constexpr Index kStrip = 1024;
+  const MatrixBatch<const T> a = op.a;
+  if (a.layout == Layout::col_major || a.count > 1 || a.cols < kStrip) return run_in_teams(op);
+  for_each_index(ceil_div(a.cols, kStrip), a.entries(), [&](Index strip) {
+    const Index first = strip * kStrip;
+    const Index end = std::min(a.cols, first + kStrip);
+    std::fill(&op.ranges(0, first), &op.ranges(0, first) + (end - first), ops::ExponentRange{});
+    for (Index i = 0; i < a.rows; ++i) {
+      for (Index j = first; j < end; ++j) {
+        const R size = ops::magnitude(ops::at(a, 0, i, j));
+        if (!(size > 0) || !contains(op.part, i, j)) continue;
+        const int exponent = ops::exponent_of(size) + op.offsets.at(0, i, j);
+        op.ranges(0, j) = op.ranges(0, j).joined({exponent, exponent});
+      }
+    }
+  });
+}
+
 /// `x - x` is 0 for a finite x and NaN otherwise, and sums of it vectorise.
 template <class R>
 bool all_finite(const R* values, Index count) {
@@ -35,7 +62,7 @@ void Ops<T>::run(const ops::EntryOp<T>& op) {
 
 template <Scalar T>
 void Ops<T>::run(const ops::TeamOp<T>& op) {
-  std::visit([](const auto& chosen) { run_in_teams(chosen); }, op);
+  std::visit([](const auto& chosen) { run_team_op(chosen); }, op);
 }
 
 template <Scalar T>
@@ -76,19 +103,30 @@ template struct Ops<Complex128>;
 namespace {
 
 /// Whether the least nonzero part and the sum of all parts' sizes are ordinary, so that each entry
-/// is.
+/// is. Reading four quarters at once keeps more loads in flight.
 template <Scalar T>
 bool are_ordinary(const ops::Transfer<T>& transfer, const T* entries, Index count) {
   using R = Real<T>;
   const R* const parts = reinterpret_cast<const R*>(entries);
+  const Index length = count * (is_complex<T> ? 2 : 1);
+  const Index quarter = length / 4;
+  // A zero counts as 1.
+  const auto size = [&](Index i) { return std::abs(parts[i]) + (parts[i] == 0 ? R{1} : R{0}); };
+  const auto lesser = [](R p, R q) { return p < q ? p : q; };
   R least = 1;
   R sum = 0;
 #pragma omp simd reduction(min : least) reduction(+ : sum)
-  for (Index i = 0; i < count * (is_complex<T> ? 2 : 1); ++i) {
-    const R size = std::abs(parts[i]);
-    const R unless_zero = size + (size == 0 ? R{1} : R{0});
-    least = least < unless_zero ? least : unless_zero;
-    sum += size;
+  for (Index i = 0; i < quarter; ++i) {
+    const R a = size(i);
+    const R b = size(quarter + i);
+    const R c = size(2 * quarter + i);
+    const R d = size(3 * quarter + i);
+    least = lesser(least, lesser(lesser(a, b), lesser(c, d)));
+    sum += (a + b) + (c + d);
+  }
+  for (Index i = 4 * quarter; i < length; ++i) {
+    least = lesser(least, size(i));
+    sum += size(i);
   }
   return transfer.is_ordinary(T{least}) && transfer.is_ordinary(T{sum});
 }

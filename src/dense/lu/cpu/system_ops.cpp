@@ -31,7 +31,7 @@ void run_any(const ops::SwapRows<T>& op) {
   });
 }
 
-/// These two follow the order of the storage, since any other would miss the cache at every entry.
+/// The sums follow the order of the storage, since any other would miss the cache at every entry.
 template <Scalar T>
 void run_any(const ops::SumColumns<T>& op) {
   using R = Real<T>;
@@ -49,6 +49,45 @@ void run_any(const ops::SumColumns<T>& op) {
   });
 }
 
+/// Reading four quarters at once keeps more loads in flight.
+template <Scalar T>
+Real<T> absolute_sum(const T* entries, Index count) {
+  const Index quarter = count / 4;
+  const auto size = [&](Index j) { return ops::pivot_size(entries[j]); };
+  Real<T> sum = 0;
+#pragma omp simd reduction(+ : sum)
+  for (Index j = 0; j < quarter; ++j)
+    sum += (size(j) + size(quarter + j)) + (size(2 * quarter + j) + size(3 * quarter + j));
+  for (Index j = 4 * quarter; j < count; ++j) sum += size(j);
+  return sum;
+}
+
+/// A row is still in the cache when its weight is known. Groups of rows have their own column sums,
+/// whose number is fixed so that the rounding does not depend on the threads.
+template <Scalar T>
+void run_any(const ops::SumRowsAndColumns<T>& op) {
+  using R = Real<T>;
+  constexpr Index kGroups = 64;
+  const MatrixBatch<const T> a = op.columns.a;
+  if (a.layout == Layout::col_major || a.count > 1) return run_in_teams(op);
+  std::vector<R> all(kGroups * a.cols);
+  for_each_index(kGroups, a.entries(), [&](Index group) {
+    R* const sums = &all[group * a.cols];
+    for (Index i = a.rows * group / kGroups; i < a.rows * (group + 1) / kGroups; ++i) {
+      const T* const row = &a(0, i, 0);
+      const R sum = op.columns.weights.rows(0, i) = absolute_sum(row, a.cols);
+      const R weight = 1 / std::max(sum, std::numeric_limits<R>::min());
+#pragma omp simd
+      for (Index j = 0; j < a.cols; ++j) sums[j] += ops::pivot_size(row[j]) * weight;
+    }
+  });
+  for (Index j = 0; j < a.cols; ++j) {
+    R sum = 0;
+    for (Index group = 0; group < kGroups; ++group) sum += all[group * a.cols + j];
+    op.columns.finish(0, static_cast<int>(j), sum);
+  }
+}
+
 template <Scalar T>
 void run_any(const ops::SumRows<T>& op) {
   if (op.a.layout == Layout::row_major) {
@@ -57,11 +96,9 @@ void run_any(const ops::SumRows<T>& op) {
       const Index row = item % op.a.rows;
       const T* const entries = &op.a(member, row, 0);
       for (Index part = 0; part < op.target.cols; ++part) {
-        const Index end = std::min(op.a.cols, (part + 1) * op.width);
-        Real<T> sum = 0;
-#pragma omp simd reduction(+ : sum)
-        for (Index j = part * op.width; j < end; ++j) sum += ops::pivot_size(entries[j]);
-        op.target(member, row, part) = sum;
+        const Index first = part * op.width;
+        op.target(member, row, part) =
+            absolute_sum(entries + first, std::min(op.width, op.a.cols - first));
       }
     });
   }

@@ -90,7 +90,8 @@ struct SumColumns {
   }
 };
 
-/// Fuses SumRows and SumColumns for small matrices, so that a team reads each matrix only once.
+/// Fuses SumRows and SumColumns, so that each matrix is read only once. It takes small matrices, or
+/// on the CPU one row-major matrix of any size.
 template <Scalar T>
 struct SumRowsAndColumns {
   using R = Real<T>;
