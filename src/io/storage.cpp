@@ -15,7 +15,9 @@ Matrix in_scratch_file(const Path& directory, const MatrixInfo& info) {
   return {info, Mapping::writable(scratch.file(), info.bytes()), 0, Matrix::Home::scratch_file};
 }
 
-Matrix place(const Storage& storage, const MatrixInfo& info, bool is_result) {
+enum class Use : std::uint8_t { input, result, workspace };
+
+Matrix place(const Storage& storage, const MatrixInfo& info, Use use) {
   if (!storage.scratch.empty()) return in_scratch_file(storage.scratch, info);
 
   const Bytes limit = storage.ram_limit ? *storage.ram_limit : ram_to_spare();
@@ -25,15 +27,17 @@ Matrix place(const Storage& storage, const MatrixInfo& info, bool is_result) {
     }
   }
   if (storage.output != nullptr) {
-    if (auto inside = is_result ? storage.output->map() : std::nullopt) return *std::move(inside);
+    if (auto inside = use == Use::result ? storage.output->map() : std::nullopt)
+      return *std::move(inside);
     return in_scratch_file(storage.output->directory(), info);
   }
   throw OutOfMemory(
-      fmt::format("a dense {} matrix needs {}, and {}: give --scratch DIR to work in a file there",
-                  info.describe(), format_bytes(info.bytes()),
-                  info.bytes() > limit
-                      ? fmt::format("only {} of RAM is to spare", format_bytes(limit))
-                      : "the system refuses that much memory"),
+      fmt::format(
+          "{} needs {}, and {}: give --scratch DIR to work in a file there",
+          use == Use::workspace ? "the working copy" : "a dense " + info.describe() + " matrix",
+          format_bytes(info.bytes()),
+          info.bytes() > limit ? fmt::format("only {} of RAM is to spare", format_bytes(limit))
+                               : "the system refuses that much memory"),
       info.bytes(), limit);
 }
 
@@ -44,8 +48,14 @@ Bytes ram_to_spare() {
   return available - std::min(available / 4, 2 * kGiB);
 }
 
-Matrix Storage::allocate(const MatrixInfo& info) const { return place(*this, info, false); }
+Matrix Storage::allocate(const MatrixInfo& info) const { return place(*this, info, Use::input); }
 
-Matrix Storage::allocate_result(const MatrixInfo& info) const { return place(*this, info, true); }
+Matrix Storage::allocate_result(const MatrixInfo& info) const {
+  return place(*this, info, Use::result);
+}
+
+Matrix Storage::allocate_workspace(Bytes bytes) const {
+  return place(*this, {ceil_div(bytes, size_of<double>), 1, Dtype::float64}, Use::workspace);
+}
 
 }  // namespace lapilli::io

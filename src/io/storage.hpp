@@ -23,6 +23,9 @@ struct Storage {
 
   /// Like allocate(), for the matrix planned for `output`, which may be mapped from that file.
   [[nodiscard]] Matrix allocate_result(const MatrixInfo& info) const;
+
+  /// Like allocate(), for the library's working copy of a matrix.
+  [[nodiscard]] Matrix allocate_workspace(Bytes bytes) const;
 };
 
 }  // namespace lapilli::io

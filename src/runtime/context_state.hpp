@@ -63,6 +63,8 @@ class ContextState {
   Allocator allocator;
   /// If set, this provides the host's copy of a matrix that streams through the devices.
   std::function<Buffer(Bytes)> allocate_on_host;
+  /// Whether that copy is in a file, which the system pages in and out.
+  bool host_copy_is_paged = false;
   /// If set, `auto` chooses this device. That keeps work for a matrix on the device that holds it.
   Device* home = nullptr;
   TuningOverrides overrides;

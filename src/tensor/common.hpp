@@ -62,11 +62,12 @@ void run_fast_if_it_fits(Routine& routine, double fmas, const Body& body) {
   if (!attempts.fits([&] { run(true); })) attempts.finish_with([&] { run(false); });
 }
 
-/// The layout of a working copy. With a group the matrix may be a mapped file, which is slow to
-/// transpose.
+/// The layout of a working copy. A group keeps the input's, since transposing is slow on the host.
+/// But a paged copy must be column-major, or reading a panel would read most of the file.
 template <Scalar T>
 Layout working_layout(const Chunk& chunk, const Input<T>& input) {
-  return chunk.w.group != nullptr ? input.layout() : Layout::col_major;
+  const bool is_paged = ContextAccess::state(chunk.routine.context()).host_copy_is_paged;
+  return chunk.w.group != nullptr && !is_paged ? input.layout() : Layout::col_major;
 }
 
 /// Memory for a solution, in the best layout. A conjugated factor needs right-hand sides in its own

@@ -68,7 +68,9 @@ struct Fit {
                         !matrix.input.expendable() && chunk.w.group == nullptr;
     const Index before = joined ? matrix.cols : 0;
     const MatrixBatch<T> columns = chunk.take<T>(matrix.length, before + rhs.cols());
-    const Layout layout = chunk.w.group != nullptr ? matrix.input.layout() : matrix.layout();
+    const Layout layout = chunk.w.group == nullptr ? matrix.layout()
+                          : matrix.wide            ? matrix.input.layout()
+                                                   : working_layout(chunk, matrix.input);
     const MatrixBatch<T> tall = joined
                                     ? columns.take_cols(0, before)
                                     : matrix.turned(matrix.input.working_copy(

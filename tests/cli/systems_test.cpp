@@ -144,6 +144,18 @@ TEST_F(Solving, ManyRightHandSides) {
   EXPECT_NEAR(run("lstsq a.npy b.npy --json").number("residual_norm"), 13, 1e-13);
 }
 
+TEST_F(Solving, StreamsFromAScratchFile) {
+  ASSERT_TRUE(succeeded(run("generate general 400 -o a.npy --order C")));
+  save("b.npy", {400, 1}, std::vector<std::complex<double>>(400, 1));
+  for (const std::string command : {"solve", "lstsq"}) {
+    const Outcome outcome =
+        run(command + " a.npy b.npy -o x.npy --devices cpu --memory 1MiB --scratch . --json");
+    ASSERT_TRUE(succeeded(outcome));
+    EXPECT_LT(outcome.number("residual"), 1e-14);
+    EXPECT_LE(outcome.number("peak_device_bytes"), 1 << 20);
+  }
+}
+
 TEST_F(Solving, RcondSetsTheRank) {
   save("a.npy", {2, 2}, {1, 0, 0, 1e-4});
   save("b.npy", {2, 1}, {1, 1});

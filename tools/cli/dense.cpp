@@ -76,9 +76,10 @@ io::Matrix start_dense(Job& job, io::MatrixReader& a, Dtype dtype,
   }
   job.context.set_allocator(
       [&job](const ResultRequest& request) { return allocate_in(job.storage, request); });
-  ContextAccess::state(job.context).allocate_on_host = [&job](Bytes bytes) {
-    const io::Matrix copy =
-        job.storage.allocate({ceil_div(bytes, size_of<double>), 1, Dtype::float64});
+  ContextState& state = ContextAccess::state(job.context);
+  state.host_copy_is_paged = !job.storage.scratch.empty();
+  state.allocate_on_host = [&job](Bytes bytes) {
+    const io::Matrix copy = job.storage.allocate_workspace(bytes);
     return Buffer(copy.data(), [copy](std::byte* /*data*/) {});
   };
   io::Matrix matrix = job.read_only(a, dtype);

@@ -3,6 +3,7 @@
 #include <cstring>
 #include <limits>
 
+#include "core/host.hpp"
 #include "dense/blas/cpu/loops.hpp"
 #include "dense/blas/kernels.hpp"
 
@@ -165,7 +166,7 @@ void dense::transfer_on_host(const ops::Transfer<T>& transfer) {
   StatusFlag* const extreme = transfer.inspection.extreme;
   StatusFlag* const non_finite = transfer.inspection.non_finite;
   const bool squares = transfer.source.nearest_layout(target.rows, target.cols) != target.layout;
-  cpu::for_each_block(target, squares, [&](Index member, Range rows, Range cols) {
+  const auto transfer_block = [&](Index member, Range rows, Range cols) {
     if (cpu::try_plain_transfer(transfer, member, rows, cols)) return;
     const T* const from = transfer.source.member(member);
     const bool writes = target.data != nullptr;
@@ -184,7 +185,20 @@ void dense::transfer_on_host(const ops::Transfer<T>& transfer) {
         to(i, j) = T{};
       }
     });
-  });
+  };
+  // A transposing copy passes over its rows many times. If they are in a file, they must fit in
+  // RAM.
+  const Bytes row = target.cols * size_of<T>;
+  const Index strip = squares && target.rows * row > 256 * kMiB
+                          ? round_up(host_memory().available / 4 / row + 1, cpu::kSquare)
+                          : target.rows;
+  for (Index top = 0; top < target.rows; top += strip) {
+    MatrixBatch<T> shape = target;
+    shape.rows = std::min(strip, target.rows - top);
+    cpu::for_each_block(shape, squares, [&](Index member, Range rows, Range cols) {
+      transfer_block(member, {top + rows.begin, top + rows.end}, cols);
+    });
+  }
 }
 
 template void dense::transfer_on_host(const ops::Transfer<float>&);
