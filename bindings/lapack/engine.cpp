@@ -1,6 +1,7 @@
 #include "engine.hpp"
 
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -48,6 +49,17 @@ const char* last_error() {
   return get == nullptr ? "" : get();
 }
 
+/// Appends a line in one write, so that processes can share the file. `why` is null if the call was
+/// taken. A failure must not disturb the program.
+void add_to_tally(const char* routine, double seconds, const char* why) {
+  if (settings().tally == nullptr) return;
+  const int file = open(settings().tally, O_WRONLY | O_APPEND | O_CLOEXEC);
+  if (file < 0) return;
+  dprintf(file, "%s %.0f%s%s\n", routine, 1e6 * seconds, why == nullptr ? "" : " ",
+          why == nullptr ? "" : why);
+  close(file);
+}
+
 }  // namespace
 
 Bypass::Bypass() { ++bypass_depth; }
@@ -91,16 +103,19 @@ void* ContextLock::find(const Name& function) {
 }
 
 void ContextLock::log_taken() const {
-  if (settings().verbosity < 1) return;
   const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start_;
+  add_to_tally(routine_.data(), time.count(), nullptr);
+  if (settings().verbosity < 1) return;
   std::fprintf(stderr, "lapilli: %s, n = %" PRId64 ", %.4f s\n", routine_.data(), order_,
                time.count());
 }
 
 void ContextLock::log_forwarded(const char* why) const {
+  if (why == nullptr) why = last_error();
+  add_to_tally(routine_.data(), 0, why);
   if (settings().verbosity < 2) return;
   std::fprintf(stderr, "lapilli: handed on %s, n = %" PRId64 ": %s\n", routine_.data(), order_,
-               why == nullptr ? last_error() : why);
+               why);
 }
 
 void ContextLock::log_failed() const {

@@ -26,7 +26,8 @@ Settings read_settings() noexcept {
   const std::string_view devices = text_of("LAPILLI_DEVICES");
   return {number_of("LAPILLI_LAPACK_MIN_N"), number_of("LAPILLI_VERBOSE").value_or(0),
           !devices.empty() && devices != "auto",
-          devices == "cpu" && text_of("LAPILLI_MEMORY").empty()};
+          devices == "cpu" && text_of("LAPILLI_MEMORY").empty(),
+          std::getenv("LAPILLI_LAPACK_TALLY")};
 }
 
 }  // namespace lapilli::drop_in

@@ -16,6 +16,8 @@ struct Settings {
   bool names_devices = false;
   /// Whether LAPILLI_DEVICES is `cpu` and LAPILLI_MEMORY is unset.
   bool names_plain_cpu = false;
+  /// LAPILLI_LAPACK_TALLY: a file that gets a line for each large call, for `lapilli run`.
+  const char* tally = nullptr;
 };
 
 Settings read_settings() noexcept;

@@ -24,6 +24,8 @@ class TemporaryFile {
   ~TemporaryFile();
 
   [[nodiscard]] const File& file() const { return file_; }
+  /// The path of a file that was made with Naming::named.
+  [[nodiscard]] const Path& name() const { return name_; }
 
   /// Syncs the file, and then atomically renames it to `target`, in the same directory.
   void publish(const Path& target) { publish_together({{this, target}}); }

@@ -2,6 +2,7 @@
 
 import os
 import re
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -134,3 +135,43 @@ def test_lapillis_own_calls_do_not_come_back(devices):
         name for name in run("everything", DEVICES=devices)[1] if not name.endswith(("qrf", "gqr"))
     ]
     assert np.unique(taken, return_counts=True)[1].max() <= 8
+
+
+def command_to_run(code, *options):
+    lapilli = built("liblapilli_lapack.so").parents[1] / "bin/lapilli"
+    return [lapilli, "run", *options, "--", sys.executable, "-c", code, "--json", "two words"]
+
+
+@pytest.mark.parametrize(
+    ("order", "devices", "summary"),
+    [
+        (1100, "cpu", r"took 2 dgesv, 2 dgetrs, in [\d.]+ s"),
+        (10, "cpu", "took no calls: none was large enough.*"),
+        (1100, "abacus", "took no calls; left 1 large to LAPACK, the last because: .*abacus.*"),
+    ],
+)
+def test_the_run_command_says_what_was_taken(order, devices, summary):
+    code = f"""
+import sys, numpy as np
+for _ in range({1 if devices == "abacus" else 2}):
+    x = np.linalg.solve(np.eye({order}) / 2, np.ones({order}))
+print(x[0], sys.argv[1:])
+sys.exit(7)"""
+    done = subprocess.run(
+        command_to_run(code, "--devices", devices), capture_output=True, text=True
+    )
+    assert (done.returncode, done.stdout) == (7, "2.0 ['--json', 'two words']\n")
+    assert re.fullmatch(f"lapilli: {summary}\n", done.stderr)
+
+
+def test_the_run_command_passes_a_signal_on_and_leaves_no_file(tmp_path):
+    command = command_to_run("import time; print(flush=True); time.sleep(100)")
+    environment = os.environ | {"TMPDIR": str(tmp_path)}
+    with subprocess.Popen(command, stdout=subprocess.PIPE, env=environment) as process:
+        process.stdout.readline()
+        process.terminate()
+        assert process.stdout.read() == b""
+        assert process.wait() == -signal.SIGTERM
+    assert list(tmp_path.iterdir()) == []
+    missing = subprocess.run([*command[:2], "no-such-program"], capture_output=True, text=True)
+    assert (missing.returncode, "cannot run no-such-program" in missing.stderr) == (127, True)

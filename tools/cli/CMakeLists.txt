@@ -16,6 +16,7 @@ if(LAPILLI_SANITIZE)
   # A sanitizer calls dlopen from its own library, which sees a program's RPATH but not its RUNPATH.
   target_link_options(lapilli_cli PRIVATE LINKER:--disable-new-dtags)
 endif()
+add_dependencies(lapilli_cli lapilli_drop_in)
 if(LAPILLI_HAS_CUDA)
   add_dependencies(lapilli_cli lapilli_cuda)
 endif()

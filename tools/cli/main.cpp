@@ -10,6 +10,7 @@
 #include "console.hpp"
 #include "core/fast_math_retry.hpp"
 #include "ranks.hpp"
+#include "run_program.hpp"
 #include "signals.hpp"
 
 namespace lapilli::cli {
@@ -57,7 +58,7 @@ Status run_with_fast_math_retry(Options options) {
       });
 }
 
-Status run_and_report_errors(int argc, const char* const* argv) {
+int run_and_report_errors(int argc, const char* const* argv) {
   const bool json = asks_for_json(argc, argv);
   // MPI is finalised after any error is printed, since one rank's failing exit kills the others.
   std::optional<MpiSession> world;
@@ -70,10 +71,11 @@ Status run_and_report_errors(int argc, const char* const* argv) {
     return status;
   };
   try {
-    set_json_on_signal(json);
-    handle_signals();
     std::optional<Options> options = parse_options(argc, argv);
     if (!options) return success;
+    if (!options->program.empty()) return run_program(*options);
+    set_json_on_signal(json);
+    handle_signals();
     if (options->command == run_capacitance || options->command == run_electrostatics) {
       options->context.communicator = world.emplace().communicator();
       const auto& ranks = options->context.communicator;

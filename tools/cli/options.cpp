@@ -30,10 +30,14 @@ void add_table_options(CLI::App& app, TableFlags& flags) {
   });
 }
 
-void add_shared_options(CLI::App& app, Options& options) {
+void add_device_options(CLI::App& app, Options& options) {
   add_text(app, "--devices", "LIST", "auto (default), cpu, cuda:0, cuda:0,cuda:1",
            options.context.devices);
   add_text(app, "--memory", "SIZE", "The cap on each device, such as 8GiB", options.context.memory);
+}
+
+void add_shared_options(CLI::App& app, Options& options) {
+  add_device_options(app, options);
   add_text(app, "--math", "MODE", "standard (default) or fast", options.context.math);
   add_choice(app, "--triangle", "Read only this triangle of a Hermitian matrix",
              {{"lower", Triangle::lower}, {"upper", Triangle::upper}}, options.triangle);
@@ -165,6 +169,12 @@ std::optional<Options> parse_options(int argc, const char* const* argv) {
     add_shared_options(*command, options);
     names.push_back(command->get_name());
   }
+  CLI::App& run = *app.add_subcommand("run", "Run a program, with its large LAPACK calls on a GPU");
+  run.add_option("COMMAND", options.program, "The program and its arguments, after --")
+      ->required()
+      ->type_name("");
+  add_device_options(*run.positionals_at_end(), options);
+  names.push_back(run.get_name());
 
   try {
     app.parse(argc, argv);
@@ -180,7 +190,7 @@ std::optional<Options> parse_options(int argc, const char* const* argv) {
                                       chosen.empty() ? "" : chosen.front()->get_name() + " "));
   }
 
-  if (options.command == nullptr) {
+  if (options.command == nullptr && options.program.empty()) {
     throw InvalidArgument(
         fmt::format("give a command: {} (see 'lapilli --help')", fmt::join(names, ", ")));
   }

@@ -66,6 +66,8 @@ struct MeshOptions {
 /// The command line, checked. A path that was not given is empty.
 struct Options {
   Report (*command)(Job&) = nullptr;
+  /// The words after `run`, which takes the place of `command`.
+  std::vector<std::string> program;
   ContextOptions context;
   bool json = false;
   /// Whether this process prints and writes files. Among several MPI ranks, only the first does.
