@@ -55,6 +55,16 @@ if(LAPILLI_CUDA)
     set(LAPILLI_HAS_CUDA ON)
   endif()
 endif()
+# pip shows a build's output only if it fails, so a warning would go unseen.
+if(LAPILLI_CUDA AND NOT LAPILLI_HAS_CUDA AND EXISTS /dev/nvidiactl)
+  set(level WARNING)
+  if(SKBUILD)
+    set(level FATAL_ERROR)
+  endif()
+  message(${level} "This machine has an NVIDIA driver but no nvcc of CUDA 12.8 or later, so Lapilli "
+                   "cannot use its GPU. Install NVIDIA's CUDA toolkit, or to build for the CPU alone "
+                   "set LAPILLI_CUDA=OFF (with pip: -C cmake.define.LAPILLI_CUDA=OFF).")
+endif()
 message(STATUS "Lapilli's CUDA back end: ${LAPILLI_HAS_CUDA}")
 
 set(LAPILLI_MPI AUTO CACHE STRING "Build the library for MPI: ON, OFF, or AUTO if MPI is found")
