@@ -6,7 +6,7 @@ find_package(nanobind CONFIG REQUIRED)
 nanobind_add_module(lapilli_python NB_STATIC NB_SUPPRESS_WARNINGS NB_DOMAIN lapilli
   native/blocks.cpp native/call.cpp native/dlpack.cpp native/electrostatics.cpp native/errors.cpp
   native/hmatrix.cpp native/krylov.cpp native/module.cpp native/operand.cpp native/ranks.cpp
-  native/routines.cpp native/session.cpp)
+  native/routines.cpp native/session.cpp native/xla.cpp)
 target_link_libraries(lapilli_python PRIVATE lapilli lapilli_api lapilli_warnings)
 
 # The build tree holds an importable package: the module, and links to the Python files.
@@ -53,7 +53,10 @@ if(SKBUILD)
   set_target_properties(lapilli_python PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON
                                                   INSTALL_RPATH $ORIGIN/lib)
   install(TARGETS lapilli_python LIBRARY DESTINATION lapilli COMPONENT python)
-  install(TARGETS lapilli LIBRARY DESTINATION lapilli/lib COMPONENT python)
+  add_dependencies(lapilli_python lapilli_drop_in)
+  set_property(TARGET lapilli_drop_in PROPERTY VERSION)
+  set_property(TARGET lapilli_drop_in PROPERTY SOVERSION)
+  install(TARGETS lapilli lapilli_drop_in LIBRARY DESTINATION lapilli/lib COMPONENT python)
   if(LAPILLI_HAS_CUDA)
     install(TARGETS lapilli_cuda LIBRARY DESTINATION lapilli/lib COMPONENT python)
   endif()

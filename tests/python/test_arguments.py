@@ -158,3 +158,10 @@ def test_indices_must_be_integers():
         lp.lu_solve((EYE, np.arange(3.0)), EYE)
     with pytest.raises(TypeError, match="integer"):
         lp.eigh(EYE, subset=(0.5, 2))
+
+
+def test_a_compressed_matrix_is_not_taken_for_an_array():
+    h = lp.HMatrix.from_kernel(np.arange(3.0), "gaussian", length=1)
+    for matrix in (h, lp.BlockMatrix((3, 3), [(0, 0, np.eye(3))])):
+        with pytest.raises(TypeError, match=f"not a {type(matrix).__name__}.*to_dense"):
+            lp.eigh(matrix)

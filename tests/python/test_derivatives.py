@@ -19,9 +19,11 @@ def kernel_matrix(points: Any = POINTS, kernel: str = "matern", **options: Any) 
 
 # Each use gets `put`, which makes a tracked array of a number or a NumPy array.
 USES: dict[str, Callable[[Callable[[Any], Any]], Any]] = {
-    "matrix": lambda put: lp.inv(put(EYE)),
-    "right-hand side": lambda put: lp.solve(EYE, put(ONES)),
-    "converted": lambda put: lp.solve(put(EYE), 1j * ONES),
+    "matrix": lambda put: lp.cond(put(EYE)),
+    "eig": lambda put: lp.eig(put(EYE)).eigenvalues,
+    "right-hand side": lambda put: lp.lu_solve((EYE, [0, 1]), put(ONES)),
+    "converted": lambda put: lp.lu_solve((put(EYE), [0, 1]), 1j * ONES),
+    "list beside an array": lambda put: lp.solve(put(EYE), [1.0, put(1.0)]),
     "factor": lambda put: lp.lu_solve((put(EYE), [0, 1]), ONES),
     "diagonals": lambda put: lp.eigvalsh_tridiagonal(ONES, put(ONES[:1])),
     "list of rows": lambda put: lp.inv([put(EYE[0]), EYE[1]]),
@@ -30,7 +32,9 @@ USES: dict[str, Callable[[Callable[[Any], Any]], Any]] = {
     "pinv rcond": lambda put: lp.pinv(EYE, put(0.1)),
     "pinv list of rtol": lambda put: lp.pinv([EYE, EYE], rtol=[0.1, put(0.1)]),
     "block": lambda put: lp.BlockMatrix((2, 2), [(0, 0, EYE, put(EYE))]).to_dense(),
-    "vector": lambda put: lp.BlockMatrix((2, 2), [(0, 0, EYE)]) @ put(ONES),
+    "solve with a guess": lambda put: lp.BlockMatrix((2, 2), [(0, 0, EYE)]).solve(
+        put(ONES), x0=ONES
+    ),
     "product": lambda put: lp.krylov_solve(lambda x: put(x), ONES),
     "preconditioned": lambda put: lp.krylov_solve(EYE, ONES, preconditioner=lambda x: put(x)),
     "x0": lambda put: lp.krylov_solve(lambda x: x, ONES, x0=put(ONES)),

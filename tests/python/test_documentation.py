@@ -11,8 +11,8 @@ import lapilli as lp
 from platforms import gpu_library
 
 ROOT = Path(__file__).parents[2]
-PAGES = ("python", "routines", "tall-matrices", "block-matrices", "h-matrices", "electrostatics")
-MANUAL = "".join((ROOT / f"docs/{page}.md").read_text() for page in PAGES)
+PAGES = "python pytorch-and-jax routines tall-matrices block-matrices h-matrices electrostatics"
+MANUAL = "".join((ROOT / f"docs/{page}.md").read_text() for page in PAGES.split())
 EXAMPLES = re.findall(r"```pycon\n(.*?)```", MANUAL + (ROOT / "README.md").read_text(), re.DOTALL)
 
 
@@ -54,6 +54,8 @@ def test_the_builders_docstrings(builder):
 def test_the_manual(example, tmp_path, monkeypatch):
     if "import torch" in example:
         gpu_library("torch")
+    if "import jax" in example:
+        pytest.importorskip("jax")
     monkeypatch.chdir(tmp_path)
     run_examples(example)
 

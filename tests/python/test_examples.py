@@ -38,3 +38,20 @@ def test_pca_of_a_file_larger_than_the_cap(tmp_path):
     u, s, _ = np.linalg.svd(samples - samples.mean(axis=0), full_matrices=False)
     np.testing.assert_allclose(variances, s[:5] ** 2 / (len(samples) - 1), atol=1e-4)
     np.testing.assert_allclose(np.abs(scores), np.abs(u[0, :5] * s[:5]), atol=1e-4)
+
+
+def figures_from(name, library, size):
+    pytest.importorskip(library)
+    command = [sys.executable, Path(__file__).parents[2] / "examples" / name, str(size)]
+    printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    return np.array(re.findall(r"\d\.\d+(?:e-\d+)?", printed), float)
+
+
+def test_a_gaussian_process_in_torch_finds_its_parameters():
+    figures = figures_from("gaussian_process_torch.py", "torch", 600)
+    np.testing.assert_allclose(figures[::2], [0.1, 1, 0.1], rtol=0.3)
+
+
+def test_shampoo_in_jax_beats_gradient_descent():
+    shampoo, descent = figures_from("shampoo_jax.py", "jax", 32)
+    assert shampoo < descent / 10

@@ -11,6 +11,7 @@ from ._call import Arguments, integer, plain_call, wait_for
 from ._context import SharingFailures, current_session
 from ._dtypes import FLOATING, dtype_name, is_complex, requested_dtype, working_dtype
 from ._krylov import Callback, NativeOperator, Operator, krylov_solve
+from ._transforms import LinearMap, apply_tracked, is_tracked
 
 
 class BlockMatrix(NativeOperator):
@@ -117,6 +118,9 @@ class BlockMatrix(NativeOperator):
         full_output: bool = False,
     ) -> Array:
         """`krylov_solve` with this matrix."""
+        if is_tracked(b) and x0 is None and not full_output:
+            options = {"maxiter": maxiter, "restart": restart, "callback": callback}
+            return self._solve_tracked(b, method, tol, preconditioner, options, False)
         return krylov_solve(
             self,
             b,
@@ -130,8 +134,32 @@ class BlockMatrix(NativeOperator):
             full_output=full_output,
         )
 
+    def _solve_tracked(
+        self,
+        b: Array,
+        method: Any,
+        tol: float | None,
+        preconditioner: Operator,
+        options: dict[str, Any],
+        is_symmetric: bool,
+    ) -> Array:
+        """Unless the matrix is its own transpose, its adjoint has no preconditioner."""
+
+        def solve(b: Array) -> Array:
+            return self.solve(b, method, tol, preconditioner=preconditioner, **options)
+
+        def solve_adjoint(b: Array) -> Array:
+            if is_symmetric:
+                return solve(b.conj()).conj()
+            return krylov_solve(self.rmatvec, b, method or "gmres", tol, **options)
+
+        return apply_tracked(LinearMap(solve, solve_adjoint, self.shape, self.dtype.name), b)
+
     def _multiply(self, x: Array, adjoint: bool) -> Array:
         dtype = dtype_name(self.dtype)
+        if is_tracked(x):
+            product = LinearMap(self.matvec, self.rmatvec, self.shape, dtype)
+            return apply_tracked(product.adjoint() if adjoint else product, x)
         with SharingFailures(self._session):
             argument = argument_for(x)
             in_parts = is_complex(argument.dtype) and not is_complex(dtype)

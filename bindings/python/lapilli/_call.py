@@ -8,9 +8,10 @@ from typing import Any, SupportsIndex, TypeAlias
 import numpy as np
 
 from . import _native
-from ._arrays import Argument, Array, NumPyArgument, argument_for
+from ._arrays import Argument, Array, NumPyArgument, TrackedError, argument_for
 from ._context import current_session
-from ._dtypes import pivot_dtype, working_dtype
+from ._dtypes import dtype_name, pivot_dtype, working_dtype
+from ._transforms import TRANSFORMABLE, is_compiling, run_tracked
 
 Results: TypeAlias = tuple[Any, ...]
 Routine: TypeAlias = Callable[..., Results]
@@ -18,11 +19,46 @@ Routine: TypeAlias = Callable[..., Results]
 
 def run(routine: Routine, arrays: tuple[Array, ...], overwrite: bool, *options: object) -> Results:
     """Call one of the extension's routines. `overwrite` concerns the first array."""
+    if type(arrays[0]) is not np.ndarray or type(arrays[-1]) is not np.ndarray:
+        return _run_in_any_library(routine, arrays, overwrite, options)
     # For a small matrix, the general way would cost as much as the arithmetic.
     call = _native.numpy_call(current_session(), arrays, bool(overwrite))
     if call is not None:
         return routine(call, *options)
     return Arguments(arrays).run(routine, overwrite, *options)
+
+
+def _run_in_any_library(
+    routine: Routine, arrays: tuple[Array, ...], overwrite: bool, options: tuple[object, ...]
+) -> Results:
+    if is_compiling() and (results := _try_tracked(routine, arrays, options)) is not None:
+        return results
+    try:
+        arguments = Arguments(arrays)
+    except TrackedError:
+        if (results := _try_tracked(routine, arrays, options)) is None:
+            raise
+        return results
+    return arguments.run(routine, overwrite, *options)
+
+
+def _try_tracked(
+    routine: Routine, arrays: tuple[Array, ...], options: tuple[object, ...]
+) -> Results | None:
+    name = routine.__name__
+    return run_tracked(name, arrays, options) if name in TRANSFORMABLE else None
+
+
+def shape_and_dtype(array: Array) -> tuple[tuple[int, ...], str]:
+    """The array's shape, and the type that a routine would work in."""
+    if not is_compiling():
+        try:
+            arguments = Arguments((array,))
+            return tuple(arguments.operands[0].shape), arguments.dtype
+        except TrackedError:
+            if not hasattr(array, "shape"):
+                raise
+    return tuple(array.shape), working_dtype(dtype_name(array.dtype))
 
 
 def plain_call(session: _native.Session) -> _native.Call:

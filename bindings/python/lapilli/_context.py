@@ -6,9 +6,12 @@ import sys
 import threading
 from collections.abc import Sequence
 from functools import cache
-from typing import Any, NamedTuple, SupportsIndex
+from typing import Any, NamedTuple, SupportsIndex, TypeAlias
 
 from . import _native
+
+# The devices, the memory and the math, as the extension takes them.
+Settings: TypeAlias = tuple[str, str, str]
 
 
 class Stats(NamedTuple):
@@ -31,7 +34,7 @@ class DeviceInfo(NamedTuple):
 
 class _ThreadState(threading.local):
     def __init__(self) -> None:
-        self.entered: list[_native.Session] = []
+        self.entered: list[Context] = []
         self.default: _native.Session | None = None
 
 
@@ -44,11 +47,21 @@ os.register_at_fork(after_in_child=lambda: setattr(_thread, "default", None))
 def current_session() -> _native.Session:
     """That of this thread's innermost `with` block, or else this thread's default."""
     if entered := _thread.entered:
-        return entered[-1]
+        return entered[-1]._session
     session = _thread.default
     if session is None:
         session = _thread.default = _native.Session("", "", "")
     return session
+
+
+def entered_context() -> "Context | None":
+    """That of this thread's innermost `with` block."""
+    return _thread.entered[-1] if _thread.entered else None
+
+
+def current_settings() -> Settings:
+    context = entered_context()
+    return ("", "", "") if context is None else context._settings
 
 
 class SharingFailures:
@@ -103,18 +116,18 @@ class Context:
     ) -> None:
         ranks = _native.Ranks(None) if comm is None else _ranks_of(comm)
         with SharingFailures(ranks):
-            settings = _devices_text(devices), _memory_text(memory), _math_text(math)
-        self._session = _native.Session(*settings, ranks)
+            self._settings = _devices_text(devices), _memory_text(memory), _math_text(math)
+        self._session = _native.Session(*self._settings, ranks)
 
     def __enter__(self) -> "Context":
-        _thread.entered.append(self._session)
+        _thread.entered.append(self)
         return self
 
     def __exit__(self, *exception: object) -> None:
         # Generators and coroutines can leave their blocks in any order.
         entered = _thread.entered
         for depth in reversed(range(len(entered))):
-            if entered[depth] is self._session:
+            if entered[depth] is self:
                 del entered[depth]
                 return
 

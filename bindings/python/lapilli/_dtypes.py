@@ -33,10 +33,14 @@ def working_dtype(*dtypes: str) -> str:
                 f"arrays of {dtype} are not supported: "
                 "convert to float32, float64, complex64 or complex128"
             )
-    single = all(dtype in ("float32", "complex64") for dtype in dtypes)
+    single = all(map(is_single, dtypes))
     if any(map(is_complex, dtypes)):
         return "complex64" if single else "complex128"
     return "float32" if single else "float64"
+
+
+def is_single(dtype: str) -> bool:
+    return dtype in ("float32", "complex64")
 
 
 def is_complex(dtype: str) -> bool:
@@ -46,6 +50,11 @@ def is_complex(dtype: str) -> bool:
 def complex_of(dtype: str) -> str:
     """The complex type of the same precision."""
     return working_dtype(dtype, "complex64")
+
+
+def real_of_dtype(dtype: str) -> str:
+    """The real type of the same precision."""
+    return "float32" if is_single(dtype) else "float64"
 
 
 def pivot_dtype(dtype: str) -> str:

@@ -14,6 +14,7 @@ from ._call import Arguments, plain_call, wait_for
 from ._context import SharingFailures, current_session
 from ._dtypes import complex_of, is_complex, requested_dtype, working_dtype
 from ._krylov import Callback, Operator, iterate
+from ._transforms import is_tracked
 from ._values import FilePath, Progress, checked_path, number_of, on_host, real_of, require_progress
 
 Entries: TypeAlias = Callable[[Any, Any], Array]
@@ -220,6 +221,9 @@ class HMatrix(BlockMatrix):
         the matrix then keeps. "auto" takes those where they suggest that they help; if the solve
         then fails and no `maxiter` is given, it tries again without.
         """
+        if is_tracked(b) and x0 is None and not full_output:
+            options = {"maxiter": maxiter, "restart": restart, "callback": callback}
+            return self._solve_tracked(b, method, tol, preconditioner, options, self.symmetric)
         return iterate(
             self,
             b,

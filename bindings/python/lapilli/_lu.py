@@ -10,9 +10,7 @@ from ._arrays import Array
 from ._call import Arguments, run, scalar_if_numpy
 from ._errors import LinAlgWarning
 
-_TRANSPOSES: dict[int | str, _native.Transpose] = {
-    name: form for i, form in enumerate(_native.Transpose) for name in (i, "NTC"[i])
-}
+_TRANSPOSES: dict[int | str, int] = {name: i for i in range(3) for name in (i, "NTC"[i])}
 
 
 class SlogdetResult(NamedTuple):
@@ -160,7 +158,7 @@ def solve_triangular(
     return run(_native.solve_triangular, (a, b), False, *options)[0]
 
 
-def _transpose(trans: int | str) -> _native.Transpose:
+def _transpose(trans: int | str) -> int:
     if trans not in _TRANSPOSES:
         raise ValueError(f"trans must be 0, 1 or 2, or 'N', 'T' or 'C', not {trans!r}")
     return _TRANSPOSES[trans]

@@ -7,7 +7,7 @@ from ._arrays import Array
 from ._call import run, scalar_if_numpy
 from ._values import optional_float
 
-_MODES = dict(_native.QrMode.__members__)
+_MODES = {name: mode.value for name, mode in _native.QrMode.__members__.items()}
 
 
 class QRResult(NamedTuple):

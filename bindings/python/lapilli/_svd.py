@@ -7,7 +7,8 @@ import numpy as np
 
 from . import _native
 from ._arrays import Array
-from ._call import Arguments, run
+from ._call import run, shape_and_dtype
+from ._dtypes import is_single
 from ._eigen import subset_bounds
 from ._values import floats_of
 
@@ -121,15 +122,16 @@ def pinv(
     else:
         raise ValueError("give rcond or rtol, not both")
 
-    arguments = Arguments((a,))
-    shape = arguments.operands[0].shape
+    shape, dtype = shape_and_dtype(a)
     if rcond is None:
-        rcond = max(shape[-2:], default=0) * np.finfo(arguments.dtype).eps
-    return arguments.run(_native.pinv, overwrite, _cutoffs(rcond, shape[:-2]), bool(hermitian))[0]
+        rcond = max(shape[-2:], default=0) * (2.0**-23 if is_single(dtype) else 2.0**-52)
+    return run(_native.pinv, (a,), overwrite, _cutoffs(rcond, shape[:-2]), bool(hermitian))[0]
 
 
-def _cutoffs(rcond: Array, batch: list[int]) -> list[float]:
+def _cutoffs(rcond: Array, batch: tuple[int, ...]) -> list[float]:
     """One value for the whole batch, or one for each member."""
+    if isinstance(rcond, float):
+        return [rcond]
     values = floats_of(rcond, "rcond")
     if values.size == 1:
         return [values.item()]

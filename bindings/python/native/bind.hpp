@@ -15,6 +15,7 @@ void bind_operand(nanobind::module_& module);
 void bind_ranks(nanobind::module_& module);
 void bind_routines(nanobind::module_& module);
 void bind_session(nanobind::module_& module);
+void bind_xla(nanobind::module_& module);
 
 /// Raises the classes of lapilli/_errors.py in place of the library's exceptions.
 void translate_errors();

@@ -15,4 +15,5 @@ NB_MODULE(_native, module) {
   bind_krylov(module);
   bind_hmatrix(module);
   bind_electrostatics(module);
+  bind_xla(module);
 }

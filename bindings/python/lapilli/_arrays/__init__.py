@@ -6,11 +6,18 @@ from functools import lru_cache
 import numpy as np
 
 from .base import Argument, Array
-from .derivatives import refuse_derivatives
+from .derivatives import TrackedError, refuse_derivatives
 from .dlpack_arrays import DLPackArgument
 from .numpy_arrays import NumPyArgument
 
-__all__ = ["Argument", "Array", "NumPyArgument", "argument_for", "refuse_derivatives"]
+__all__ = [
+    "Argument",
+    "Array",
+    "NumPyArgument",
+    "TrackedError",
+    "argument_for",
+    "refuse_derivatives",
+]
 
 
 def argument_for(array: Array) -> Argument:
@@ -23,6 +30,11 @@ def argument_for(array: Array) -> Argument:
 def _argument_class(kind: type) -> type[Argument]:
     if "sparse" in kind.__module__.split("."):
         raise TypeError(f"sparse arrays are not supported: make the {kind.__name__} dense first")
+    if kind.__module__ == "lapilli" and hasattr(kind, "to_dense"):
+        raise TypeError(
+            f"this routine takes an array, not a {kind.__name__}: use its own solve and matvec, or "
+            "pass its to_dense()"
+        )
     if issubclass(kind, np.ndarray):
         if kind is not np.ndarray and issubclass(kind, np.ma.MaskedArray):
             raise TypeError("masked arrays are not supported: pass a.filled(value)")

@@ -1,8 +1,12 @@
-"""Lapilli computes no derivatives, so it refuses any value whose derivative would be lost."""
+"""Refuses any value whose derivative would be lost."""
 
 import sys
 from collections.abc import Sequence
 from typing import Any
+
+
+class TrackedError(TypeError):
+    """A routine that has a derivative catches this, and goes through the value's library."""
 
 
 def refuse_derivatives(value: Any, name: str) -> None:
@@ -12,8 +16,8 @@ def refuse_derivatives(value: Any, name: str) -> None:
     if torch and isinstance(value, torch.Tensor):
         refuse_torch_derivatives(torch, value, name)
     elif jax and isinstance(value, jax.core.Tracer):
-        raise TypeError(
-            f"{name} is a JAX tracer, which holds no data: call Lapilli outside jit, grad and "
+        raise TrackedError(
+            f"{name} is a JAX tracer, which this call cannot take: make it outside jit, grad and "
             "vmap, or through jax.pure_callback"
         )
     elif (torch or jax) and _may_hold_arrays(value):
@@ -24,15 +28,15 @@ def refuse_derivatives(value: Any, name: str) -> None:
 def refuse_torch_derivatives(torch: Any, tensor: Any, name: str) -> None:
     """The same for what is known to be a tensor."""
     if torch._C._functorch.is_functorch_wrapped_tensor(tensor):
-        raise TypeError(f"{name} is inside a torch.func transform: call Lapilli outside it")
+        raise TrackedError(f"{name} is inside a torch.func transform, which this call cannot be")
     if tensor.requires_grad and torch.is_grad_enabled():
-        raise TypeError(
-            f"{name} requires gradients, which Lapilli does not compute: "
+        raise TrackedError(
+            f"{name} requires gradients, which this call would lose: "
             "detach it first, or use torch.no_grad()"
         )
     if torch.autograd.forward_ad.unpack_dual(tensor).tangent is not None:
-        raise TypeError(
-            f"{name} has a forward-mode derivative, which Lapilli does not compute: detach it first"
+        raise TrackedError(
+            f"{name} has a forward-mode derivative, which this call would lose: detach it first"
         )
 
 

@@ -1,0 +1,64 @@
+"""Routines under the transforms of PyTorch and JAX: derivatives, vmap and compilation.
+
+`operations` lists the routines, `tangents` has the formula of each one's derivative, and
+`torch_ops` and `jax_ops` register them. Those two are imported only with their library's arrays.
+"""
+
+import sys
+
+from .._arrays import Array, TrackedError, refuse_derivatives
+from .framework import Options, Results
+from .linear_map import LinearMap
+from .operations import OPERATIONS
+
+__all__ = [
+    "TRANSFORMABLE",
+    "LinearMap",
+    "apply_tracked",
+    "is_compiling",
+    "is_tracked",
+    "run_tracked",
+]
+
+# `eig` is an operation only for the sake of the derivative of `eigvals`.
+TRANSFORMABLE = frozenset(OPERATIONS) - {"eig"}
+
+
+def is_compiling() -> bool:
+    """Whether `torch.compile` is reading this code, which it cannot follow into the extension."""
+    torch = sys.modules.get("torch")
+    return torch is not None and torch.compiler.is_compiling()
+
+
+def run_tracked(name: str, arrays: tuple[Array, ...], options: Options) -> Results | None:
+    """Call a routine through the library of its arrays. None if they are not PyTorch's or JAX's."""
+    torch, jax = sys.modules.get("torch"), sys.modules.get("jax")
+    if torch is not None and any(isinstance(array, torch.Tensor) for array in arrays):
+        from . import torch_ops
+
+        return torch_ops.run(name, arrays, options)
+    if jax is not None and any(isinstance(array, jax.Array) for array in arrays):
+        from . import jax_ops
+
+        return jax_ops.run(name, arrays, options)
+    return None
+
+
+def is_tracked(x: Array) -> bool:
+    """Whether it is one array that a transform follows."""
+    try:
+        refuse_derivatives(x, "")
+    except TrackedError:
+        return hasattr(x, "shape")
+    return False
+
+
+def apply_tracked(linear: LinearMap, x: Array) -> Array:
+    torch = sys.modules.get("torch")
+    if torch is not None and isinstance(x, torch.Tensor):
+        from . import torch_ops
+
+        return torch_ops.apply_map(linear, x)
+    from . import jax_ops
+
+    return jax_ops.apply_map(linear, x)

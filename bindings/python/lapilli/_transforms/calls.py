@@ -1,0 +1,55 @@
+"""The steps between a routine's arguments and an operation's, which both libraries share."""
+
+from .. import _native
+from .._arrays import Array
+from .framework import Arrays, Framework, Options, Results
+from .operations import OPERATIONS
+
+
+def run_operation(f: Framework, name: str, arrays: Arrays, options: Options) -> Results:
+    """Return what the extension's routine would. The arrays are the library's, and of one type."""
+    is_hermitian = name in ("eigh", "eigvalsh")
+    has_vector = len(arrays) == 2 and arrays[1].ndim == 1 and not is_hermitian
+    if has_vector:
+        arrays = arrays[0], arrays[1][:, None]
+    for array in arrays:
+        if array.ndim < 2:
+            raise ValueError(f"a matrix has at least 2 axes, not the shape {tuple(array.shape)}")
+    if is_hermitian and options[2] is not None:
+        options = options[0], _subset_in_interval(f, arrays, *options), None
+
+    found = list(f.call(name, arrays, *options))
+    if has_vector:
+        found[0] = found[0][..., 0]
+    members = OPERATIONS[name].results(arrays, options)
+    return tuple(None if member is None else found.pop(0) for member in members)
+
+
+def _subset_in_interval(
+    f: Framework, arrays: Arrays, upper: bool, subset: object, interval: tuple[float, float]
+) -> tuple[int, int]:
+    """This reads the values, so it fails where shapes must be known beforehand."""
+    low, high = interval
+    if subset is not None or not low <= high or any(array.ndim > 2 for array in arrays):
+        raise ValueError("an interval needs low <= high, one matrix, and no subset")
+    (w,) = f.call("eigvalsh", [f.constant(array) for array in arrays], upper, None, None)
+    return int((w <= low).sum()), int((w <= high).sum())
+
+
+def run_on_data(name: str, arrays: Arrays, options: Options) -> list[Array]:
+    """An operation's results, for arrays that hold data and are not tracked."""
+    from .._call import Arguments  # which imports this package
+
+    results = Arguments(tuple(arrays)).run(getattr(_native, name), False, *options)
+    return [result for result in results if result is not None]
+
+
+def with_batch_axis_first(f: Framework, arrays: Arrays, axes: Arrays) -> list[Array]:
+    """Make vmap's axis the first of the broadcast batch. An array without it has None."""
+    rank = max(array.ndim - (axis is not None) for array, axis in zip(arrays, axes, strict=True))
+    return [
+        array
+        if axis is None
+        else f.xp.moveaxis(array, axis, 0)[(slice(None), *[None] * (rank + 1 - array.ndim))]
+        for array, axis in zip(arrays, axes, strict=True)
+    ]

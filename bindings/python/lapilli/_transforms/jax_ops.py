@@ -1,0 +1,175 @@
+"""The operations as JAX's primitives, which compile to calls of the extension's FFI target."""
+
+from functools import partial
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.extend.core import Primitive
+from jax.interpreters import ad, batching, mlir
+
+from .. import _native
+from .._arrays import Array, refuse_derivatives
+from .._context import Settings, current_settings
+from .._dtypes import dtype_name, working_dtype
+from .calls import run_on_data, run_operation, with_batch_axis_first
+from .framework import Arrays, Framework, Options, Results
+from .linear_map import LinearMap
+from .operations import OPERATIONS, result_dtype
+
+_PRIMITIVES = {name: Primitive(f"lapilli_{name}") for name in OPERATIONS}
+
+for _platform in ("cpu", "CUDA"):
+    jax.ffi.register_ffi_target("lapilli", _native.xla_handler(_platform == "CUDA"), _platform)
+
+
+class Jax(Framework):
+    """Compiled calls have the settings of the context in which they were traced."""
+
+    xp = jnp
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+
+    def call(self, name: str, arrays: Arrays, *options: object) -> Results:
+        hashable = tuple(tuple(x) if isinstance(x, list) else x for x in options)
+        return tuple(_PRIMITIVES[name].bind(*arrays, options=hashable, settings=self.settings))
+
+    def constant(self, array: Array) -> Array:
+        return jax.lax.stop_gradient(array)
+
+
+def _evaluate(name: str, *arrays: Array, options: Options, settings: Settings) -> list[Array]:
+    return run_on_data(name, [jnp.asarray(array) for array in arrays], options)
+
+
+def _shapes(name: str, *arrays: Array, options: Options, settings: Settings) -> list[Any]:
+    batch = jnp.broadcast_shapes(*[array.shape[:-2] for array in arrays])
+    dtype = dtype_name(arrays[0].dtype)
+    return [
+        jax.core.ShapedArray(
+            (*batch, *axes), jax.dtypes.canonicalize_dtype(result_dtype(dtype, kind))
+        )
+        for axes, kind in filter(None, OPERATIONS[name].results(arrays, options))
+    ]
+
+
+def _call_target(name: str, *arrays: Array, options: Options, settings: Settings) -> list[Array]:
+    """See native/xla.cpp for the attributes."""
+    wanted = _shapes(name, *arrays, options=options, settings=settings)
+    is_rank = [jnp.issubdtype(result.dtype, jnp.integer) for result in wanted]
+    # Ranks have 64 bits, which JAX may not allow. They come as two halves, the low one first.
+    types = [
+        jax.ShapeDtypeStruct((*result.shape, 2), np.int32)
+        if halves
+        else jax.ShapeDtypeStruct(result.shape, result.dtype)
+        for result, halves in zip(wanted, is_rank, strict=True)
+    ]
+    lists = [np.atleast_1d([] if option is None else option) for option in options]
+    numbers = np.concatenate([[len(lists)], *[[len(values), *values] for values in lists]])
+    devices, memory, math = settings
+    results = jax.ffi.ffi_call("lapilli", types)(
+        *arrays,
+        routine=name,
+        options=numbers.astype(np.float64),
+        devices=devices,
+        memory=memory,
+        math=math,
+    )
+    return [
+        result[..., 0].astype(kind.dtype) if halves else result
+        for result, kind, halves in zip(results, wanted, is_rank, strict=True)
+    ]
+
+
+def _jvp(
+    name: str, arrays: Arrays, given: Arrays, *, options: Options, settings: Settings
+) -> tuple[Arrays, Arrays]:
+    operation, f = OPERATIONS[name], Jax(settings)
+    tangents = [ad.instantiate_zeros(tangent) for tangent in given]
+    # By default a GPU would round the products of float32 to TensorFloat-32.
+    with jax.default_matmul_precision("highest"):
+        if operation.by_others is not None:
+            by_others = operation.by_others
+            pair = jax.jvp(lambda *x: by_others(f, x, *options), tuple(arrays), tuple(tangents))
+            if pair[0] is not None:
+                return list(pair[0]), list(pair[1])
+        assert operation.tangents is not None
+        results = f.call(name, arrays, *options)
+        found = operation.tangents(f, arrays, results, tangents, *options)
+    return list(results), [
+        ad.Zero(jax.typeof(result).to_tangent_aval()) if tangent is None else tangent
+        for result, tangent in zip(results, found, strict=True)
+    ]
+
+
+def _transpose(
+    name: str, cotangents: Arrays, a: Array, b: Any, *, options: Options, settings: Settings
+) -> list[Any]:
+    """JAX transposes without conjugating."""
+    solve, (g,) = OPERATIONS[name].adjoint_solve, cotangents
+    assert solve is not None
+    if type(g) is ad.Zero:
+        return [None, None]
+    found = solve(Jax(settings), a, g.conj(), *options).conj()
+    found = found.sum(tuple(range(found.ndim - b.aval.ndim)))
+    broadcast = tuple(axis for axis, size in enumerate(b.aval.shape) if size == 1)
+    return [None, found.sum(broadcast, keepdims=True)]
+
+
+def _batch(
+    name: str, arrays: Arrays, axes: Arrays, *, options: Options, settings: Settings
+) -> tuple[Arrays, list[int]]:
+    f = Jax(settings)
+    results = f.call(name, with_batch_axis_first(f, arrays, axes), *options)
+    return results, [0] * len(results)
+
+
+for _name, _primitive in _PRIMITIVES.items():
+    _primitive.multiple_results = True
+    _primitive.def_impl(partial(_evaluate, _name))
+    _primitive.def_abstract_eval(partial(_shapes, _name))
+    mlir.register_lowering(_primitive, mlir.lower_fun(partial(_call_target, _name)))
+    ad.primitive_jvps[_primitive] = partial(_jvp, _name)
+    batching.primitive_batchers[_primitive] = partial(_batch, _name)
+    if OPERATIONS[_name].adjoint_solve is not None:
+        ad.primitive_transposes[_primitive] = partial(_transpose, _name)
+
+
+def run(name: str, arrays: Arrays, options: Options) -> Results:
+    for array in arrays:
+        if not isinstance(array, jax.Array):
+            refuse_derivatives(array, "an item of the list")
+    given = [array if isinstance(array, jax.Array) else np.asarray(array) for array in arrays]
+    dtype = working_dtype(*[dtype_name(array.dtype) for array in given])
+    converted = [jnp.asarray(array, jax.dtypes.canonicalize_dtype(dtype)) for array in given]
+    return run_operation(Jax(current_settings()), name, converted, options)
+
+
+def apply_map(linear: LinearMap, x: Array) -> Array:
+    return _MAP.bind(x.astype(jax.dtypes.canonicalize_dtype(linear.dtype_for(x))), linear=linear)
+
+
+def _image(x: Array, *, linear: LinearMap) -> Any:
+    return jax.core.ShapedArray((linear.shape[0], *x.shape[1:]), x.dtype)
+
+
+def _call_back(x: Array, *, linear: LinearMap) -> Array:
+    def on_host(vectors: Array) -> Array:
+        return linear.forward(np.asarray(vectors)).astype(x.dtype)
+
+    return jax.pure_callback(on_host, _image(x, linear=linear), x)
+
+
+def _batch_map(arrays: Arrays, axes: Arrays, *, linear: LinearMap) -> tuple[Array, int]:
+    x = jnp.moveaxis(arrays[0], axes[0], -1)
+    return linear.over_last_axis(apply_map, x), x.ndim - 1
+
+
+_MAP = Primitive("lapilli_map")
+_MAP.def_impl(lambda x, linear: jnp.asarray(linear.forward(x), x.dtype))
+_MAP.def_abstract_eval(_image)
+mlir.register_lowering(_MAP, mlir.lower_fun(_call_back, multiple_results=False))
+ad.deflinear2(_MAP, lambda g, _, linear: [apply_map(linear.adjoint(), g.conj()).conj()])
+batching.primitive_batchers[_MAP] = _batch_map

@@ -1,0 +1,187 @@
+"""The routines that PyTorch and JAX can transform, under their names in the extension."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal, TypeAlias
+
+from .._arrays import Array
+from .._dtypes import complex_of, real_of_dtype
+from . import tangents
+from .framework import Arrays, Framework, Options, Results, adjoint
+
+# The axes of a result after the batch's, and its type in relation to the arguments'.
+Member: TypeAlias = tuple[tuple[Any, ...], Literal["same", "real", "complex", "index"]]
+
+REDUCED, COMPLETE, R_ALONE, RAW = range(4)
+
+
+@dataclass(frozen=True)
+class Operation:
+    """Its arrays are batches of matrices of one type, which broadcast."""
+
+    # The options, in the words of a PyTorch schema.
+    options: str
+    # From the first array's rows and columns, the last one's columns and the options. It has None
+    # where the extension returns None.
+    members: Callable[..., list[Member | None]]
+    tangents: Callable[..., Results] | None = None
+    # How many of the leading arrays `tangents` reads.
+    keeps: int = 0
+    # If derivatives are wanted and this returns results, they replace the operation's own.
+    by_others: Callable[..., Results | None] | None = None
+    # A solve is linear in `b`, and this is the adjoint of that map.
+    adjoint_solve: Callable[..., Array] | None = None
+
+    def results(self, arrays: Arrays, options: Options) -> list[Member | None]:
+        return self.members(*arrays[0].shape[-2:], arrays[-1].shape[-1], *options)
+
+
+def result_dtype(dtype: str, kind: str) -> str:
+    kinds = {"real": real_of_dtype(dtype), "complex": complex_of(dtype), "index": "int64"}
+    return kinds.get(kind, dtype)
+
+
+def _matrix(m: Any, n: Any, *_: object) -> list[Member | None]:
+    return [((m, n), "same")]
+
+
+def _solution(_: Any, n: Any, k: Any, *__: object) -> list[Member | None]:
+    return [((n, k), "same")]
+
+
+def _count(available: Any, subset: tuple[int, int] | None) -> Any:
+    return available if subset is None else max(subset[1] - subset[0], 0)
+
+
+def _eigh(m: Any, n: Any, _: Any, __: bool, subset: Any, ___: None) -> list[Member | None]:
+    return [((_count(n, subset),), "real"), ((m, _count(n, subset)), "same")]
+
+
+def _svd(m: Any, n: Any, _: Any, full: bool, __: bool, subset: Any) -> list[Member | None]:
+    k = _count(min(m, n), subset)
+    left, right = (m, n) if full and subset is None else (k, k)
+    return [((m, left), "same"), ((k,), "real"), ((right, n), "same")]
+
+
+def _qr(m: Any, n: Any, _: Any, mode: int) -> list[Member | None]:
+    k = m if mode == COMPLETE else min(m, n)
+    if mode == RAW:
+        return [None, None, ((n, m), "same"), ((k,), "same")]
+    return [None if mode == R_ALONE else ((m, k), "same"), ((k, n), "same"), None, None]
+
+
+def _lstsq(m: Any, n: Any, k: Any, _: Any, values: bool) -> list[Member | None]:
+    last: Member | None = ((min(m, n),), "real") if values else None
+    return [((n, k), "same"), ((k,), "real"), ((), "index"), last]
+
+
+def _part(subset: tuple[int, int] | None, count: int) -> slice:
+    lo, hi = (0, count) if subset is None else subset
+    if not 0 <= lo <= hi <= count:
+        raise ValueError(f"the subset ({lo}, {hi}) is not within the {count} values")
+    return slice(lo, hi)
+
+
+def _eigh_from_all(f: Framework, arrays: Arrays, upper: bool, subset: Any, _: None) -> Results:
+    w, v = f.call("eigh", arrays, upper, None, None)
+    part = _part(subset, w.shape[-1])
+    return w[..., part], v[..., part]
+
+
+def _svd_from_all(
+    f: Framework, arrays: Arrays, full: bool, hermitian: bool, subset: Any
+) -> Results:
+    a = f.hermitian(arrays[0]) if hermitian else arrays[0]
+    u, s, vh = f.call("svd", (a,), full and subset is None, False, None)
+    part = _part(subset, s.shape[-1])
+    return (u, s, vh) if subset is None else (u[..., part], s[..., part], vh[..., part, :])
+
+
+def _qr_from_reduced(f: Framework, arrays: Arrays, mode: int) -> Results | None:
+    m, n = arrays[0].shape[-2:]
+    if mode == RAW or (mode == COMPLETE and m > n):
+        raise TypeError("qr has no derivative in mode 'raw', or 'complete' for a tall matrix")
+    return f.call("qr", arrays, REDUCED)[1:] if mode == R_ALONE else None
+
+
+def _adjoint_triangular(
+    f: Framework, a: Array, g: Array, upper: bool, trans: int, unit: bool
+) -> Array:
+    if trans == 1:
+        return f.call("solve_triangular", (a, g.conj()), upper, 0, unit)[0].conj()
+    return f.call("solve_triangular", (a, g), upper, 2 - trans, unit)[0]
+
+
+_HERMITIAN = "bool upper, int[]? subset, float[]? interval"
+
+OPERATIONS = {
+    "cholesky": Operation("bool upper", _matrix, tangents.cholesky),
+    "cholesky_solve": Operation(
+        "bool upper",
+        _solution,
+        tangents.cholesky_solve,
+        keeps=1,
+        adjoint_solve=lambda f, l, g, upper: f.call("cholesky_solve", (l, g), upper)[0],
+    ),
+    "cholesky_inverse": Operation("bool upper", _matrix, tangents.cholesky_inverse, keeps=1),
+    "solve": Operation(
+        "bool positive",
+        _solution,
+        tangents.solve,
+        keeps=1,
+        adjoint_solve=lambda f, a, g, positive: f.call(
+            "solve", (a if positive else adjoint(a), g), positive
+        )[0],
+    ),
+    "solve_triangular": Operation(
+        "bool upper, int trans, bool unit_diagonal",
+        _solution,
+        tangents.solve_triangular,
+        keeps=1,
+        adjoint_solve=_adjoint_triangular,
+    ),
+    "inv": Operation("bool positive", _matrix, tangents.inv),
+    "det": Operation("", lambda *_: [((), "same")], tangents.det, keeps=1),
+    "slogdet": Operation("", lambda *_: [((), "same"), ((), "real")], tangents.slogdet, keeps=1),
+    "eigh": Operation(
+        _HERMITIAN,
+        _eigh,
+        tangents.eigh,
+        by_others=lambda f, arrays, *options: options[1] and _eigh_from_all(f, arrays, *options),
+    ),
+    "eigvalsh": Operation(
+        _HERMITIAN,
+        lambda *given: _eigh(*given)[:1],
+        by_others=lambda *given: _eigh_from_all(*given)[:1],
+    ),
+    "eig": Operation("", lambda m, n, _: [((n,), "complex"), ((m, n), "complex")], tangents.eig),
+    "eigvals": Operation(
+        "",
+        lambda _, n, __: [((n,), "complex")],
+        by_others=lambda f, arrays: f.call("eig", arrays)[:1],
+    ),
+    "svd": Operation(
+        "bool full_matrices, bool hermitian, int[]? subset",
+        _svd,
+        tangents.svd,
+        by_others=lambda f, arrays, full, hermitian, subset: (
+            _svd_from_all(f, arrays, full, hermitian, subset) if hermitian or subset else None
+        ),
+    ),
+    "svdvals": Operation(
+        "bool hermitian, int[]? subset",
+        lambda m, n, k, *options: _svd(m, n, k, False, *options)[1:2],
+        by_others=lambda f, arrays, *options: _svd_from_all(f, arrays, False, *options)[1:2],
+    ),
+    "qr": Operation("int mode", _qr, tangents.qr, keeps=1, by_others=_qr_from_reduced),
+    "lstsq": Operation("float? rcond, bool singular_values", _lstsq, tangents.lstsq, keeps=2),
+    "pinv": Operation(
+        "float[] rcond, bool hermitian",
+        lambda m, n, *_: _matrix(n, m),
+        tangents.pinv,
+        keeps=1,
+        by_others=lambda f, arrays, rcond, hermitian: (
+            f.call("pinv", (f.hermitian(arrays[0]),), rcond, False) if hermitian else None
+        ),
+    ),
+}

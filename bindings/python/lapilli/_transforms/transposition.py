@@ -1,0 +1,141 @@
+"""Reverse-mode derivatives for PyTorch, from the forward-mode formulas.
+
+A formula is linear in its tangents. Given `Linear` in their place, it records the adjoint of each
+step, and computes nothing with them. The adjoints then run backwards. JAX does the same itself.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import TypeAlias
+
+from .._arrays import Array
+from .framework import (
+    LARGEST_DENSE_PRODUCT,
+    Arrays,
+    Framework,
+    Results,
+    Tangent,
+    adjoint,
+    lower_blocks,
+)
+from .operations import OPERATIONS
+
+Adjoint: TypeAlias = Callable[[Array], Array]
+
+
+class Linear:
+    """A linear function of the inputs' tangents. `tape` lists all of them, in the order made."""
+
+    def __init__(self, tape: list["Linear"], *sources: tuple["Linear", Adjoint]) -> None:
+        self.tape = tape
+        self.sources = [source for source in sources if source[0].is_wanted]
+        self.is_wanted: bool = bool(self.sources)
+        self.cotangent: Array = None
+        tape.append(self)
+
+    def then(self, step: Adjoint) -> "Linear":
+        """The result of the step that has this adjoint."""
+        return Linear(self.tape, (self, step))
+
+    def receive(self, cotangent: Array) -> None:
+        self.cotangent = cotangent if self.cotangent is None else self.cotangent + cotangent
+
+    def __matmul__(self, right: Array) -> "Linear":
+        return self.then(lambda g: g @ adjoint(right))
+
+    def __rmatmul__(self, left: Array) -> "Linear":
+        return self.then(lambda g: adjoint(left) @ g)
+
+    def __mul__(self, factor: Array) -> "Linear":
+        return self.then(lambda g: g * (factor if isinstance(factor, float) else factor.conj()))
+
+    __rmul__ = __mul__
+
+    def __add__(self, other: "Linear") -> "Linear":
+        return Linear(self.tape, (self, lambda g: g), (other, lambda g: g))
+
+    def __neg__(self) -> "Linear":
+        return self.then(lambda g: -g)
+
+    def __sub__(self, other: "Linear") -> "Linear":
+        return self + -other
+
+    def conj(self) -> "Linear":
+        return self.then(lambda g: g.conj())
+
+    @property
+    def mT(self) -> "Linear":
+        return self.then(lambda g: g.mT)
+
+    @property
+    def real(self) -> "Linear":
+        return self.then(lambda g: g.real)
+
+
+class Transposing(Framework):
+    """Wraps a framework, and records what its methods would do to a `Linear`."""
+
+    def __init__(self, inner: Framework) -> None:
+        self.inner, self.xp = inner, inner.xp
+
+    def call(self, name: str, arrays: Arrays, *options: object) -> Results:
+        a, b = arrays[0], arrays[-1]
+        solve = OPERATIONS[name].adjoint_solve
+        if solve is None or not isinstance(b, Linear):
+            return self.inner.call(name, arrays, *options)
+        return (b.then(lambda g: solve(self.inner, a, g, *options)),)
+
+    def constant(self, array: Array) -> Array:
+        return self.inner.constant(array)
+
+    def tril(self, t: Tangent, diagonal: int = 0) -> Tangent:
+        if not isinstance(t, Linear):
+            return super().tril(t, diagonal)
+        return t.then(lambda g: self.xp.tril(g, diagonal))
+
+    def lower_product(self, l: Array, t: Tangent) -> Tangent:
+        return t.then(lambda g: self._lower_of_adjoint_product(l, g))
+
+    def _lower_of_adjoint_product(self, l: Array, g: Array) -> Array:
+        """A matrix that has the lower triangle of Lᴴ G."""
+        if l.shape[-1] <= LARGEST_DENSE_PRODUCT:
+            return adjoint(l) @ g
+        (l11, l21, l22), (g11, g21, g22) = lower_blocks(l), lower_blocks(g)
+        return self.from_lower_blocks(
+            self._lower_of_adjoint_product(l11, g11) + adjoint(l21) @ g21,
+            adjoint(l22) @ g21,
+            self._lower_of_adjoint_product(l22, g22),
+        )
+
+    def dots(self, a: Array, t: Tangent) -> Tangent:
+        return t.then(lambda g: a * g[..., None, :])
+
+    def total(self, t: Tangent) -> Tangent:
+        return t.then(lambda g: g[..., None])
+
+    def join(self, left: Tangent, right: Tangent, split: int) -> Tangent:
+        return left.then(lambda g: g[..., :split]) + right.then(lambda g: g[..., split:])
+
+    def split(self, t: Tangent, split: int, count: int) -> tuple[Tangent, Tangent]:
+        pad = self.xp.nn.functional.pad
+        return t.then(lambda g: pad(g, (0, count - split))), t.then(lambda g: pad(g, (split, 0)))
+
+
+def pull_back(
+    formula: Callable[[Sequence[Linear]], Sequence[Linear | None]],
+    wanted: Sequence[bool],
+    cotangents: Arrays,
+) -> list[Array]:
+    """The inputs' cotangents, from the results'. None is zero. Batch axes are not yet summed."""
+    tape: list[Linear] = []
+    inputs = [Linear(tape) for _ in wanted]
+    for node, is_wanted in zip(inputs, wanted, strict=True):
+        node.is_wanted = is_wanted
+    for result, cotangent in zip(formula(inputs), cotangents, strict=True):
+        if result is not None and cotangent is not None:
+            result.receive(cotangent)
+    while tape:
+        node = tape.pop()
+        while node.sources and node.cotangent is not None:
+            source, step = node.sources.pop()
+            source.receive(step(node.cotangent))
+    return [node.cotangent for node in inputs]

@@ -1,0 +1,109 @@
+"""Derivatives, vmap and jit on JAX's arrays."""
+
+import numpy as np
+import pytest
+
+import lapilli as lp
+from transformable import CASES, as_tuple, compressed_matrices
+
+jax = pytest.importorskip("jax")
+jnp = jax.numpy
+check_grads = pytest.importorskip("jax.test_util").check_grads
+
+
+@pytest.fixture(params=["cpu", pytest.param("gpu", marks=pytest.mark.gpu)], autouse=True)
+def device(request):
+    with jax.default_device(jax.devices(request.param)[0]), jax.enable_x64(True):
+        yield request.param
+
+
+@pytest.fixture(params=CASES)
+def case(request):
+    return CASES[request.param]
+
+
+def assert_same(found, expected, tolerance=1e-9):
+    for ours, theirs in zip(jax.tree.leaves(found), jax.tree.leaves(expected), strict=True):
+        assert ours.shape == theirs.shape
+        np.testing.assert_allclose(ours, theirs, rtol=tolerance, atol=tolerance)
+
+
+def test_derivatives_under_jit(case):
+    check_grads(jax.jit(case.function), case.arrays("complex128"), order=1, eps=1e-6)
+
+
+@pytest.mark.parametrize(
+    "name", ["cholesky", "solve", "det", "eigh with b", "eigvals", "svd", "qr"]
+)
+def test_second_derivatives(name):
+    check_grads(jax.jit(CASES[name].function), CASES[name].arrays("float64"), order=2, eps=1e-6)
+
+
+def test_vmap_under_jit_in_single_precision(case):
+    first, second = (case.arrays("float32", seed) for seed in (0, 1))
+    stacked, rest = np.stack([first[0], second[0]], -1), first[1:]
+    with jax.enable_x64(False), jax.default_matmul_precision("highest"):
+        found = jax.jit(jax.vmap(case.function, (-1, *[None] * len(rest))))(stacked, *rest)
+    members = [as_tuple(case.function(a, *rest)) for a in (first[0], second[0])]
+    assert_same(found, [np.stack(pair) for pair in zip(*members, strict=True)], 1e-4)
+
+
+def test_transforms_without_jit():
+    a, b = map(jnp.asarray, CASES["solve for a vector"].arrays("float64"))
+    assert_same(jax.vmap(lp.solve, (0, None))(a, b), lp.solve(a, b))
+    assert_same(jax.jacrev(lp.solve, 1)(a, b), lp.inv(a))
+    a = jnp.diag(jnp.arange(3.0))
+    found = jax.grad(lambda x: lp.eigvalsh(x, interval=(0.5, 1.5)).sum())(a)
+    assert_same(found, np.diag([0, 1, 0]))
+    with pytest.raises(TypeError):
+        jax.jit(lambda x: lp.eigvalsh(x, interval=(0.5, 1.5)))(a)
+
+
+@pytest.mark.parametrize("x64", [False, True])
+def test_the_rank_has_jaxs_integer_type(x64):
+    a = np.array([np.eye(3), np.ones((3, 3))], "float32")
+    with jax.enable_x64(x64):
+        rank = jax.jit(lambda x: lp.lstsq(x, x).rank)(a)
+    assert (rank.dtype, rank.tolist()) == ("int64" if x64 else "int32", [3, 1])
+
+
+def test_a_loss_of_repeated_values_has_its_gradient():
+    for routine in (lp.eigvalsh, lp.svdvals, lambda a: lp.eigh(a)[0], lambda a: lp.svd(a)[1]):
+        gradient = jax.jit(jax.grad(lambda a, routine=routine: (routine(a) ** 2).sum()))
+        for a in (np.eye(3), np.zeros((3, 3))):
+            assert_same(gradient(a), 2 * a)
+
+
+def test_a_failure_in_compiled_code_raises_and_the_next_call_works():
+    cholesky = jax.jit(lp.cholesky)
+    with pytest.raises(Exception, match=r"member \[1\].*not positive definite"):
+        cholesky(np.stack([np.eye(2), -np.eye(2)])).block_until_ready()
+    assert_same(cholesky(np.stack([4 * np.eye(2)] * 2)), np.stack([2 * np.eye(2)] * 2))
+    with pytest.raises(Exception, match="square"):
+        cholesky(np.ones((2, 3))).block_until_ready()
+
+
+def test_compiled_code_has_the_settings_of_the_context_that_traced_it(device):
+    with lp.Context("cpu" if device == "cpu" else "cuda:0", memory=1):
+        compiled = jax.jit(lp.eigh).lower(np.eye(300)).compile()
+    with pytest.raises(Exception, match="RESOURCE_EXHAUSTED"):
+        jax.block_until_ready(compiled(np.eye(300)))
+
+
+def test_empty_arrays():
+    for shape in ((0, 2, 2), (0, 0)):
+        found = jax.jit(jax.grad(lambda a: lp.eigvalsh(a).sum() + lp.inv(a).sum()))(np.ones(shape))
+        assert found.shape == shape
+
+
+def test_products_and_solves_of_compressed_matrices():
+    for h in compressed_matrices():
+        dense = h.to_dense()
+
+        def solve(b, h=h):
+            return h.solve(b, tol=1e-12)
+
+        for function, matrix in ((h.matvec, dense), (solve, lp.inv(dense))):
+            for transformed in (function, jax.jit(function)):
+                assert_same(jax.jacfwd(transformed)(np.ones(6)), matrix)
+                assert_same(jax.jacrev(transformed, holomorphic=True)(np.ones(6, "D")), matrix)

@@ -1,0 +1,272 @@
+"""Derivatives, vmap and torch.compile on PyTorch's tensors."""
+
+import numpy as np
+import pytest
+
+import lapilli as lp
+from transformable import CASES, as_tuple, compressed_matrices, mh
+
+torch = pytest.importorskip("torch")
+
+pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")
+
+
+@pytest.fixture(params=["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
+def device(request):
+    return request.param
+
+
+@pytest.fixture(params=CASES)
+def case(request):
+    return CASES[request.param]
+
+
+def tensors(case, dtype, device, seed=0):
+    return [torch.tensor(a, device=device, requires_grad=True) for a in case.arrays(dtype, seed)]
+
+
+def loss_of(function):
+    def loss(*arrays):
+        results = as_tuple(function(*arrays))
+        return sum((r.real.sin() + (1j * r).real.cos()).sum() for r in results)
+
+    return loss
+
+
+def gradients(function, *arrays):
+    return torch.autograd.grad(loss_of(function)(*arrays), arrays)
+
+
+def normal(*shape, device="cpu"):
+    return torch.tensor(np.random.default_rng(sum(shape)).standard_normal(shape), device=device)
+
+
+@pytest.mark.parametrize("dtype", ["float64", "complex128"])
+def test_first_and_second_derivatives(case, dtype, device):
+    def function(*arrays):
+        return tuple(r for r in as_tuple(case.function(*arrays)) if r.numel() > 0)
+
+    arrays = tensors(case, dtype, device)
+    assert torch.autograd.gradcheck(function, arrays, check_forward_ad=True, fast_mode=True)
+    assert torch.autograd.gradgradcheck(function, arrays, check_fwd_over_rev=True, fast_mode=True)
+
+
+def test_single_precision_agrees_with_double(case, device):
+    single = tensors(case, "complex64", device)
+    double = [a.detach().cdouble().requires_grad_() for a in single]
+    for found, expected in zip(
+        *(gradients(case.function, *x) for x in (single, double)), strict=True
+    ):
+        assert found.dtype == torch.complex64
+        assert (found - expected).norm() < 1e-3 * expected.norm() + 1e-5
+
+
+def test_vmap_of_values_and_gradients(case, device):
+    members = [tensors(case, "float64", device, seed) for seed in (0, 1)]
+    for member in members:
+        member[1:] = members[0][1:]
+    stacked = torch.stack([member[0] for member in members], -1).detach()
+    given = stacked, *(a.detach() for a in members[0][1:])
+    axes = (-1, *[None] * (len(given) - 1))
+    loss = loss_of(case.function)
+    expected = torch.stack([loss(*member) for member in members])
+    torch.testing.assert_close(torch.vmap(loss, axes)(*given), expected)
+    expected = torch.stack([gradients(case.function, *member)[0] for member in members])
+    torch.testing.assert_close(torch.vmap(torch.func.grad(loss), axes)(*given), expected)
+    summed = torch.func.grad(lambda *x: torch.vmap(loss, axes)(*x).sum())(*given)
+    torch.testing.assert_close(summed.movedim(-1, 0), expected)
+
+
+@pytest.mark.parametrize("name", ["cholesky", "solve", "det", "eigvalsh", "svd", "qr r", "lstsq"])
+def test_the_hessian_is_the_same_in_any_order_of_modes(name, device):
+    arrays = [a.detach() for a in tensors(CASES[name], "float64", device)]
+    loss, modes = loss_of(CASES[name].function), (torch.func.jacfwd, torch.func.jacrev)
+    first, *others = [outer(inner(loss))(*arrays) for outer in modes for inner in modes]
+    assert first.abs().max() > 0
+    for other in others:
+        torch.testing.assert_close(other, first)
+
+
+def test_compiled_whole(case, device):
+    torch.compiler.reset()
+    arrays = tensors(case, "float64", device)
+    compiled = torch.compile(case.function, fullgraph=True, backend="aot_eager")
+    torch.testing.assert_close(gradients(compiled, *arrays), gradients(case.function, *arrays))
+
+
+def test_transforms_inside_compiled_code(device):
+    torch.compiler.reset()
+    a, b = (x.detach() for x in tensors(CASES["solve for a vector"], "float64", device))
+    loss = loss_of(lambda x: (lp.solve(x, b), lp.eigvalsh(x)))
+
+    def function(x):
+        return torch.func.jvp(loss, (x,), (x,)), torch.vmap(torch.func.grad(loss))(x)
+
+    compiled = torch.compile(function, fullgraph=True, backend="aot_eager")
+    torch.testing.assert_close(compiled(a), function(a))
+
+
+def test_one_compiled_graph_serves_every_size(device):
+    torch.compiler.reset()
+    graphs = []
+
+    def backend(graph, inputs):
+        graphs.append(graph)
+        return torch._dynamo.lookup_backend("aot_eager")(graph, inputs)
+
+    def function(x, y):
+        l = lp.cholesky(x @ x.T + torch.eye(len(x), device=device))
+        return lp.cholesky_solve(l, y), lp.eigvalsh(l)
+
+    compiled = torch.compile(function, fullgraph=True, dynamic=True, backend=backend)
+    for n in (5, 6, 7):
+        arrays = [normal(*shape, device=device).requires_grad_() for shape in ((n, 3), (n,))]
+        torch.testing.assert_close(gradients(compiled, *arrays), gradients(function, *arrays))
+    assert len(graphs) == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("cholesky", [False]),
+        ("solve", [False]),
+        ("solve_triangular", [True, 2, False]),
+        ("slogdet", []),
+        ("qr", [0]),
+        ("lstsq", [None, True]),
+        ("pinv", [[], False]),
+        ("eigh", [False, None, None]),
+        ("svd", [False, False, None]),
+    ],
+)
+def test_opcheck(name, options, device):
+    arrays = tensors(CASES[name], "float64", device)
+    lp.inv(torch.eye(1, requires_grad=True))  # registers the operators
+    report = torch.library.opcheck(getattr(torch.ops.lapilli, name), (arrays, *options))
+    assert set(report.values()) == {"SUCCESS"}
+
+
+def with_values(values, device):
+    q = lp.qr(normal(len(values), len(values), device=device)).Q
+    return q * q.new_tensor(values) @ q.T, q
+
+
+@pytest.mark.parametrize("order", [4, 200])
+def test_gradients_at_repeated_eigenvalues(order, device):
+    half = order // 2
+    a, q = with_values([1.0] * half + [3.0] * half, device)
+    x = a.requires_grad_()
+    (found,) = torch.autograd.grad((lp.eigvalsh((x + x.T) / 2) ** 2).sum(), x)
+    torch.testing.assert_close(found, 2 * a.detach())
+
+    weights = normal(order, order, device=device)
+    v = lp.eigh((x + x.T) / 2).eigenvectors[:, :half]
+    (found,) = torch.autograd.grad((weights * (v @ v.T)).sum(), x)
+    low, high = q[:, :half] @ q[:, :half].T, q[:, half:] @ q[:, half:].T
+    mixed = low @ (weights + weights.T) @ high
+    torch.testing.assert_close(found, -(mixed + mixed.T) / 4)
+
+
+def test_gradients_at_repeated_and_zero_singular_values(device):
+    def polar(a):
+        u, _, vh = lp.svd(a, False)
+        return u @ vh
+
+    orthonormal = lp.qr(normal(5, 3, device=device)).Q.requires_grad_()
+    assert torch.autograd.gradcheck(polar, orthonormal, check_forward_ad=True)
+    assert torch.autograd.gradgradcheck(lp.pinv, orthonormal, fast_mode=True)
+    for a in (torch.zeros(4, 3, device=device), torch.ones(3, 4, device=device)):
+        a.requires_grad_()
+        torch.testing.assert_close(torch.autograd.grad((lp.svdvals(a) ** 2).sum(), a)[0], 2 * a)
+        assert gradients(lp.svd, a)[0].isfinite().all()
+
+
+def test_the_determinant_of_a_singular_or_graded_matrix(device):
+    singular = [
+        np.arange(9.0).reshape(3, 3),
+        np.ones((3, 3)),
+        np.diag([2.0, 0, 3]),
+        np.zeros((3, 3)),
+    ]
+    assert torch.autograd.gradcheck(
+        lp.det, torch.tensor(np.array(singular), device=device, requires_grad=True)
+    )
+    a, rows = normal(3, 3, device=device), torch.tensor([[1e-30], [1], [1e30]], device=device)
+    graded = (rows.double() * a).requires_grad_()
+    (found,) = torch.autograd.grad(lp.det(graded), graded)
+    torch.testing.assert_close(found * rows, lp.det(graded) * lp.inv(a).T)
+
+
+def test_a_large_cholesky_factor_has_pytorchs_derivatives(device):
+    n = 2051
+    a, change = normal(n, n, device=device) / n, normal(n, n + 1, device=device)[:, 1:]
+    a = a + torch.eye(n, device=device)
+
+    def both_modes(cholesky):
+        def function(x):
+            return cholesky(x + x.T)
+
+        return torch.func.jvp(function, (a,), (change,))[1], torch.func.vjp(function, a)[1](change)
+
+    torch.testing.assert_close(both_modes(lp.cholesky), both_modes(torch.linalg.cholesky))
+
+
+def test_an_interval_has_derivatives(device):
+    a = with_values([1.0, 2, 3, 4], device)[0].requires_grad_()
+    torch.testing.assert_close(lp.eigvalsh(a, interval=(1.5, 3.5)), a.new_tensor([2, 3]))
+    assert torch.autograd.gradcheck(lambda x: lp.eigvalsh(x, interval=(1.5, 3.5)), a)
+
+
+def test_the_triangle_that_is_not_read_has_no_gradient(device):
+    a = torch.eye(3, device=device) + torch.full((3, 3), torch.nan, device=device).triu(1)
+    for function in (lp.cholesky, lp.eigvalsh, lp.cholesky_inverse):
+        (found,) = gradients(function, a.requires_grad_())
+        assert found.isfinite().all()
+        assert not found.triu(1).any()
+
+
+def test_other_arguments_are_converted(device):
+    a = torch.eye(2, device=device, requires_grad=True)
+    for b in ([1, 2j], np.array([1, 2j]), torch.tensor([1, 2j], dtype=torch.complex128)):
+        x = lp.solve(a, b, overwrite=True)
+        assert (x.dtype, x.device, x.tolist()) == (torch.complex128, a.device, [1, 2j])
+        (found,) = torch.autograd.grad((x * x.conj()).real.sum(), a)
+        assert (found.dtype, found.tolist()) == (torch.float32, [[-2, 0], [0, -8]])
+
+
+def test_errors_are_those_of_a_plain_call(device):
+    a = torch.stack([torch.eye(2), -torch.eye(2)]).to(device).requires_grad_()
+    torch.compiler.reset()
+    for routine in (lp.cholesky, torch.compile(lp.cholesky, backend="aot_eager", fullgraph=True)):
+        with pytest.raises(lp.LinAlgError) as failure:
+            routine(a)
+        assert failure.value.batch_index == 1
+    with pytest.raises(ValueError, match="square"):
+        lp.inv(a[0, :1])
+    with pytest.raises(TypeError, match="no derivative"):
+        lp.qr(a, "raw")
+
+
+def test_backward_runs_in_the_context_of_forward(device):
+    a = normal(50, 50, device=device).requires_grad_()
+    with lp.Context(device.replace("cuda", "cuda:0")) as context:
+        x = lp.solve(a, mh(a))
+    forward = sum(context.stats.device_flops)
+    x.sum().backward()
+    assert sum(context.stats.device_flops) == 2 * forward
+
+
+def test_products_and_solves_of_compressed_matrices(device):
+    x = normal(6, device=device).requires_grad_()
+    for h in compressed_matrices():
+        dense = torch.tensor(h.to_dense(), device=device)
+
+        def solve(b, h=h):
+            return h.solve(b, tol=1e-12)
+
+        for function, matrix in ((h.matvec, dense), (h.rmatvec, dense.mH), (solve, lp.inv(dense))):
+            torch.testing.assert_close(torch.vmap(function, 1, 1)(dense), matrix @ dense)
+            assert torch.autograd.gradcheck(function, x, check_forward_ad=True)
+        loss = loss_of(solve)
+        hessian = torch.func.jacfwd(torch.func.jacfwd(loss))(x)
+        torch.testing.assert_close(hessian, torch.func.jacrev(torch.func.jacrev(loss))(x))

@@ -1,0 +1,130 @@
+"""The differentiable routines, as functions that PyTorch and JAX can both check.
+
+A case's results do not depend on the signs or phases of any vectors.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+import lapilli as lp
+from inputs import gaussian
+
+
+@dataclass
+class Case:
+    function: object
+    # A shape, or a kind of matrix and its shape, for each argument.
+    arguments: list
+
+    def arrays(self, dtype, seed=0):
+        rng = np.random.default_rng(seed)
+        return [make(rng, np.dtype(dtype), given) for given in self.arguments]
+
+
+def make(rng, dtype, given):
+    kind, shape = given if isinstance(given[0], str) else ("plain", given)
+    a = gaussian(rng, shape, dtype)
+    if kind == "dominant":
+        # Each triangle stands for another positive definite matrix.
+        a = a * (1 - np.eye(shape[-1])) + np.diag(2.0 * shape[-1] + np.arange(shape[-1]))
+    return a.astype(dtype)
+
+
+def mh(a):
+    return a.mT.conj()
+
+
+def moduli(a):
+    return (a * a.conj()).real
+
+
+def eigh(*arrays, **options):
+    w, v = lp.eigh(*arrays, **options)
+    return w, moduli(v), v[..., :1] @ mh(v[..., :1])
+
+
+def svd(a, *given, **options):
+    u, s, vh = lp.svd(a, *given, **options)
+    k = s.shape[-1]
+    whole = u[..., k:] @ mh(u[..., k:]), mh(vh[..., k:, :]) @ vh[..., k:, :]
+    return s, u[..., :1] @ vh[..., :1, :], u[..., :k] @ vh[..., :k, :], *whole
+
+
+def powers_of_eigvals(a):
+    w = lp.eigvals(a)
+    return (w**3).sum(-1), moduli(w).sum(-1)
+
+
+def lstsq(a, b, **options):
+    x, squares, _, s = lp.lstsq(a, b, **options)
+    return (x, squares) if s is None else (x, squares, s)
+
+
+def real_diagonal(routine, *given):
+    """A Cholesky factor's diagonal is real."""
+
+    def function(l, *rest):
+        eye = np.eye(l.shape[-1], dtype="float32")
+        eye = l.new_tensor(eye) if hasattr(l, "new_tensor") else eye
+        return routine(l * (1 - eye) + l.real * eye, *rest, *given)
+
+    return function
+
+
+ONE, TWO, SIX = (("dominant", shape) for shape in ((3, 3), (2, 3, 3), (6, 6)))
+
+CASES = {
+    "cholesky": Case(lp.cholesky, [TWO]),
+    "cholesky upper": Case(lambda a: lp.cholesky(a, upper=True), [ONE]),
+    "cholesky_solve": Case(real_diagonal(lp.cholesky_solve), [TWO, (3, 2)]),
+    "cholesky_solve upper": Case(real_diagonal(lp.cholesky_solve, True), [ONE, (3,)]),
+    "cholesky_inverse": Case(real_diagonal(lp.cholesky_inverse), [TWO]),
+    "cholesky_inverse upper": Case(real_diagonal(lp.cholesky_inverse, True), [ONE]),
+    "solve": Case(lp.solve, [("dominant", (2, 1, 3, 3)), (2, 3, 1)]),
+    "solve for a vector": Case(lp.solve, [TWO, (3,)]),
+    "solve positive": Case(lambda a, b: lp.solve(a, b, positive=True), [ONE, (2, 3, 2)]),
+    "solve_triangular": Case(lp.solve_triangular, [TWO, (3, 2)]),
+    "solve_triangular T": Case(lambda a, b: lp.solve_triangular(a, b, True, "T"), [ONE, (3,)]),
+    "solve_triangular C": Case(
+        lambda a, b: lp.solve_triangular(a, b, False, "C", True), [ONE, (2, 3, 1)]
+    ),
+    "inv": Case(lp.inv, [TWO]),
+    "inv positive": Case(lambda a: lp.inv(a, positive=True), [ONE]),
+    "det": Case(lp.det, [(2, 3, 3)]),
+    "slogdet": Case(lambda a: tuple(lp.slogdet(a)), [(2, 3, 3)]),
+    "eigh": Case(eigh, [(2, 3, 3)]),
+    "eigh upper subset": Case(lambda a: eigh(a, UPLO="U", subset=(1, 3)), [(4, 4)]),
+    "eigh with b": Case(eigh, [(2, 3, 3), ONE]),
+    "eigvalsh": Case(lp.eigvalsh, [(2, 3, 3)]),
+    "eigvalsh with b": Case(lambda a, b: lp.eigvalsh(a, b, "U", subset=(0, 2)), [(3, 3), TWO]),
+    "eigvals": Case(powers_of_eigvals, [(2, 3, 3)]),
+    "svd": Case(svd, [(2, 3, 3)]),
+    "svd tall": Case(lambda a: svd(a, False), [(4, 2)]),
+    "svd tall full": Case(svd, [(4, 2)]),
+    "svd wide full": Case(svd, [(2, 4)]),
+    "svd hermitian subset": Case(lambda a: svd(a, hermitian=True, subset=(0, 2)), [(3, 3)]),
+    "svdvals": Case(lp.svdvals, [(2, 2, 3)]),
+    "qr": Case(lambda a: tuple(lp.qr(a)), [(2, 4, 2)]),
+    "qr wide": Case(lambda a: tuple(lp.qr(a, "complete")), [(2, 4)]),
+    "qr r": Case(lambda a: lp.qr(a, "r"), [(3, 3)]),
+    "lstsq": Case(lambda a, b: lstsq(a, b, singular_values=True), [(4, 2), (2, 4, 1)]),
+    "lstsq wide": Case(lstsq, [(2, 2, 3), (2,)]),
+    "lstsq truncated": Case(lambda a, b: lstsq(a, b, rcond=0.6), [(4, 3), (4, 2)]),
+    "pinv": Case(lp.pinv, [(2, 3, 2)]),
+    "pinv truncated": Case(lambda a: lp.pinv(a, 0.6), [(3, 4)]),
+    "pinv of low rank": Case(lambda u, v: lp.pinv(u @ v, 1e-5), [(4, 2), (2, 3)]),
+    "pinv hermitian": Case(lambda a: lp.pinv(a, hermitian=True, rtol=None), [(3, 3)]),
+}
+
+
+def as_tuple(results):
+    return results if isinstance(results, tuple) else (results,)
+
+
+def compressed_matrices():
+    """Real and symmetric, complex and symmetric, and neither."""
+    points = np.random.default_rng(0).random((6, 3))
+    yield lp.HMatrix.from_kernel(points, "gaussian", length=0.3, diagonal=1.0)
+    yield lp.HMatrix.from_kernel(points, "helmholtz", wavenumber=3.0, diagonal=2.0)
+    yield lp.BlockMatrix((6, 6), [(0, 0, make(np.random.default_rng(0), np.dtype("D"), SIX))])
