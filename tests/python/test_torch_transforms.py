@@ -270,3 +270,59 @@ def test_products_and_solves_of_compressed_matrices(device):
         loss = loss_of(solve)
         hessian = torch.func.jacfwd(torch.func.jacfwd(loss))(x)
         torch.testing.assert_close(hessian, torch.func.jacrev(torch.func.jacrev(loss))(x))
+
+
+@pytest.mark.parametrize("spread", [0, 3])
+def test_the_gradient_of_an_ill_conditioned_fit_is_as_accurate_as_qrs(spread, device):
+    t = torch.linspace(0, 1, 40, dtype=torch.float64, device=device)[:, None]
+    exact = t ** torch.arange(12, device=device)
+    b = exact.sum(1, keepdim=True)
+    a = (exact * torch.logspace(-spread, spread, 12, device=device)).requires_grad_()
+    q, r = torch.linalg.qr(a)
+    by_qr = torch.linalg.solve_triangular(r, q.T @ b, upper=True)
+    found, expected = (torch.autograd.grad(x[-1, 0], a)[0] for x in (lp.lstsq(a, b, 0).x, by_qr))
+    assert ((found - expected).norm(dim=0) < 1e-5 * expected.norm(dim=0)).all()
+
+
+def test_the_determinant_of_a_small_matrix_with_a_row_of_zeros(device):
+    found = torch.func.grad(lp.det)(1e-8 * torch.tensor([[1.0, 2], [0, 0]], device=device))
+    torch.testing.assert_close(1e8 * found, found.new_tensor([[0, 0], [-2, 1]]))
+
+
+def test_constants_may_be_factored_inside_a_transform(device):
+    a, x = 4 * torch.eye(2, dtype=torch.int32, device=device), normal(2, device=device)
+    found = torch.func.grad(lambda b: lp.cholesky_solve(lp.cholesky(a), b).sum() * lp.cond(a))(x)
+    assert found.tolist() == [0.25, 0.25]
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_trace_records_the_call_or_refuses_it(device):
+    from torch.fx.experimental.proxy_tensor import make_fx
+
+    a = torch.eye(2, device=device)
+    for trace in (torch.jit.trace, lambda function, x: make_fx(function)(x)):
+        torch.testing.assert_close(trace(lambda x: lp.inv(x), a)(2 * a), a / 2)
+        with pytest.raises(TypeError, match="traced"):
+            trace(lambda x: lp.cond(x), a)
+
+
+def test_autocast_and_a_change_of_the_result_leave_the_gradient_alone(device):
+    def loss(a):
+        logarithm = lp.slogdet(lp.cholesky(a)).logabsdet
+        logarithm *= 2
+        return logarithm.sum()
+
+    (a,) = tensors(CASES["cholesky"], "float32", device)
+    with torch.autocast(device):
+        found = torch.func.grad(loss)(a)
+    assert torch.equal(found, torch.func.grad(loss)(a))
+
+
+def test_bad_shapes_are_refused_before_any_formula(device):
+    a = normal(1, 3, device=device).requires_grad_()
+    with pytest.raises(ValueError, match="not square"):
+        lp.pinv(a, hermitian=True)
+    with pytest.raises(ValueError, match="subset"):
+        lp.svdvals(a, subset=(1, 2))
+    with pytest.raises(ValueError, match="rows"):
+        lp.lstsq(a, a.T)

@@ -10,7 +10,7 @@ import numpy as np
 from . import _native
 from ._arrays import Argument, Array, NumPyArgument, TrackedError, argument_for
 from ._context import current_session
-from ._dtypes import dtype_name, pivot_dtype, working_dtype
+from ._dtypes import pivot_dtype, working_dtype
 from ._transforms import TRANSFORMABLE, is_compiling, run_tracked
 
 Results: TypeAlias = tuple[Any, ...]
@@ -50,7 +50,7 @@ def _try_tracked(
 
 
 def shape_and_dtype(array: Array) -> tuple[tuple[int, ...], str]:
-    """The array's shape, and the type that a routine would work in."""
+    """The array's shape, and a type with the precision that a routine would work in."""
     if not is_compiling():
         try:
             arguments = Arguments((array,))
@@ -58,7 +58,7 @@ def shape_and_dtype(array: Array) -> tuple[tuple[int, ...], str]:
         except TrackedError:
             if not hasattr(array, "shape"):
                 raise
-    return tuple(array.shape), working_dtype(dtype_name(array.dtype))
+    return tuple(array.shape), str(array.dtype).removeprefix("torch.")
 
 
 def plain_call(session: _native.Session) -> _native.Call:

@@ -124,14 +124,14 @@ def pinv(
 
     shape, dtype = shape_and_dtype(a)
     if rcond is None:
-        rcond = max(shape[-2:], default=0) * (2.0**-23 if is_single(dtype) else 2.0**-52)
+        rcond = max(0, 0, *shape[-2:]) * (2.0**-23 if is_single(dtype) else 2.0**-52)
     return run(_native.pinv, (a,), overwrite, _cutoffs(rcond, shape[:-2]), bool(hermitian))[0]
 
 
 def _cutoffs(rcond: Array, batch: tuple[int, ...]) -> list[float]:
     """One value for the whole batch, or one for each member."""
-    if isinstance(rcond, float):
-        return [rcond]
+    if isinstance(rcond, int | float):
+        return [float(rcond)]
     values = floats_of(rcond, "rcond")
     if values.size == 1:
         return [values.item()]

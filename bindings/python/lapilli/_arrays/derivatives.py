@@ -29,6 +29,9 @@ def refuse_torch_derivatives(torch: Any, tensor: Any, name: str) -> None:
     """The same for what is known to be a tensor."""
     if torch._C._functorch.is_functorch_wrapped_tensor(tensor):
         raise TrackedError(f"{name} is inside a torch.func transform, which this call cannot be")
+    native = torch._C
+    if native._is_tracing() or native._get_dispatch_mode(native._TorchDispatchModeKey.PROXY):
+        raise TrackedError(f"{name} is being traced, and the trace would leave this call out")
     if tensor.requires_grad and torch.is_grad_enabled():
         raise TrackedError(
             f"{name} requires gradients, which this call would lose: "

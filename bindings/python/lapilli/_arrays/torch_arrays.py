@@ -19,6 +19,9 @@ _current_stream: Callable[[int], int] = getattr(
     torch._C, "_cuda_getCurrentRawStream", _public_current_stream
 )
 
+# Inside `torch.func.grad`, even a constant's copy would be a wrapper with no memory.
+_outside_transforms = torch._C._DisableFuncTorch
+
 
 class TorchArgument(Argument):
     __slots__ = ()
@@ -51,7 +54,8 @@ class TorchArgument(Argument):
         )
 
     def _copy(self, dtype: str) -> Array:
-        return self.array.to(getattr(torch, dtype), copy=True)
+        with _outside_transforms():
+            return self.array.to(getattr(torch, dtype), copy=True)
 
     def note_overwrite(self) -> None:
         # Autograd may have saved this tensor, and must learn that it has changed.
@@ -69,7 +73,8 @@ class TorchArgument(Argument):
 
     def _allocate(self, shape: tuple[int, ...], dtype: str) -> tuple[Array, int]:
         try:
-            result = torch.empty(size=shape, dtype=getattr(torch, dtype), device=self.array.device)
+            with _outside_transforms():
+                result = torch.empty(shape, dtype=getattr(torch, dtype), device=self.array.device)
         except RuntimeError as error:
             # Only the allocator for CUDA has an exception class of its own.
             if isinstance(error, torch.cuda.OutOfMemoryError) or "allocate memory" in str(error):

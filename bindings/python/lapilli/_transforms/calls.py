@@ -12,9 +12,7 @@ def run_operation(f: Framework, name: str, arrays: Arrays, options: Options) -> 
     has_vector = len(arrays) == 2 and arrays[1].ndim == 1 and not is_hermitian
     if has_vector:
         arrays = arrays[0], arrays[1][:, None]
-    for array in arrays:
-        if array.ndim < 2:
-            raise ValueError(f"a matrix has at least 2 axes, not the shape {tuple(array.shape)}")
+    _check_shapes(name, arrays, options)
     if is_hermitian and options[2] is not None:
         options = options[0], _subset_in_interval(f, arrays, *options), None
 
@@ -23,6 +21,21 @@ def run_operation(f: Framework, name: str, arrays: Arrays, options: Options) -> 
         found[0] = found[0][..., 0]
     members = OPERATIONS[name].results(arrays, options)
     return tuple(None if member is None else found.pop(0) for member in members)
+
+
+def _check_shapes(name: str, arrays: Arrays, options: Options) -> None:
+    """The extension checks too, but a formula may come first, and empty results skip it."""
+    shapes = [tuple(array.shape) for array in arrays]
+    if any(len(shape) < 2 for shape in shapes):
+        raise ValueError(f"a matrix has at least 2 axes, but the shapes are {shapes}")
+    named = dict(zip(OPERATIONS[name].options.replace(",", "").split()[1::2], options, strict=True))
+    m, n = shapes[0][-2:]
+    if m != n and named.get("hermitian", name not in ("qr", "lstsq")):
+        raise ValueError(f"the matrix is not square: it is {m} x {n}")
+    if shapes[-1][-2] != m:
+        raise ValueError(f"the second array has {shapes[-1][-2]} rows, but the matrix has {m}")
+    if (subset := named.get("subset")) and not 0 <= subset[0] <= subset[1] <= min(m, n):
+        raise ValueError(f"the subset {tuple(subset)} is not within the {min(m, n)} values")
 
 
 def _subset_in_interval(

@@ -27,6 +27,8 @@ class Operation:
     tangents: Callable[..., Results] | None = None
     # How many of the leading arrays `tangents` reads.
     keeps: int = 0
+    # Likewise of the results, if not all. PyTorch lets the others be changed in place.
+    keeps_results: int | None = None
     # If derivatives are wanted and this returns results, they replace the operation's own.
     by_others: Callable[..., Results | None] | None = None
     # A solve is linear in `b`, and this is the adjoint of that map.
@@ -50,7 +52,7 @@ def _solution(_: Any, n: Any, k: Any, *__: object) -> list[Member | None]:
 
 
 def _count(available: Any, subset: tuple[int, int] | None) -> Any:
-    return available if subset is None else max(subset[1] - subset[0], 0)
+    return available if subset is None else subset[1] - subset[0]
 
 
 def _eigh(m: Any, n: Any, _: Any, __: bool, subset: Any, ___: None) -> list[Member | None]:
@@ -75,16 +77,9 @@ def _lstsq(m: Any, n: Any, k: Any, _: Any, values: bool) -> list[Member | None]:
     return [((n, k), "same"), ((k,), "real"), ((), "index"), last]
 
 
-def _part(subset: tuple[int, int] | None, count: int) -> slice:
-    lo, hi = (0, count) if subset is None else subset
-    if not 0 <= lo <= hi <= count:
-        raise ValueError(f"the subset ({lo}, {hi}) is not within the {count} values")
-    return slice(lo, hi)
-
-
 def _eigh_from_all(f: Framework, arrays: Arrays, upper: bool, subset: Any, _: None) -> Results:
     w, v = f.call("eigh", arrays, upper, None, None)
-    part = _part(subset, w.shape[-1])
+    part = slice(*subset or [None])
     return w[..., part], v[..., part]
 
 
@@ -93,7 +88,7 @@ def _svd_from_all(
 ) -> Results:
     a = f.hermitian(arrays[0]) if hermitian else arrays[0]
     u, s, vh = f.call("svd", (a,), full and subset is None, False, None)
-    part = _part(subset, s.shape[-1])
+    part = slice(*subset or [None])
     return (u, s, vh) if subset is None else (u[..., part], s[..., part], vh[..., part, :])
 
 
@@ -141,8 +136,10 @@ OPERATIONS = {
         adjoint_solve=_adjoint_triangular,
     ),
     "inv": Operation("bool positive", _matrix, tangents.inv),
-    "det": Operation("", lambda *_: [((), "same")], tangents.det, keeps=1),
-    "slogdet": Operation("", lambda *_: [((), "same"), ((), "real")], tangents.slogdet, keeps=1),
+    "det": Operation("", lambda *_: [((), "same")], tangents.det, keeps=1, keeps_results=0),
+    "slogdet": Operation(
+        "", lambda *_: [((), "same"), ((), "real")], tangents.slogdet, keeps=1, keeps_results=1
+    ),
     "eigh": Operation(
         _HERMITIAN,
         _eigh,

@@ -83,9 +83,13 @@ def _adjugate(f: Framework, a: Array) -> Array:
     xp = f.xp
 
     def sizes(matrix: Array, axis: int) -> Array:
+        """A line of zeros takes the least of the others."""
         sums = abs(f.constant(matrix)).sum(axis)
-        return xp.where(sums > 0, sums, 1)
+        least = xp.amin(xp.where(sums > 0, sums, xp.inf), -1)[..., None]
+        return xp.where(sums > 0, sums, xp.where(least < xp.inf, least, xp.finfo(sums.dtype).eps))
 
+    if a.shape[-1] <= 1:
+        return xp.ones_like(a)
     rows = sizes(a, -1)
     q, r = f.call("qr", (a / rows[..., None],), 0)
     least = xp.finfo(rows.dtype).eps * sizes(r, -2)
@@ -193,23 +197,25 @@ def qr(f: Framework, arrays: Arrays, results: Results, d: Tangents, _: int) -> R
     return dq, dr
 
 
-def _tall_pinv(f: Framework, a: Array, x: Array, da: Tangent) -> Tangent:
-    """The formula of Golub and Pereyra (1973), which holds while the rank stays the same.
-
-    It takes the singular values that count as zero to be so, and the last term corrects for that.
-    """
-    xp, xh = f.xp, adjoint(x)
-    left, right = (x @ xh) @ adjoint(da), (adjoint(da) @ xh) @ x
-    dx = (left - (left @ a) @ x) + (right - (x @ a) @ right) - (x @ da) @ x
-
-    u, s, vh = f.call("svd", (a,), False, False, None)
-    is_kept = (vh.mT * (x @ u)).sum(-2).real * s > 0.5
+def _truncation_term(f: Framework, factors: Results, is_kept: Array, da: Tangent) -> Tangent:
+    """What the pseudo-inverse's derivative gains if the dropped singular values are not zero."""
+    xp, (u, s, vh) = f.xp, factors
     crosses = is_kept[..., None] != is_kept[..., None, :]
     kept = xp.where(crosses, xp.maximum(s[..., None], s[..., None, :]), 1)
     dropped = xp.where(crosses, xp.minimum(s[..., None], s[..., None, :]), 0)
     hermitian, skew = _parts(adjoint(u) @ da @ adjoint(vh))
-    correction = (dropped / (kept - dropped)) * hermitian + (dropped / (kept + dropped)) * skew
-    return dx + adjoint(vh) @ (correction * (1 / kept) * (1 / kept)) @ adjoint(u)
+    term = (dropped / (kept - dropped)) * hermitian + (dropped / (kept + dropped)) * skew
+    return adjoint(vh) @ (term * (1 / kept) * (1 / kept))
+
+
+def _tall_pinv(f: Framework, a: Array, x: Array, da: Tangent) -> Tangent:
+    """The formula of Golub and Pereyra (1973), which holds while the rank stays the same."""
+    xh = adjoint(x)
+    left, right = (x @ xh) @ adjoint(da), (adjoint(da) @ xh) @ x
+    dx = (left - (left @ a) @ x) + (right - (x @ a) @ right) - (x @ da) @ x
+    u, s, vh = factors = f.call("svd", (a,), False, False, None)
+    is_kept = (vh.mT * (x @ u)).sum(-2).real * s > 0.5
+    return dx + _truncation_term(f, factors, is_kept, da) @ adjoint(u)
 
 
 def pinv(f: Framework, arrays: Arrays, results: Results, d: Tangents, *_: object) -> Results:
@@ -222,16 +228,29 @@ def pinv(f: Framework, arrays: Arrays, results: Results, d: Tangents, *_: object
 def lstsq(
     f: Framework, arrays: Arrays, results: Results, d: Tangents, rcond: float | None, values: bool
 ) -> Results:
-    (a, b), x = arrays, results[0]
-    longer, eps = int(max(a.shape[-2:])), float(f.xp.finfo(a.dtype).eps)
+    """The same formula, applied to b. A term that the rank makes zero is left out, since its
+    rounding error would grow with the square of the condition number."""
+    xp, (a, b), (da, db), x = f.xp, arrays, d, results[0]
+    (m, n), rank = a.shape[-2:], results[2][..., None, None]
+    longer, eps = int(max(m, n)), float(xp.finfo(a.dtype).eps)
     if rcond is None:
         # This is the default of `lstsq`, which `pinv` does not share.
         rcond = eps * (min(longer, 4 * longer**0.5) if eps > 1e-10 else longer)
-    inverse = f.call("pinv", (a,), (rcond if rcond >= 0 else eps / 2,), False)
-    dx = pinv(f, (a,), inverse, d)[0] @ b + inverse[0] @ d[1]
-    squares = 2.0 * f.dots(b - a @ x, d[1] - d[0] @ x - a @ dx).real
+    # Independent columns may be scaled, which keeps the accuracy that QR has.
+    scales = xp.where(rank == n, abs(f.constant(a)).sum(-2)[..., None, :], 1)
+    (scaled,) = f.call("pinv", (a / scales,), (rcond if rcond >= 0 else eps / 2,), False)
+    inverse = scaled / scales.mT
+
+    residual = (b - a @ x) * (rank < m)
+    change = db - da @ x
+    free = adjoint(da) @ (adjoint(inverse) @ (x * (rank < n)))
+    dx = inverse @ (change + adjoint(inverse) @ (adjoint(da) @ residual) - a @ free) + free
+    u, s, vh = factors = f.call("svd", (a,), False, False, None)
+    is_kept = xp.cumsum(xp.ones_like(f.constant(s)), -1) <= rank[..., 0]
+    dx = dx + _truncation_term(f, factors, is_kept, da) @ (adjoint(u) @ b)
+
+    squares = 2.0 * f.dots(residual, change - (a * (rank < min(m, n))) @ dx).real
     if not values:
         return dx, squares, None
-    u, _, vh = f.call("svd", (a,), False, False, None)
-    u = f.xp.broadcast_to(u, (*x.shape[:-2], *u.shape[-2:]))
-    return dx, squares, None, f.dots(u, d[0] @ adjoint(vh)).real
+    u = xp.broadcast_to(u, (*x.shape[:-2], *u.shape[-2:]))
+    return dx, squares, None, f.dots(u, da @ adjoint(vh)).real

@@ -56,11 +56,15 @@ class _Call:
     name: str
     options: Options
 
+    def kept(self, arrays: Arrays, results: Arrays) -> list[Array]:
+        operation = OPERATIONS[self.name]
+        return [*arrays[: operation.keeps], *results[: operation.keeps_results]]
+
 
 def _save(call: _Call, ctx: Any, arrays: Arrays, results: Arrays) -> None:
-    ctx.call, ctx.context, ctx.count = call, entered_context(), len(arrays)
+    ctx.call, ctx.context, ctx.device = call, entered_context(), arrays[0].device.type
     ctx.shapes, ctx.dtype = [array.shape for array in arrays], arrays[0].dtype
-    ctx.save_for_backward(*arrays[: OPERATIONS[call.name].keeps], *results)
+    ctx.save_for_backward(*call.kept(arrays, results))
 
 
 def _tangents(ctx: Any, f: Framework, saved: Arrays, tangents: Arrays) -> Results:
@@ -74,7 +78,7 @@ def _tangents(ctx: Any, f: Framework, saved: Arrays, tangents: Arrays) -> Result
 def _gradients(ctx: Any, wanted: list[bool], cotangents: Arrays) -> list[Array]:
     formula = partial(_tangents, ctx, Transposing(_TORCH), ctx.saved_tensors)
     # Autograd has threads of its own, and runs after the `with` block has ended.
-    with ctx.context or nullcontext():
+    with ctx.context or nullcontext(), torch.autocast(ctx.device, enabled=False):
         gradients = pull_back(formula, wanted, cotangents)
     return [
         None if g is None else (g if ctx.dtype.is_complex else g.real).sum_to_size(shape)
@@ -91,7 +95,7 @@ class _Function(torch.autograd.Function):  # type: ignore[misc]
     def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Results) -> None:
         call, *arrays = inputs
         _save(call, ctx, arrays, output)
-        ctx.save_for_forward(*arrays[: OPERATIONS[call.name].keeps], *output)
+        ctx.save_for_forward(*call.kept(arrays, output))
         ctx.mark_non_differentiable(*[result for result in output if result.dtype == torch.int64])
         ctx.set_materialize_grads(False)
 
@@ -102,7 +106,7 @@ class _Function(torch.autograd.Function):  # type: ignore[misc]
     @staticmethod
     def jvp(ctx: Any, _: None, *given: Array) -> Results:
         # PyTorch turns forward mode off here, which would make a nested one give zero.
-        with forward_ad._set_fwd_grad_enabled(True):
+        with forward_ad._set_fwd_grad_enabled(True), torch.autocast(ctx.device, enabled=False):
             # There is only level 0, and torch.compile does not tell `forward_ad` that it is in it.
             saved = [forward_ad.unpack_dual(tensor, level=0).primal for tensor in ctx.saved_tensors]
             tangents = [
