@@ -68,8 +68,8 @@ void run_with_retries(Routine& routine, double fmas, bool inputs_are_kept, const
 /// that is not read here if it is in place.
 template <Scalar T>
 MatrixBatch<T> load_matrices(Chunk& chunk, const Input<T>& input, Index count) {
-  if (chunk.w.streams() && input.expendable() && input.is_usable_in_place(chunk))
-    return input.expendable()->members(chunk.first, count);
+  const std::optional<MatrixBatch<T>> own = chunk.w.streams() ? input.expendable() : std::nullopt;
+  if (own && input.is_usable_in_place(chunk)) return own->members(chunk.first, count);
   return input.working_copy(chunk, count, working_layout(chunk, input));
 }
 

@@ -30,7 +30,10 @@ def refuse_torch_derivatives(torch: Any, tensor: Any, name: str) -> None:
     if torch._C._functorch.is_functorch_wrapped_tensor(tensor):
         raise TrackedError(f"{name} is inside a torch.func transform, which this call cannot be")
     native = torch._C
-    if native._is_tracing() or native._get_dispatch_mode(native._TorchDispatchModeKey.PROXY):
+    if native._is_tracing() or (
+        native._len_torch_dispatch_stack()
+        and native._get_dispatch_mode(native._TorchDispatchModeKey.PROXY)
+    ):
         raise TrackedError(f"{name} is being traced, and the trace would leave this call out")
     if tensor.requires_grad and torch.is_grad_enabled():
         raise TrackedError(

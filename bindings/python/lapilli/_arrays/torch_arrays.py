@@ -21,6 +21,7 @@ _current_stream: Callable[[int], int] = getattr(
 
 # Inside `torch.func.grad`, even a constant's copy would be a wrapper with no memory.
 _outside_transforms = torch._C._DisableFuncTorch
+_are_transforms_active = torch._C._are_functorch_transforms_active
 
 
 class TorchArgument(Argument):
@@ -69,12 +70,15 @@ class TorchArgument(Argument):
         torch.cuda.current_stream(self.gpu).synchronize()
 
     def allocator(self) -> Allocator:
-        return self._allocate
+        return self._allocate_outside_transforms if _are_transforms_active() else self._allocate
+
+    def _allocate_outside_transforms(self, shape: tuple[int, ...], dtype: str) -> tuple[Array, int]:
+        with _outside_transforms():
+            return self._allocate(shape, dtype)
 
     def _allocate(self, shape: tuple[int, ...], dtype: str) -> tuple[Array, int]:
         try:
-            with _outside_transforms():
-                result = torch.empty(shape, dtype=getattr(torch, dtype), device=self.array.device)
+            result = torch.empty(size=shape, dtype=getattr(torch, dtype), device=self.array.device)
         except RuntimeError as error:
             # Only the allocator for CUDA has an exception class of its own.
             if isinstance(error, torch.cuda.OutOfMemoryError) or "allocate memory" in str(error):
