@@ -49,16 +49,16 @@ def _try_tracked(
     return run_tracked(name, arrays, options) if name in TRANSFORMABLE else None
 
 
-def shape_and_dtype(array: Array) -> tuple[tuple[int, ...], str]:
-    """The array's shape, and a type with the precision that a routine would work in."""
+def converted(array: Array) -> tuple[Array, tuple[int, ...], str]:
+    """The array in its working type unless it is tracked, with its shape and type."""
     if not is_compiling():
         try:
             arguments = Arguments((array,))
-            return tuple(arguments.operands[0].shape), arguments.dtype
+            return arguments.first, tuple(arguments.operands[0].shape), arguments.dtype
         except TrackedError:
             if not hasattr(array, "shape"):
                 raise
-    return tuple(array.shape), str(array.dtype).removeprefix("torch.")
+    return array, tuple(array.shape), str(array.dtype).removeprefix("torch.")
 
 
 def plain_call(session: _native.Session) -> _native.Call:
@@ -109,6 +109,11 @@ class Arguments:
             argument.operand(index_dtype if position == pivots else self.dtype)
             for position, argument in enumerate(arguments)
         ]
+
+    @property
+    def first(self) -> Array:
+        """The first array, after its conversion."""
+        return self._arguments[0].array
 
     def run(self, routine: Routine, overwrite: bool, *options: object) -> Results:
         """Call the routine in this thread's context."""

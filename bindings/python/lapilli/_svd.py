@@ -7,7 +7,7 @@ import numpy as np
 
 from . import _native
 from ._arrays import Array
-from ._call import run, shape_and_dtype
+from ._call import converted, run
 from ._dtypes import is_single
 from ._eigen import subset_bounds
 from ._values import floats_of
@@ -122,9 +122,9 @@ def pinv(
     else:
         raise ValueError("give rcond or rtol, not both")
 
-    shape, dtype = shape_and_dtype(a)
+    a, shape, dtype = converted(a)
     if rcond is None:
-        rcond = max(0, 0, *shape[-2:]) * (2.0**-23 if is_single(dtype) else 2.0**-52)
+        rcond = max([0, *shape[-2:]]) * (2.0**-23 if is_single(dtype) else 2.0**-52)
     return run(_native.pinv, (a,), overwrite, _cutoffs(rcond, shape[:-2]), bool(hermitian))[0]
 
 

@@ -28,7 +28,7 @@ def refuse_derivatives(value: Any, name: str) -> None:
 def refuse_torch_derivatives(torch: Any, tensor: Any, name: str) -> None:
     """The same for what is known to be a tensor."""
     if torch._C._functorch.is_functorch_wrapped_tensor(tensor):
-        raise TrackedError(f"{name} is inside a torch.func transform, which this call cannot be")
+        raise TrackedError(f"{name} is inside a torch.func transform: make this call outside it")
     native = torch._C
     if native._is_tracing() or (
         native._len_torch_dispatch_stack()

@@ -46,10 +46,12 @@ def run_tracked(name: str, arrays: tuple[Array, ...], options: Options) -> Resul
 
 def is_tracked(x: Array) -> bool:
     """Whether it is one array that a transform follows."""
+    if not hasattr(x, "shape"):
+        return False
     try:
         refuse_derivatives(x, "")
     except TrackedError:
-        return hasattr(x, "shape")
+        return True
     return False
 
 

@@ -123,8 +123,7 @@ class _Function(torch.autograd.Function):  # type: ignore[misc]
 
 def _register(name: str, options: str) -> None:
     def kernel(arrays: Arrays, *given: object) -> list[Array]:
-        with torch.no_grad():
-            return run_on_data(name, [array.detach() for array in arrays], given)
+        return run_on_data(name, [array.detach() for array in arrays], given)
 
     def fake_kernel(arrays: Arrays, *given: object) -> list[Array]:
         batch = torch.broadcast_shapes(*[array.shape[:-2] for array in arrays])
