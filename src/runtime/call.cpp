@@ -49,6 +49,7 @@ Call::Pause::Pause(const Call& call)
     : state_(call.state()),
       stream_(state_.stream),
       allocator_(state_.allocator),
+      workspace_lender_(state_.workspace_lender),
       home_(state_.home),
       progress_(std::exchange(state_.progress, {})) {
   state_.in_call_ = false;
@@ -58,6 +59,7 @@ Call::Pause::~Pause() {
   while (state_.in_call_.exchange(true)) std::this_thread::yield();
   state_.stream = stream_;
   state_.allocator = std::move(allocator_);
+  state_.workspace_lender = std::move(workspace_lender_);
   state_.home = home_;
   state_.progress = std::move(progress_);
 }

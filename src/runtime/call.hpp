@@ -38,6 +38,7 @@ class Call {
     ContextState& state_;
     void* stream_;
     Allocator allocator_;
+    Lender workspace_lender_;
     Device* home_;
     ProgressCallback progress_;
   };

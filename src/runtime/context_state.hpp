@@ -61,6 +61,9 @@ class ContextState {
   void* stream = nullptr;
   ProgressCallback progress;
   Allocator allocator;
+  /// If set, this provides large workspace on the matrix's GPU, in the order of `stream`. It is
+  /// called on the calling thread.
+  Lender workspace_lender;
   /// If set, this provides the host's copy of a matrix that streams through the devices.
   std::function<Buffer(Bytes)> allocate_on_host;
   /// Whether that copy is in a file, which the system pages in and out.

@@ -36,14 +36,22 @@ Buffer Device::allocate(Bytes bytes) {
   if (before_allocation) before_allocation(bytes);
   Buffer raw = allocate_uncounted(bytes);
   if (!raw) refuse(held_ + bytes);
+  return counted(std::move(raw), bytes);
+}
 
-  Buffer::deleter_type counted = [this, bytes, release = raw.get_deleter()](std::byte* data) {
+Buffer Device::borrow(Bytes bytes, const Lender& lender) {
+  Buffer raw = lender(bytes);
+  return raw ? counted(std::move(raw), bytes) : nullptr;
+}
+
+Buffer Device::counted(Buffer raw, Bytes bytes) {
+  Buffer::deleter_type deleter = [this, bytes, release = raw.get_deleter()](std::byte* data) {
     release(data);
     held_ -= bytes;
   };
   held_ += bytes;
   peak_ = std::max(peak_, held());
-  return {raw.release(), std::move(counted)};
+  return {raw.release(), std::move(deleter)};
 }
 
 Buffer Device::allocate_checked(Bytes bytes) {

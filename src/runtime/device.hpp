@@ -39,6 +39,8 @@ class Device {
   /// Like allocate(), but checks a large request against available() first, because the host
   /// overcommits memory.
   Buffer allocate_checked(Bytes bytes);
+  /// Like allocate(), but from the lender, and null if that fails. The caller checks the cap.
+  Buffer borrow(Bytes bytes, const Lender& lender);
   /// Host memory that this device can copy without staging, and its kernels can address. It does
   /// not count against the cap.
   virtual Buffer allocate_host_buffer(Bytes bytes);
@@ -72,6 +74,8 @@ class Device {
 
   /// The scratch memory that the device needs to run any kernel, potrf up to order `n` included.
   virtual Bytes scratch_needed(Dtype /*dtype*/, Index /*n*/) { return 0; }
+  /// The same without potrf, for run_now() alone or for all the queues.
+  [[nodiscard]] virtual Bytes least_scratch(bool /*for_all_queues*/) const { return 0; }
   [[nodiscard]] Bytes scratch_held() const { return scratch_bytes_; }
   /// The queues must be idle. The scratch is kept, so that small calls allocate nothing.
   void reserve_scratch(Bytes bytes);
@@ -102,6 +106,8 @@ class Device {
   virtual void partition_scratch(std::span<std::byte> /*scratch*/) {}
 
  private:
+  Buffer counted(Buffer raw, Bytes bytes);
+
   std::string name_;
   Place place_;
   std::optional<Bytes> cap_;

@@ -17,9 +17,20 @@ Bytes capacity_of(const Device& device, Bytes wanted) {
   return cap ? *cap - device.held() + own : std::numeric_limits<Bytes>::max();
 }
 
+/// Returns null unless the rest of the needs fit too.
+Buffer borrow_workspace(Device& device, const dense::MemoryNeeds& needs, const Lender& lender) {
+  if (!lender || needs.workspace == 0 || is_kept(device, needs.workspace) ||
+      needs.total() > capacity_of(device, 0))
+    return nullptr;
+  Buffer borrowed = device.borrow(needs.workspace, lender);
+  const Bytes rest = needs.total() - needs.workspace;
+  if (borrowed && rest > capacity_of(device, rest)) return nullptr;
+  return borrowed;
+}
+
 }  // namespace
 
-Chunking plan_chunks(Device& device, Index count, Bytes aim,
+Chunking plan_chunks(Device& device, Index count, Bytes aim, const Lender& lender,
                      const std::function<dense::MemoryNeeds(Index)>& memory_needs_of) {
   const auto plan_for = [&](Index size) {
     const Index chunks = ceil_div(count, std::max<Index>(size, 1));
@@ -37,6 +48,8 @@ Chunking plan_chunks(Device& device, Index count, Bytes aim,
         device.is_plain_cpu() ? 1 : std::min(device.tuning().busy_members, kMaxForSpeed / each);
     plan = plan_for(std::max(aim * 9 / 10 / each, busy));
   }
+  plan.borrowed = borrow_workspace(device, plan.memory_needs, lender);
+  if (plan.borrowed) return plan;
   while (true) {
     const Bytes needed = plan.memory_needs.total();
     const Bytes capacity = capacity_of(device, needed);

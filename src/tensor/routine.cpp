@@ -29,6 +29,8 @@ struct Shard {
   ProgressSteps* progress = nullptr;
   /// Whether to order the work on the caller's stream, and leave the last chunk running.
   bool is_stream_ordered = false;
+  /// Whether its workspace may come from the context's lender.
+  bool may_borrow = false;
   /// The first member of the chunk that was left running.
   std::optional<Index> pending{};
   Index done = 0;
@@ -48,34 +50,38 @@ void work_on(const Routine& routine, Shard& shard, const Routine::Body& body,
   const Bytes aim =
       matrix.place.on_host() ? std::clamp(input, kMiB, kChunkWorkspace) : kChunkWorkspace;
 
+  const ContextState& state = ContextAccess::state(routine.context());
+  const Lender lender = shard.may_borrow ? state.workspace_lender : nullptr;
+  // This outlives the job, which waits for its kernels if it fails.
+  Buffer own;
   device.run_now([&](Engine& engine) {
     dense::Worker w(device, engine);
     w.group = shard.group;
     w.progress = shard.progress;
     Chunk chunk{routine, w, shard.traffic, members.begin, 0};
     const dense::Worker::Routine run_body = [&] { body(chunk); };
-    const auto [chunks, memory_needs] = plan_chunks(device, members.size(), aim, [&](Index size) {
-      chunk.count = size;
-      chunk.uses_libraries = true;
-      dense::MemoryNeeds needed = w.query_memory(run_body);
-      if (chunk.uses_libraries && device.scratch_held() == 0) {
-        needed.cover({.scratch = device.scratch_needed(routine.dtype(), 1)});
-      }
-      // A rare branch must not keep a streamed matrix from starting.
-      if (shard.group != nullptr) needed.reserve = 0;
-      return needed;
-    });
+    auto [chunks, memory_needs, borrowed] =
+        plan_chunks(device, members.size(), aim, lender, [&](Index size) {
+          chunk.count = size;
+          chunk.uses_libraries = true;
+          dense::MemoryNeeds needed = w.query_memory(run_body);
+          if (chunk.uses_libraries) needed.cover({.scratch = device.least_scratch(false)});
+          // A rare branch must not keep a streamed matrix from starting.
+          if (shard.group != nullptr) needed.reserve = 0;
+          return needed;
+        });
 
-    const bool keep = memory_needs.workspace <= device.tuning().kept_workspace && !device.cap() &&
-                      shard.group == nullptr;
+    own = std::move(borrowed);
+    // Borrowed memory may still be in use by work on the caller's stream.
+    if (own && !shard.is_stream_ordered) routine.wait_for_caller();
+    const bool keep = is_kept(device, memory_needs.workspace) && shard.group == nullptr;
     if (!keep) device.release_workspace();
     device.reserve_scratch(memory_needs.scratch);
-    const Buffer own =
-        keep || memory_needs.workspace == 0 ? nullptr : device.allocate(memory_needs.workspace);
+    if (!own && !keep && memory_needs.workspace > 0) own = device.allocate(memory_needs.workspace);
     std::byte* const memory = keep ? device.kept_workspace(memory_needs.workspace) : own.get();
     if (memory_needs.staged_block > 0) engine.reserve_staging(memory_needs.staged_block);
 
-    void* const stream = ContextAccess::state(routine.context()).stream;
+    void* const stream = state.stream;
     if (shard.is_stream_ordered) engine.follow(stream);
     for (Index left = chunks; left > 0 && proceed(chunk.first); --left) {
       chunk.count = ceil_div(members.end - chunk.first, left);
@@ -264,6 +270,7 @@ void Routine::run_on(Call call, double flops, const Body& body) {
                                      !place.on_host() &&
                                      std::ranges::count(places_, place) == std::ssize(places_);
   if (!shards.front().is_stream_ordered) wait_for_caller();
+  shards.front().may_borrow = !place.on_host() && place == arguments_.front().place;
 
   ProgressSteps steps(state, flops, 0, 1);
   if (count == 1) shards.front().progress = &steps;

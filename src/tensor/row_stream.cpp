@@ -44,7 +44,7 @@ auto RowStream<T>::needs_on(Device& device) const -> Needs {
   });
   needs.all = needs.work;
   needs.all.workspace += buffers.peak_bytes() + needs.load.workspace;
-  needs.all.cover({.scratch = device.scratch_needed(dtype_of<T>, 1)});
+  needs.all.cover({.scratch = device.least_scratch(true)});
   return needs;
 }
 

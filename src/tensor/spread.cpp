@@ -23,7 +23,7 @@ void Spread::run(const std::function<void()>& algorithm) {
     check();
   };
   const Index count = routine_.batch().count();
-  const double flops = flow_.prepare(routine_.dtype(), run_member);
+  const double flops = flow_.prepare(run_member);
   if (routine_.is_dry_run) return;
   routine_.note_start();
   scheduler_.run(flops * static_cast<double>(count), [&] {

@@ -9,6 +9,7 @@ import pytest
 import lapilli as lp
 from checks import assert_close
 from libraries import each, library_named
+from platforms import gpu_library
 from processes import run_python
 from routines import OVERWRITING, ROUTINES, as_tuple, assert_same_answer, system
 
@@ -134,6 +135,34 @@ def test_a_tensor_too_large_for_memory_is_a_memory_error(tensors):
     with pytest.raises(MemoryError):
         lp.inv(eye.expand(2**42, 4, 4))
     assert lp.inv(eye).equal(eye)
+
+
+@pytest.mark.gpu
+def test_workspace_comes_from_torchs_pool_and_goes_back():
+    torch = gpu_library("torch")
+    a = torch.eye(1000, dtype=torch.float64, device="cuda")
+    torch.cuda.reset_peak_memory_stats()
+    before = torch.cuda.memory_allocated()
+    with lp.Context(memory="1GiB"):  # a context without a cap keeps a workspace this small
+        assert lp.det(a) == 1
+    assert torch.cuda.max_memory_allocated() - before >= a.nbytes
+    assert torch.cuda.memory_allocated() == before
+
+
+@pytest.mark.gpu
+def test_compiled_code_takes_workspace_from_xlas_pool():
+    jax = gpu_library("jax")
+    a = jax.numpy.ones((3000, 1000), "float32")
+
+    def allocations(function):
+        compiled = jax.jit(function).lower(a).compile()
+        before = a.device.memory_stats()["num_allocs"]
+        np.testing.assert_allclose(np.asarray(compiled(a))[0], 3e6**0.5, 1e-4)
+        return a.device.memory_stats()["num_allocs"] - before
+
+    with lp.Context(memory="1GiB"):
+        under_a_cap = allocations(lambda x: lp.svdvals(x))
+    assert under_a_cap == allocations(lambda x: lp.svdvals(x)) + 1
 
 
 def test_autograd_learns_that_a_tensor_was_overwritten(tensors):

@@ -197,7 +197,7 @@ std::vector<Row> stages(const Case& c, Context& context, Harness& harness, const
     stage("back to the band", cube, [&] { reduction.back_transform_stage2(z); });
     stage("back to the dense matrix", cube, [&] { reduction.back_transform_stage1(z); });
   };
-  const double total = flow.prepare(c.dtype, eigensolver);
+  const double total = flow.prepare(eigensolver);
   // The first run loads the kernels.
   scheduler.run(2 * total, [&] {
     eigensolver();

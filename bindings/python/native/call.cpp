@@ -9,6 +9,7 @@
 
 #include "bind.hpp"
 #include "dlpack.hpp"
+#include "runtime/context_state.hpp"
 
 namespace lapilli::python {
 namespace {
@@ -88,6 +89,10 @@ void Call::configure(Context& context, GilRelease& release) {
   release_ = &release;
   context.set_stream(std::bit_cast<void*>(stream_));
   context.set_progress([this, &release](double /*share*/) { check_signals(release); });
+  Lender& lender = ContextAccess::state(context).workspace_lender;
+  lender = nullptr;
+  if (gpu_ && !allocate_.is_none())
+    lender = [this, &release](Bytes bytes) { return lend(bytes, release); };
   if (allocate_.is_none()) return context.set_allocator({});
   context.set_allocator(
       [this, &release](const ResultRequest& request) { return allocate(request, release); });
@@ -105,6 +110,21 @@ std::shared_ptr<void> Call::allocate(const ResultRequest& request, GilRelease& r
     address = buffer_address(array);
   }
   return {address, BorrowedFrom{allocated_.emplace_back(std::move(array))}};
+}
+
+Buffer Call::lend(Bytes bytes, GilRelease& release) const {
+  const GilRelease::Pause with_gil(release);
+  try {
+    nb::object pair = allocate_(nb::make_tuple(ceil_div(bytes, size_of<double>)), "float64");
+    auto* const address = std::bit_cast<std::byte*>(nb::cast<std::uintptr_t>(pair[1]));
+    return {address, [owner = pair.release(), &release](std::byte* /*memory*/) {
+              const GilRelease::Pause for_freeing(release);
+              owner.dec_ref();
+            }};
+  } catch (const nb::python_error& error) {
+    if (!error.matches(PyExc_MemoryError)) throw;
+    return nullptr;
+  }
 }
 
 void Call::check_signals(GilRelease& release) {

@@ -10,6 +10,7 @@
 
 #include "gil.hpp"
 #include "operand.hpp"
+#include "runtime/buffer.hpp"
 #include "session.hpp"
 
 namespace lapilli::python {
@@ -18,7 +19,8 @@ namespace lapilli::python {
 class Call {
  public:
   /// `allocate(shape, dtype)` returns an array with the buffer protocol, or an array and its
-  /// address. If it is None, the results are OwnedResults. `overwrite` concerns the first operand.
+  /// address. On a GPU it also gives large workspace. If it is None, the results are OwnedResults.
+  /// `overwrite` concerns the first operand.
   Call(nb::object session, std::vector<Operand> operands, bool overwrite, nb::object allocate,
        std::uintptr_t stream);
 
@@ -87,6 +89,7 @@ class Call {
 
   void configure(Context& context, GilRelease& release);
   std::shared_ptr<void> allocate(const ResultRequest& request, GilRelease& release);
+  Buffer lend(Bytes bytes, GilRelease& release) const;
   void check_signals(GilRelease& release);
 
   nb::object session_;

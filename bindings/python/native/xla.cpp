@@ -5,6 +5,8 @@
 // That is the number of options, and then for each the number of its values and those values.
 
 #include <array>
+#include <bit>
+#include <functional>
 #include <map>
 #include <string>
 #include <vector>
@@ -12,6 +14,7 @@
 #include "bind.hpp"
 #include "element.hpp"
 #include "lapilli/error.hpp"
+#include "runtime/context_state.hpp"
 #include "tensor/eigenproblem.hpp"
 #include "tensor/primitives.hpp"
 #include "xla_abi.hpp"
@@ -118,9 +121,30 @@ Context& context_for(const xla::Frame& frame) {
   return kept->second;
 }
 
+/// XLA's scratch memory, or null if its pool has too little.
+lapilli::Buffer lend(const xla::Frame& frame, Bytes bytes) {
+  const auto dismiss = [&frame](xla::Error* error) {
+    xla::ErrorRelease release{{sizeof release}, error};
+    if (error != nullptr) frame.api->release_error(&release);
+  };
+  // XLA promises an alignment of 16 bytes at most.
+  constexpr Bytes kAlignment = 256;
+  xla::MemoryRequest request{
+      {sizeof request}, frame.invocation, static_cast<std::size_t>(bytes + kAlignment), 16};
+  dismiss(frame.api->allocate(&request));
+  if (request.data == nullptr) return nullptr;
+  const auto padding = -std::bit_cast<std::uintptr_t>(request.data) % kAlignment;
+  return {static_cast<std::byte*>(request.data) + padding, [=, &frame](std::byte* /*aligned*/) {
+            xla::MemoryRelease release{
+                {sizeof release}, frame.invocation, request.size, request.data};
+            dismiss(frame.api->release(&release));
+          }};
+}
+
 void execute(const xla::Frame& frame, void* stream) {
   tensor::Invocation call{context_for(frame)};
   call.context.set_stream(stream);
+  ContextAccess::state(call.context).workspace_lender = std::bind_front(lend, std::cref(frame));
   for (const xla::Buffer* result : frame.results.all())
     call.outputs.push_back(view_of_buffer<void>(*result));
   switch (frame.arguments.all().front()->type) {

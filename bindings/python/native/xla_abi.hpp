@@ -102,13 +102,38 @@ struct StreamRequest {
   void* stream = nullptr;
 };
 
+struct ErrorRelease {
+  Header header;
+  Error* error;
+};
+
+struct MemoryRequest {
+  Header header;
+  Invocation* invocation;
+  std::size_t size;
+  std::size_t alignment;
+  void* data = nullptr;
+};
+
+struct MemoryRelease {
+  Header header;
+  Invocation* invocation;
+  std::size_t size;
+  void* data;
+};
+
 struct Api {
   Header header;
   Version version;
   const void* internal;
   Error* (*create_error)(ErrorRequest*);
-  void (*unused[3])();
+  void (*read_error)();
+  void (*release_error)(ErrorRelease*);
+  void (*register_handler)();
   Error* (*get_stream)(StreamRequest*);
+  void (*unused[4])();
+  Error* (*allocate)(MemoryRequest*);
+  Error* (*release)(MemoryRelease*);
 };
 
 struct Frame {

@@ -15,11 +15,11 @@ constexpr Index kNarrowestBlock = 32;
 constexpr Index kBufferBlocks = 4;
 
 /// How many columns of that size each device can hold. Under a cap, that depends on the cap alone.
-Index columns_that_fit(const Call& call, Dtype dtype, Bytes column) {
+Index columns_that_fit(const Call& call, Bytes column) {
   Bytes least = std::numeric_limits<Bytes>::max();
   for (Device* device : call.devices()) {
     const Bytes free = device->cap() ? *device->cap() - device->held() : device->available();
-    least = std::min(least, free + device->scratch_held() - device->scratch_needed(dtype, 1));
+    least = std::min(least, free + device->scratch_held() - device->least_scratch(true));
   }
   return std::max<Bytes>(least, 0) / column;
 }
@@ -37,7 +37,7 @@ SlabPlan plan_slabs(const Call& call, Index cols, PanelSizes panels, Index fitti
       std::min(panels.widest, chosen > 0 ? chosen : panels.columns / (4 * devices)),
       kNarrowestBlock);
   const bool fits = fitting >= ceil_div(cols, devices) + 2 * kBufferBlocks * block;
-  if (!fits) block = std::min(block, power_of_two_under(fitting / 16, kNarrowestBlock));
+  if (!fits) block = std::min(block, power_of_two_under(fitting / 12, kNarrowestBlock));
   const Index blocks = fitting / block - kBufferBlocks;
   const Index group = block * devices * (fits || blocks >= 3 * kBlocksInGroup ? kBlocksInGroup : 1);
   const Index groups = std::max<Index>(blocks * block * devices / group, 1);
@@ -67,7 +67,7 @@ void DeviceGroup::run(Worker& w, MatrixBatch<T> a, PanelSizes panels,
                       const SlabAlgorithm<T>& algorithm) const {
   const Bytes column = a.rows * size_of<T>;
   const Index devices = std::ssize(call_.devices());
-  const Index fitting = columns_that_fit(call_, dtype_of<T>, column);
+  const Index fitting = columns_that_fit(call_, column);
   SlabPlan plan = plan_slabs(call_, a.cols, panels, fitting);
   // With so much memory some plan will do, and finding it would take an allocation.
   if (w.is_query() && fitting >= 8 * kBufferBlocks * kNarrowestBlock) return;
@@ -84,7 +84,7 @@ void DeviceGroup::run(Worker& w, MatrixBatch<T> a, PanelSizes panels,
     };
     double flops = 0;
     try {
-      flops = flow.prepare(dtype_of<T>, submit);
+      flops = flow.prepare(submit);
     } catch (const OutOfMemory& error) {
       const Bytes excess = std::max<Bytes>(error.bytes_needed() - error.bytes_allowed(), 1);
       const std::optional<SlabPlan> next = smaller(plan, devices, ceil_div(excess, column));

@@ -34,7 +34,8 @@ void TaskFlow::within(Worker& w, bool concurrent, const std::function<void(TaskF
   flow.query([&] { algorithm(flow); });
   const MemoryNeeds needs = flow.members_.front().needs();
   std::byte* const memory = w.workspace.take(needs.workspace);
-  if (w.is_query()) return w.expect({0, needs.reserve, needs.scratch});
+  if (w.is_query())
+    return w.expect({0, needs.reserve, std::max(needs.scratch, w.device().least_scratch(true))});
   flow.members_.front().assign(memory, needs.workspace);
   w.engine().finish();
   const auto run = [&] { scheduler.run(flow.queried_flops_, [&] { algorithm(flow); }); };
@@ -52,12 +53,12 @@ void TaskFlow::query(const Algorithm& algorithm) {
   algorithm();
 }
 
-double TaskFlow::prepare(Dtype dtype, const Algorithm& algorithm) {
+double TaskFlow::prepare(const Algorithm& algorithm) {
   query(algorithm);
-  const auto needs_of = [dtype](const Member& member) {
+  const auto needs_of = [](const Member& member) {
     MemoryNeeds needs = member.needs();
     Device& device = *member.device;
-    needs.cover({.scratch = std::max(device.scratch_held(), device.scratch_needed(dtype, 1))});
+    needs.cover({.scratch = std::max(device.scratch_held(), device.least_scratch(true))});
     return needs;
   };
   // OutOfMemory names the largest need of any device, so that a cap of that size will suffice.

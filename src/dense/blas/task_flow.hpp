@@ -59,7 +59,7 @@ class TaskFlow {
 
   /// Runs `algorithm` as a workspace query and allocates what it needs, or throws OutOfMemory.
   /// Returns its flops. An algorithm that takes no workspace needs no preparation.
-  double prepare(Dtype dtype, const Algorithm& algorithm);
+  double prepare(const Algorithm& algorithm);
 
   [[nodiscard]] int device_count() const { return static_cast<int>(members_.size()); }
   /// Whether the lanes overlap, so that look-ahead can pay.

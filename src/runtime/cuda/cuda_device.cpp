@@ -111,6 +111,11 @@ class CudaDevice final : public Device {
     return kComputeQueues * (blas_workspace(cap()) + round_up(solver, kAlignment));
   }
 
+  /// Under a cap cuBLAS's workspace is small, and cap_that_holds() counts it for every queue.
+  [[nodiscard]] Bytes least_scratch(bool for_all_queues) const override {
+    return (for_all_queues || cap() ? kComputeQueues : 1) * blas_workspace(cap());
+  }
+
   Buffer allocate_host_buffer(Bytes bytes) override {
     const CurrentDevice current(ordinal_);
     return {allocate_pinned(bytes).release(), [ordinal = ordinal_](std::byte* data) {
@@ -136,10 +141,12 @@ class CudaDevice final : public Device {
   }
 
   void partition_scratch(std::span<std::byte> scratch) override {
-    const std::size_t share = scratch.size() / kComputeQueues;
     const std::size_t blas = blas_workspace(cap());
+    const std::size_t share = std::max(scratch.size() / kComputeQueues, blas);
     for (const Lane lane : {Lane::urgent, Lane::bulk}) {
       for (const auto& queue : queues_in(lane)) {
+        queue->handles().scratch = {};
+        if (scratch.empty()) continue;
         queue->handles().scratch = {scratch.first(blas), scratch.subspan(blas, share - blas)};
         scratch = scratch.subspan(share);
       }
