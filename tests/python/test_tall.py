@@ -172,6 +172,17 @@ def test_hard_matrices(on, dtype, rng):
     check_hard_matrices(on, rng, height(on), 12, dtype)
 
 
+@pytest.mark.parametrize("dtype", [np.float64, np.complex64])
+def test_a_sample_of_the_rows_preconditions_or_is_discarded(on, dtype, rng):
+    m, n = 16500, 64
+    ill = with_values(rng, m, np.geomspace(1, 50 * np.finfo(dtype).eps, n), dtype)
+    row = np.arange(m)[:, None]
+    # The sample is every fourth row.
+    for weights in (1, np.where(row % 4, 1, 1e-4), np.where(row % 997, 1, 1e4), row % 4 > 0):
+        a = (ill * weights * np.geomspace(1e-8, 1e8, n)).astype(dtype, order=rng.choice(["C", "F"]))
+        assert_columns_are_reproduced(a, *check_qr(on, a))
+
+
 @pytest.mark.parametrize("n", [1, 33, 150])
 def test_signs_and_reflectors_are_lapacks(on, dtype, rng, n):
     a = with_values(rng, max(height(on), 8 * n), np.linspace(1, 0.1, n), dtype).astype(dtype)

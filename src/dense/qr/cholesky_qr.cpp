@@ -29,6 +29,15 @@ constexpr int kLargestBasisSquare = 4;
 /// If the cosines between the columns have a 2-norm below this, the columns, each scaled to length
 /// 1, have a condition number below 2.
 constexpr double kLargestCosines = 0.6;
+/// A sample has so many rows for each column. A narrow matrix is bound by memory, and gains too
+/// little from one.
+constexpr Index kSampleAspect = 64;
+constexpr Index kLeastSampledColumns = 64;
+
+template <class R>
+R first_shift(Index order) {
+  return kShift * std::sqrt(static_cast<R>(order)) * ops::Limits<R>::kRoundoff;
+}
 
 enum class Basis : std::uint8_t { out_of_range, ill_conditioned, well_conditioned };
 
@@ -116,9 +125,12 @@ bool CholeskyQr<T>::try_factor() {
     SplitK<T>::gram(w_, basis_, gram);
     const Basis basis = judge_basis<T>(
         w_, gram, pass == 0 ? ops::Limits<Real<T>>::kMaxSquare : kLargestBasisSquare);
-    const bool is_last = basis == Basis::well_conditioned;
+    const bool is_preconditioned = pass == 0 &&
+                                   (basis == Basis::ill_conditioned || w_.is_query()) &&
+                                   try_preconditioning(gram);
+    const bool is_last = basis == Basis::well_conditioned || is_preconditioned;
     if (basis == Basis::out_of_range || !try_cholesky(gram, is_last)) return false;
-    add_to_r(pass == 0);
+    add_to_r(pass == 0 && !is_preconditioned);
     if (is_last && !w_.is_query()) return true;
     solve_rows<T>(w_, l_, basis_, spare_);
     basis_ = spare_;
@@ -130,21 +142,53 @@ bool CholeskyQr<T>::try_factor() {
 
 /// The device is idle on entry, so the status's pivot can be set aside for an enclosing routine.
 template <Scalar T>
+bool CholeskyQr<T>::try_shifted(MatrixBatch<const T> gram, MatrixBatch<const double> squares,
+                                Real<T> shift) const {
+  const Temporarily own_flag(w_.status().pivot, {});
+  w_.run<T>(ops::ShiftGram<T>{l_, gram, squares, shift});
+  Cholesky<T>::factor(w_, l_);
+  return !w_.take_flag(w_.status().pivot);
+}
+
+template <Scalar T>
 bool CholeskyQr<T>::try_cholesky(MatrixBatch<const T> gram, bool is_last) const {
   const Workspace::Frame frame(w_.workspace);
-  const Temporarily own_flag(w_.status().pivot, {});
-  const auto succeeds_with = [&](MatrixBatch<const double> squares, Real<T> shift) {
-    w_.run<T>(ops::ShiftGram<T>{l_, gram, squares, shift});
-    Cholesky<T>::factor(w_, l_);
-    return !w_.take_flag(w_.status().pivot);
-  };
-  if (is_last) return succeeds_with(SplitK<T>::sum_squares(w_, basis_), 0);
-  Real<T> shift = std::sqrt(static_cast<Real<T>>(gram.rows)) * ops::Limits<Real<T>>::kRoundoff;
-  for (int attempt = 0; attempt < kMostShifts; ++attempt) {
-    shift *= kShift;
-    if (succeeds_with({}, shift)) return true;
+  if (is_last) return try_shifted(gram, SplitK<T>::sum_squares(w_, basis_), 0);
+  auto shift = first_shift<Real<T>>(gram.rows);
+  for (int attempt = 0; attempt < kMostShifts; ++attempt, shift *= kShift) {
+    if (try_shifted(gram, {}, shift)) return true;
   }
   return false;
+}
+
+/// If the Gram matrix has eigenvalues below the shift, two more passes would be needed. The R of a
+/// sample of the rows saves one, unless a few rows dominate. On success X is well-conditioned, and
+/// `gram` is its Gram matrix.
+template <Scalar T>
+bool CholeskyQr<T>::try_preconditioning(MatrixBatch<T> gram) {
+  const Index n = gram.rows;
+  const Index step = basis_.rows / (kSampleAspect * n);
+  if (n < kLeastSampledColumns || step < 4) return false;
+  if (try_shifted(gram, {}, -first_shift<Real<T>>(n)) && !w_.is_query()) return false;
+
+  const Workspace::Frame frame(w_.workspace);
+  const MatrixBatch<T> sample = spare_.take_rows(0, kSampleAspect * n);
+  auto spaced = ops::Source<T>::of(basis_);
+  spaced.row_stride *= step;
+  w_.run<T>(ops::Transfer<T>{sample, spaced});
+  CholeskyQr of_sample(w_, sample, sample);
+  if (!of_sample.try_factor()) return false;
+  Blas<T>::copy(w_, l_, of_sample.r_.transposed(), {.conjugate = true});
+  solve_rows<T>(w_, l_, basis_, spare_);
+
+  const MatrixBatch<T> next_gram = of_sample.l_;
+  SplitK<T>::gram(w_, spare_, next_gram);
+  const Basis basis = judge_basis<T>(w_, next_gram, ops::Limits<Real<T>>::kMaxSquare);
+  if (basis != Basis::well_conditioned || w_.is_query()) return false;
+  Blas<T>::copy(w_, gram, next_gram);
+  add_to_r(true);
+  basis_ = spare_;
+  return true;
 }
 
 /// R = Lᴴ R

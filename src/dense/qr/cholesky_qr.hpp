@@ -39,7 +39,10 @@ class CholeskyQr {
  private:
   struct TopBlock;
 
+  [[nodiscard]] bool try_shifted(MatrixBatch<const T> gram, MatrixBatch<const double> squares,
+                                 Real<T> shift) const;
   [[nodiscard]] bool try_cholesky(MatrixBatch<const T> gram, bool is_last) const;
+  [[nodiscard]] bool try_preconditioning(MatrixBatch<T> gram);
   void add_to_r(bool is_first) const;
   [[nodiscard]] std::optional<TopBlock> factor_top_block() const;
 
