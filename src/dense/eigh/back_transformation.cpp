@@ -66,6 +66,11 @@ Columns<T> form_wy_factors(TaskFlow& flow, const Columns<T>& a, const Replicas<T
 template <Scalar T>
 void apply_wy(Worker& w, Products<T> products, MatrixBatch<T> v, MatrixBatch<T> t,
               MatrixBatch<T> c) {
+  if (v.ld * size_of<T> % 16 != 0) {
+    // The fastest GEMM kernels need aligned columns, which a caller's matrix of odd order lacks.
+    const auto aligned = w.workspace.take<T>(round_up(v.rows, 4), v.cols, 1).take_rows(0, v.rows);
+    Blas<T>::copy(w, aligned, std::exchange(v, aligned));
+  }
   const auto weights = w.workspace.take<T>(v.cols, c.cols, 1);
   MatrixBatch<T> overlaps;
   // A query counts both methods, since an interval may leave fewer columns than it saw.
