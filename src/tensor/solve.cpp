@@ -261,7 +261,7 @@ Tensor<T> tensor::inv(const Invocation& call, const TensorView<T>& a, const Solv
     } else {
       const Factors<T> factors = system.factor();
       system.require(Condition<T>::estimate(w, system.weights, factors));
-      inverse.layout = result.matrices().layout;
+      if (w.group == nullptr) inverse.layout = result.matrices().layout;
       Lu<T>::invert(w, copy, factors.pivots, inverse);
     }
     const auto [rows, cols] = system.scale;

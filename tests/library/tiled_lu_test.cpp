@@ -30,6 +30,20 @@ TEST_P(Streamed, ProgressRisesToOneAndCanStopTheCall) {
   EXPECT_EQ(inv(machine.context(), tensor_view(a.view())).at({7, 9}), inverse.at({7, 9}));
 }
 
+TEST_P(Streamed, AnInverseOverwritesItsFactorsOverSeveralSlabs) {
+  constexpr Index kOrder = 530;
+  const auto a = Reference<double>::random(kOrder, kOrder);
+  Matrix<double> identity(kOrder, kOrder);
+  identity.for_each(Part::all, [&](Index i, Index j) { identity(i, j) = i == j ? 1 : 0; });
+  for (const int devices : {1, 2}) {
+    auto given = a.copy(Part::all, devices == 1 ? Layout::col_major : Layout::row_major);
+    Machine machine(GetParam(), {devices, 1500 * kKiB, {.tile = 32}});
+    const Tensor<double> inverse = inv(machine.context(), tensor_view(given.view()));
+    given.for_each(Part::all, [&](Index i, Index j) { given(i, j) = inverse.at({i, j}); });
+    EXPECT_LT(Reference<double>::solve_ratio(a, given, identity), 3);
+  }
+}
+
 LAPILLI_ON_EVERY_PLATFORM(Streamed);
 
 template <Scalar T>

@@ -38,9 +38,12 @@ class Slabs {
   [[nodiscard]] MatrixBatch<T> home() const { return home_; }
   [[nodiscard]] Place place() const { return place_; }
   [[nodiscard]] const SlabPlan& plan() const { return plan_; }
+  /// No device holds more of a slab's columns.
+  [[nodiscard]] Index most_held() const { return held_.distribution.most_held(); }
   [[nodiscard]] bool is_in_place() const { return plan_.slab == 0; }
 
-  /// The first slab is the narrow one, since the devices are idle while it arrives.
+  /// The first slab is the narrow one, since the devices are idle while it arrives. It takes the
+  /// end of their memory, so that the first columns of the second can arrive beside its work.
   [[nodiscard]] std::vector<Range> slabs() const {
     const Index width = held_.distribution.cols;
     const Index spare = (width - 1 - (home_.cols - 1) % width) / plan_.group * plan_.group;
@@ -89,8 +92,12 @@ class Slabs {
   }
 
  private:
+  /// The column of the matrix that the start of the devices' memory stands for.
+  [[nodiscard]] Index origin_of(Range slab) const {
+    return slab.begin == 0 ? slab.end - held_.distribution.cols : slab.begin;
+  }
   [[nodiscard]] Range within_slab(Range cols) const {
-    return {cols.begin - slab_.begin, cols.end - slab_.begin};
+    return {cols.begin - origin_of(slab_), cols.end - origin_of(slab_)};
   }
 
   template <class Visit>
@@ -99,8 +106,8 @@ class Slabs {
       visit(Range{col, std::min(cols.end, round_up(col + 1, unit))});
   }
 
-  /// Calls `visit(device, held, home)` for `rows` of each block in `cols`, of a slab that starts at
-  /// column `first`.
+  /// Calls `visit(device, held, home)` for `rows` of each block in `cols`, of a slab whose origin
+  /// is `first`.
   template <class Visit>
   void for_each_block(Index first, Range cols, Range rows, const Visit& visit) const {
     if (is_in_place()) return;
@@ -113,7 +120,7 @@ class Slabs {
 
   /// Slabs have a queue of their own, where they do not hold up the panels in queue 0.
   void load(Range slab, Range rows) {
-    for_each_block(slab.begin, slab, rows,
+    for_each_block(origin_of(slab), slab, rows,
                    [&](int device, MatrixBatch<T> held, MatrixBatch<T> home) {
                      flow_.load(device, held, home, place_, 1);
                    });
@@ -121,7 +128,7 @@ class Slabs {
 
   void store(Range cols, Range rows) const {
     int queue = static_cast<int>(cols.begin / plan_.block % 2);
-    for_each_block(slab_.begin, cols, rows,
+    for_each_block(origin_of(slab_), cols, rows,
                    [&](int device, MatrixBatch<T> held, MatrixBatch<T> home) {
                      flow_.store(home, place_, device, held, std::exchange(queue, 1 - queue));
                    });

@@ -5,6 +5,7 @@
 #include "dense/blas/blas.hpp"
 #include "dense/blas/methods.hpp"
 #include "dense/lu/tiled.hpp"
+#include "dense/lu/tiled_inverse.hpp"
 
 namespace lapilli::dense {
 namespace {
@@ -130,6 +131,11 @@ void Lu<T>::solve(Worker& w, MatrixBatch<const T> lu, MatrixBatch<const Index> p
 template <Scalar T>
 void Lu<T>::invert(Worker& w, MatrixBatch<const T> lu, MatrixBatch<const Index> pivots,
                    MatrixBatch<T> inverse) {
+  if (w.group != nullptr) {
+    if (inverse.data != lu.data) Blas<T>::copy(w, inverse, lu);
+    invert_factors_in_place(w, inverse);
+    return swap_rows(w, inverse.transposed(), pivots, true);
+  }
   const Workspace::Frame frame(w.workspace);
   const auto product = w.workspace.take<T>(lu.rows, lu.cols, lu.count, inverse.layout);
   Blas<T>::invert_lower(w, {lu, Triangle::lower, true}, product);

@@ -16,7 +16,7 @@ struct Lu {
   /// must have the same layout. `may_be_subnormal` refers to U's diagonal: see Triangular.
   static void solve(Worker& w, MatrixBatch<const T> lu, MatrixBatch<const Index> pivots, Op op,
                     MatrixBatch<T> b, bool may_be_subnormal = false);
-  /// Computes A⁻¹. `inverse` may alias `lu`, in either layout.
+  /// Computes A⁻¹. `inverse` may alias `lu`, and on one device may then have the other layout.
   static void invert(Worker& w, MatrixBatch<const T> lu, MatrixBatch<const Index> pivots,
                      MatrixBatch<T> inverse);
 };

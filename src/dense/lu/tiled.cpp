@@ -55,11 +55,12 @@ void factor_by_halves(Worker& w, const ops::FactorLuPanel<T>& op) {
   swap_rows<T>(w, below.take_cols(0, head), pivots.take_rows(head, tail), first + head);
 }
 
+/// A row-major panel is factored in a column-major copy, which is `copy` unless that is empty.
 template <Scalar T>
-void factor_panel(Worker& w, ops::FactorLuPanel<T> op) {
+void factor_panel(Worker& w, ops::FactorLuPanel<T> op, MatrixBatch<T> copy) {
   const MatrixBatch<T> panel = op.panel;
   if (panel.layout == Layout::col_major) return factor_by_halves(w, op);
-  op.panel = w.workspace.take<T>(panel.rows, panel.cols, 1);
+  op.panel = copy.empty() ? w.workspace.take<T>(panel.rows, panel.cols, 1) : copy;
   Blas<T>::copy(w, op.panel, panel);
   factor_by_halves(w, op);
   Blas<T>::copy(w, panel, op.panel);
@@ -75,7 +76,10 @@ class LuPanels {
         flow_(a.flow()),
         pivots_(flow_, std::min(a.home().rows, a.home().cols), 1),
         mail_(flow_, ops::FactorLuPanel<T>::mail_bytes(a.home().rows) / size_of<float>, 1),
-        ring_(flow_, a.home().rows, a.is_in_place() ? 0 : a.plan().block, a.home().layout) {
+        keeps_copy_(a.is_in_place() && a.home().layout == Layout::row_major &&
+                    !products.may_split()),
+        ring_(flow_, a.home().rows, a.is_in_place() && !keeps_copy_ ? 0 : a.plan().block,
+              keeps_copy_ ? Layout::col_major : a.home().layout) {
     for (int d = 0; d < flow_.device_count(); ++d) {
       flow_.urgent(d).submit(0, {.inout = {mail_[d]}}, [mail = mail_[d]](Worker& w) {
         Blas<float>::set_identity(w, mail, 0);
@@ -91,8 +95,12 @@ class LuPanels {
     const MatrixBatch<float> mail = mail_[at.device];
     const ops::FactorLuPanel<T> op{panel, pivots(at.device, k), k.begin,
                                    reinterpret_cast<std::byte*>(mail.data)};
+    if (a_.is_in_place())
+      copies_ = keeps_copy_ ? ring_.next(panel.rows, panel.cols) : std::vector{panel};
+    const MatrixBatch<T> copy = keeps_copy_ ? copies_.front() : MatrixBatch<T>{};
     at.submit(flops_of<T>(3 * panel.rows - panel.cols, panel.cols, panel.cols) / 6,
-              {.inout = {panel, op.pivots, mail}}, [=](Worker& w) { factor_panel(w, op); });
+              {.inout = {panel, copy, op.pivots, mail}},
+              [=](Worker& w) { factor_panel(w, op, copy); });
     pivots_.broadcast(at.device, k, {0, 1});
     swap_left_of_last();
     last_ = k;
@@ -112,7 +120,8 @@ class LuPanels {
 
   void share(int owner, MatrixBatch<T> panel, Range k) {
     shared_ = k;
-    copies_ = a_.is_in_place() ? std::vector{panel} : ring_.next(panel.rows, panel.cols);
+    if (a_.is_in_place()) return;
+    copies_ = ring_.next(panel.rows, panel.cols);
     copies_[owner] = panel;
     ring_.broadcast(owner, copies_);
   }
@@ -141,6 +150,8 @@ class LuPanels {
   TaskFlow& flow_;
   Replicas<Index> pivots_;
   Replicas<float> mail_;
+  /// Whether the updates read the column-major copy of a row-major panel, which makes GEMM faster.
+  bool keeps_copy_;
   PanelRing<T> ring_;
   /// The columns of the panel that was factored last.
   Range last_;

@@ -54,6 +54,13 @@ Index most_unblocked(const Worker& w, Index rows, Index count) {
   return uses_teams(w, &Tuning::team_qr, rows, count) ? rows : 16;
 }
 
+/// The tiled method's panels are slowest in complex128, so there a team takes a larger matrix.
+template <Scalar T>
+bool factors_in_teams(const Worker& w, Index order, Index count) {
+  const bool is_favoured = std::is_same_v<T, Complex128> && count == 1;
+  return uses_teams(w, &Tuning::team_qr, is_favoured ? order * 3 / 5 : order, count);
+}
+
 /// C = Q C or Qᴴ C. With `to_identity`, C starts as the identity, and its zeros are skipped.
 template <Scalar T>
 void apply_q(Worker& w, MatrixBatch<const T> factored, MatrixBatch<const T> taus, bool adjoint_of_q,
@@ -128,7 +135,7 @@ template <Scalar T>
 bool Qr<T>::takes_any_layout(const Worker& w, Index rows, Index cols, Index count) {
   const Index order = std::max(rows, cols);
   return w.group != nullptr ||
-         (!uses_teams(w, &Tuning::team_qr, order, count) && !leaves_to_lapack(w, order) &&
+         (!factors_in_teams<T>(w, order, count) && !leaves_to_lapack(w, order) &&
           !CholeskyQr<T>::suits(w, rows, cols));
 }
 
@@ -140,8 +147,7 @@ void Qr<T>::factor(Worker& w, MatrixBatch<T> a, MatrixBatch<T> taus) {
       TiledQr<T>::factor(w, a.members(i, 1), taus.members(i, 1));
     return;
   }
-  if (uses_teams(w, &Tuning::team_qr, std::max(a.rows, a.cols), a.count))
-    return factor_in_teams(w, a, taus);
+  if (factors_in_teams<T>(w, std::max(a.rows, a.cols), a.count)) return factor_in_teams(w, a, taus);
   // On the plain CPU, recovering the reflectors would cost all that CholeskyQR saves.
   if (w.has_teams() && CholeskyQr<T>::suits(w, a.rows, a.cols)) return factor_tall(w, a, taus);
   w.kernels<T>().geqrf(a, taus);

@@ -62,8 +62,25 @@ Real<T> absolute_sum(const T* entries, Index count) {
   return sum;
 }
 
-/// A row is still in the cache when its weight is known. Groups of rows have their own column sums,
-/// whose number is fixed so that the rounding does not depend on the threads.
+/// Adds the weighted sizes of a row to `sums`, and returns the absolute sum of the next row. The
+/// first is in the cache, so its arithmetic hides behind the loads of the second.
+template <Scalar T>
+Real<T> add_row(Real<T>* sums, Real<T> weight, const T* row, const T* next, Index count) {
+  const Index quarter = count / 4;
+  const auto step = [&](Index j) {
+    sums[j] += ops::pivot_size(row[j]) * weight;
+    return ops::pivot_size(next[j]);
+  };
+  Real<T> sum = 0;
+#pragma omp simd reduction(+ : sum)
+  for (Index j = 0; j < quarter; ++j)
+    sum += (step(j) + step(quarter + j)) + (step(2 * quarter + j) + step(3 * quarter + j));
+  for (Index j = 4 * quarter; j < count; ++j) sum += step(j);
+  return sum;
+}
+
+/// Groups of rows have their own column sums, whose number is fixed so that the rounding does not
+/// depend on the threads.
 template <Scalar T>
 void run_any(const ops::SumRowsAndColumns<T>& op) {
   using R = Real<T>;
@@ -72,13 +89,12 @@ void run_any(const ops::SumRowsAndColumns<T>& op) {
   if (a.layout == Layout::col_major || a.count > 1) return run_in_teams(op);
   std::vector<R> all(kGroups * a.cols);
   for_each_index(kGroups, a.entries(), [&](Index group) {
-    R* const sums = &all[group * a.cols];
-    for (Index i = a.rows * group / kGroups; i < a.rows * (group + 1) / kGroups; ++i) {
-      const T* const row = &a(0, i, 0);
-      const R sum = op.columns.weights.rows(0, i) = absolute_sum(row, a.cols);
-      const R weight = 1 / std::max(sum, std::numeric_limits<R>::min());
-#pragma omp simd
-      for (Index j = 0; j < a.cols; ++j) sums[j] += ops::pivot_size(row[j]) * weight;
+    const Range rows{a.rows * group / kGroups, a.rows * (group + 1) / kGroups};
+    R sum = absolute_sum(&a(0, rows.begin, 0), a.cols);
+    for (Index i = rows.begin; i < rows.end; ++i) {
+      op.columns.weights.rows(0, i) = sum;
+      sum = add_row(&all[group * a.cols], 1 / std::max(sum, std::numeric_limits<R>::min()),
+                    &a(0, i, 0), &a(0, std::min(i + 1, rows.end - 1), 0), a.cols);
     }
   });
   for (Index j = 0; j < a.cols; ++j) {
