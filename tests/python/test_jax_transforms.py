@@ -90,6 +90,38 @@ def test_compiled_code_has_the_settings_of_the_context_that_traced_it(device):
         jax.block_until_ready(compiled(np.eye(300)))
 
 
+def test_results_vary_over_the_axes_of_a_mesh_that_the_arguments_do(device):
+    mesh = jax.sharding.Mesh(jax.devices(device)[:1], ["i"])
+    split, whole = jax.sharding.PartitionSpec("i"), jax.sharding.PartitionSpec()
+    a, b = np.array([[2.0, 1], [0, 3]]), np.arange(12.0).reshape(3, 2, 2)
+
+    def sharded(out_specs):
+        return jax.jit(
+            jax.shard_map(lp.solve, mesh=mesh, in_specs=(whole, split), out_specs=out_specs)
+        )
+
+    assert_same(jax.jacrev(sharded(split), (0, 1))(a, b), jax.jacrev(lp.solve, (0, 1))(a, b))
+    with pytest.raises(ValueError, match="replicat"):
+        sharded(whole)(a, b)
+
+
+def test_the_hessian_of_a_singular_matrixs_determinant():
+    found = jax.jit(jax.hessian(lp.det))(np.diag([2.0, 0, 0]))
+    assert_same(found[1, 1, 2, 2], np.array(2.0))
+    assert_same(found[1, 2, 2, 1], np.array(-2.0))
+    assert_same(abs(found).sum(), np.array(8.0))
+
+
+def test_a_large_cholesky_factor_has_jaxs_gradient():
+    n = 2051
+    a = np.eye(n) + np.random.default_rng(0).standard_normal((n, n)) / n
+
+    def gradient(cholesky):
+        return jax.jit(jax.grad(lambda x: (a * cholesky(x + x.T)).sum()))(a)
+
+    assert_same(gradient(lp.cholesky), gradient(jnp.linalg.cholesky))
+
+
 def test_empty_arrays():
     for shape in ((0, 2, 2), (0, 0)):
         found = jax.jit(jax.grad(lambda a: lp.eigvalsh(a).sum() + lp.inv(a).sum()))(np.ones(shape))

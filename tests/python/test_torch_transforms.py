@@ -181,6 +181,63 @@ def test_gradients_at_repeated_and_zero_singular_values(device):
         assert gradients(lp.svd, a)[0].isfinite().all()
 
 
+@pytest.mark.parametrize("routine", ["eigh", "svd"])
+def test_small_values_of_a_graded_matrix_are_not_taken_for_repeated(routine, device):
+    def gradient(library, a):
+        x = a.clone().requires_grad_()
+        found = getattr(library, routine)(x + x.T)
+        v = found.eigenvectors if routine == "eigh" else found.Vh.T
+        weights = normal(4, 4, device=device).to(a.dtype)
+        return torch.autograd.grad((weights * v).sum(0).square().sum(), x)[0]
+
+    a = torch.zeros(4, 4, dtype=torch.float64, device=device)
+    a[0, 0], a[1:, 1:] = 1e6, with_values([1.0, 1.5, 2], device)[0]
+    expected = gradient(torch.linalg, a).float()
+    assert expected.abs().max() > 0.1
+    torch.testing.assert_close(gradient(lp, a.float()), expected, rtol=1e-3, atol=1e-3)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("order", [6, 150])
+@pytest.mark.parametrize("spread", [0, 2])
+def test_the_null_space_of_a_graded_matrix_counts_as_repeated(dtype, order, spread, device):
+    factor = normal(order, 2, device=device) * torch.logspace(0, spread, order).to(device)[:, None]
+    a, weights = factor @ factor.T, normal(order, order, device=device)
+    inverse = torch.linalg.pinv(a, rtol=1e-10)
+    mixed = (torch.eye(order).to(a) - a @ inverse) @ (weights + weights.T) @ inverse
+    expected = -(mixed + mixed.T) / 2
+    x = a.to(getattr(torch, dtype)).requires_grad_()
+    symmetric = (x + x.T) / 2
+    for v in (lp.eigh(symmetric).eigenvectors[:, :-2], lp.svd(symmetric).U[:, 2:]):
+        (found,) = torch.autograd.grad((weights * (v @ v.T)).sum(), x, retain_graph=True)
+        assert (found - expected).norm() < 1e-2 * expected.norm()
+
+
+@pytest.mark.parametrize("dtype", ["float64", "complex128"])
+@pytest.mark.parametrize("rank", range(5))
+def test_higher_derivatives_of_a_determinant_at_any_rank(rank, dtype, device):
+    def by_expansion(a):
+        if len(a) == 1:
+            return a[0, 0]
+        minors = (torch.cat([a[1:, :j], a[1:, j + 1 :]], 1) for j in range(len(a)))
+        return sum((-1) ** j * a[0, j] * by_expansion(minor) for j, minor in enumerate(minors))
+
+    def derivative(function, change):
+        return lambda a: torch.func.jvp(function, (a,), (change,))[1]
+
+    dtype = getattr(torch, dtype)
+    left, right, change, other = normal(4, 4, 4, device=device).to(dtype)
+    if dtype.is_complex:
+        left, change = left + 1j * other, change - 1j * right
+    a = left[:, :rank] @ right[:rank]
+    ours, exact = (derivative(det, change) for det in (lp.det, by_expansion))
+    torch.testing.assert_close(derivative(ours, other)(a), derivative(exact, other)(a))
+    torch.testing.assert_close(*(torch.func.grad(loss_of(f))(a) for f in (ours, exact)))
+    identity = torch.eye(4).to(a)
+    third = (derivative(derivative(f, other), right)(identity) for f in (ours, exact))
+    torch.testing.assert_close(*third)
+
+
 def test_the_determinant_of_a_singular_or_graded_matrix(device):
     singular = [
         np.arange(9.0).reshape(3, 3),
@@ -270,6 +327,18 @@ def test_products_and_solves_of_compressed_matrices(device):
         loss = loss_of(solve)
         hessian = torch.func.jacfwd(torch.func.jacfwd(loss))(x)
         torch.testing.assert_close(hessian, torch.func.jacrev(torch.func.jacrev(loss))(x))
+
+
+def test_compressed_matrices_in_one_compiled_graph(device):
+    def loss(h, x):
+        return (h.solve(h.rmatvec(x).sin(), tol=1e-12) + h.matvec(x)).abs().sum()
+
+    torch.compiler.reset()
+    compiled = torch.compile(loss, backend="aot_eager", fullgraph=True)
+    x = normal(6, device=device).requires_grad_()
+    for h in [*compressed_matrices(), lp.BlockMatrix((6, 6), [(0, 0, np.eye(6))])]:
+        values = compiled(h, x), loss(h, x)
+        torch.testing.assert_close(*((y, *torch.autograd.grad(y, x)) for y in values))
 
 
 @pytest.mark.parametrize("spread", [0, 3])

@@ -1,6 +1,7 @@
 """Matrices that are sums of dense and low-rank blocks."""
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import Any, SupportsIndex
 
 import numpy as np
@@ -11,7 +12,14 @@ from ._call import Arguments, integer, plain_call, wait_for
 from ._context import SharingFailures, current_session
 from ._dtypes import FLOATING, dtype_name, is_complex, requested_dtype, working_dtype
 from ._krylov import Callback, NativeOperator, Operator, krylov_solve
-from ._transforms import LinearMap, apply_tracked, is_tracked
+from ._transforms import (
+    LinearMap,
+    Solving,
+    apply_compiled,
+    apply_tracked,
+    is_tracked,
+    register_matrix,
+)
 
 
 class BlockMatrix(NativeOperator):
@@ -68,6 +76,7 @@ class BlockMatrix(NativeOperator):
         rows, cols, dtype = matrix.layout()
         self._session, self._matrix, self._sample = session, matrix, sample
         self.shape, self.dtype = (rows, cols), np.dtype(dtype)
+        self._key = register_matrix(self)
 
     @property
     def nbytes(self) -> int:
@@ -118,9 +127,10 @@ class BlockMatrix(NativeOperator):
         full_output: bool = False,
     ) -> Array:
         """`krylov_solve` with this matrix."""
-        if is_tracked(b) and x0 is None and not full_output:
-            options = {"maxiter": maxiter, "restart": restart, "callback": callback}
-            return self._solve_tracked(b, method, tol, preconditioner, options, False)
+        if x0 is None and not full_output:
+            solving = Solving(method, tol, preconditioner, maxiter, restart, callback)
+            if (tracked := self._apply_if_tracked(b, False, solving)) is not None:
+                return tracked
         return krylov_solve(
             self,
             b,
@@ -134,32 +144,35 @@ class BlockMatrix(NativeOperator):
             full_output=full_output,
         )
 
-    def _solve_tracked(
-        self,
-        b: Array,
-        method: Any,
-        tol: float | None,
-        preconditioner: Operator,
-        options: dict[str, Any],
-        is_symmetric: bool,
-    ) -> Array:
-        """Unless the matrix is its own transpose, its adjoint has no preconditioner."""
+    def _is_symmetric(self) -> bool:
+        return False
 
-        def solve(b: Array) -> Array:
-            return self.solve(b, method, tol, preconditioner=preconditioner, **options)
+    def _linear_map(self, solving: Solving | None) -> LinearMap:
+        """The product, or the solve. The adjoint of a solve has no preconditioner."""
+        if solving is None:
+            return LinearMap(self.matvec, self.rmatvec, self.shape, self.dtype.name)
+        options = solving._asdict()
+        for_adjoint = options | {"method": solving.method or "gmres", "preconditioner": None}
+        return LinearMap(
+            partial(self.solve, **options),
+            None if self._is_symmetric() else partial(krylov_solve, self.rmatvec, **for_adjoint),
+            self.shape,
+            self.dtype.name,
+            not isinstance(solving.preconditioner, str | NativeOperator | None),
+        )
 
-        def solve_adjoint(b: Array) -> Array:
-            if is_symmetric:
-                return solve(b.conj()).conj()
-            return krylov_solve(self.rmatvec, b, method or "gmres", tol, **options)
-
-        return apply_tracked(LinearMap(solve, solve_adjoint, self.shape, self.dtype.name), b)
+    def _apply_if_tracked(self, x: Array, adjoint: bool, solving: Solving | None) -> Array | None:
+        if (compiled := apply_compiled(self._key, x, adjoint, solving)) is not None:
+            return compiled
+        if not is_tracked(x):
+            return None
+        linear = self._linear_map(solving)
+        return apply_tracked(linear.adjoint() if adjoint else linear, x)
 
     def _multiply(self, x: Array, adjoint: bool) -> Array:
+        if (tracked := self._apply_if_tracked(x, adjoint, None)) is not None:
+            return tracked
         dtype = dtype_name(self.dtype)
-        if is_tracked(x):
-            product = LinearMap(self.matvec, self.rmatvec, self.shape, dtype)
-            return apply_tracked(product.adjoint() if adjoint else product, x)
         with SharingFailures(self._session):
             argument = argument_for(x)
             in_parts = is_complex(argument.dtype) and not is_complex(dtype)

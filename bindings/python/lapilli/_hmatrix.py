@@ -14,7 +14,7 @@ from ._call import Arguments, plain_call, wait_for
 from ._context import SharingFailures, current_session
 from ._dtypes import complex_of, is_complex, requested_dtype, working_dtype
 from ._krylov import Callback, Operator, iterate
-from ._transforms import is_tracked
+from ._transforms import Solving
 from ._values import FilePath, Progress, checked_path, number_of, on_host, real_of, require_progress
 
 Entries: TypeAlias = Callable[[Any, Any], Array]
@@ -221,9 +221,10 @@ class HMatrix(BlockMatrix):
         the matrix then keeps. "auto" takes those where they suggest that they help; if the solve
         then fails and no `maxiter` is given, it tries again without.
         """
-        if is_tracked(b) and x0 is None and not full_output:
-            options = {"maxiter": maxiter, "restart": restart, "callback": callback}
-            return self._solve_tracked(b, method, tol, preconditioner, options, self.symmetric)
+        if x0 is None and not full_output:
+            solving = Solving(method, tol, preconditioner, maxiter, restart, callback)
+            if (tracked := self._apply_if_tracked(b, False, solving)) is not None:
+                return tracked
         return iterate(
             self,
             b,
@@ -237,6 +238,9 @@ class HMatrix(BlockMatrix):
             full_output,
             self._hierarchy,
         )
+
+    def _is_symmetric(self) -> bool:
+        return self.symmetric
 
     @classmethod
     def _around(cls, session: _native.Session, made: _native.HMatrix, sample: Array) -> "HMatrix":

@@ -6,8 +6,13 @@
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
 #include <nanobind/typing.h>
 
+#include <bit>
+#include <functional>
+#include <numeric>
 #include <string>
 #include <tuple>
 #include <utility>
@@ -16,6 +21,7 @@
 #include "gil.hpp"
 #include "operand.hpp"
 #include "runtime/gpu.hpp"
+#include "tensor/argument.hpp"
 
 namespace lapilli::python {
 namespace {
@@ -143,6 +149,35 @@ nb::any export_result(const OwnedResult& result, nb::handle /*stream*/,
                                  : make_capsule<Legacy>(result));
 }
 
+/// A DLPack producer for a GPU's array in C order, once the stream has written it.
+OwnedResult borrow_array(std::uintptr_t address, std::string_view dtype, const Shape& shape,
+                         std::uintptr_t stream) {
+  void* const data = std::bit_cast<void*>(address);
+  const Place place = gpu::locate(data);
+  without_gil([&] { gpu::synchronize_stream(std::bit_cast<void*>(stream), place); });
+  return {{std::shared_ptr<void>(), data},
+          element_named(dtype),
+          shape,
+          tensor::c_order_strides(shape),
+          place.ordinal};
+}
+
+/// Copies a result that is in C order, and on a GPU, to memory on the same one.
+void copy_to(const OwnedResult& result, std::uintptr_t address) {
+  if (!result.gpu) return;  // it is empty
+  const Index entries =
+      std::reduce(result.shape.begin(), result.shape.end(), Index{1}, std::multiplies());
+  const auto region = [&](void* data) {
+    const Bytes element = result.element->bytes;
+    return Region{static_cast<std::byte*>(data),  entries, 1, entries * element, element,
+                  {Place::Kind::gpu, *result.gpu}};
+  };
+  without_gil([&] {
+    gpu::back_end().copy_blocking(region(std::bit_cast<void*>(address)),
+                                  region(result.memory.get()));
+  });
+}
+
 }  // namespace
 
 void bind_dlpack(nb::module_& module) {
@@ -151,8 +186,10 @@ void bind_dlpack(nb::module_& module) {
   module.def("synchronize_default_stream", [](int ordinal) {
     without_gil([ordinal] { gpu::synchronize_stream(nullptr, {Place::Kind::gpu, ordinal}); });
   });
+  module.def("borrow_array", &borrow_array);
   nb::class_<OwnedResult>(module, "OwnedResult")
       .def_ro("gpu", &OwnedResult::gpu)
+      .def("copy_to", &copy_to)
       .def("__dlpack_device__", &device_of)
       .def("__dlpack__", &export_result, nb::kw_only(), nb::arg("stream") = nb::none(),
            nb::arg("max_version") = nb::none(), nb::arg("dl_device") = nb::none(),

@@ -1,6 +1,6 @@
 """Routines under the transforms of PyTorch and JAX: derivatives, vmap and compilation.
 
-`operations` lists the routines, `tangents` has the formula of each one's derivative, and
+`operations` lists the routines, `tangents` and its neighbours have their derivatives' formulas, and
 `torch_ops` and `jax_ops` register them. Those two are imported only with their library's arrays.
 """
 
@@ -8,20 +8,23 @@ import sys
 
 from .._arrays import Array, TrackedError, refuse_derivatives
 from .framework import Options, Results
-from .linear_map import LinearMap
+from .linear_map import LinearMap, Solving, register_matrix
 from .operations import OPERATIONS
 
 __all__ = [
     "TRANSFORMABLE",
     "LinearMap",
+    "Solving",
+    "apply_compiled",
     "apply_tracked",
     "is_compiling",
     "is_tracked",
+    "register_matrix",
     "run_tracked",
 ]
 
-# `eig` is an operation only for the sake of the derivative of `eigvals`.
-TRANSFORMABLE = frozenset(OPERATIONS) - {"eig"}
+# These two are operations only for the sake of the derivatives of `det` and `eigvals`.
+TRANSFORMABLE = frozenset(OPERATIONS) - {"adjugate", "eig"}
 
 
 def is_compiling() -> bool:
@@ -55,12 +58,26 @@ def is_tracked(x: Array) -> bool:
     return False
 
 
+def apply_compiled(key: int, x: Array, adjoint: bool, solving: Solving | None) -> Array | None:
+    """A registered matrix's product or solve, as part of a graph of `torch.compile`.
+
+    None if there is no such graph, or an option is a Python object that it cannot hold.
+    """
+    if not is_compiling() or not isinstance(x, sys.modules["torch"].Tensor):
+        return None
+    if solving is not None and not solving.is_plain():
+        return None
+    from . import torch_maps
+
+    return torch_maps.apply_by_key(x, key, adjoint, *(solving or ()))
+
+
 def apply_tracked(linear: LinearMap, x: Array) -> Array:
     torch = sys.modules.get("torch")
     if torch is not None and isinstance(x, torch.Tensor):
-        from . import torch_ops
+        from . import torch_maps
 
-        return torch_ops.apply_map(linear, x)
-    from . import jax_ops
+        return torch_maps.apply_map(linear, x)
+    from . import jax_maps
 
-    return jax_ops.apply_map(linear, x)
+    return jax_maps.apply_map(linear, x)

@@ -1,7 +1,7 @@
 """What the derivatives' formulas need from PyTorch or JAX."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 from .._arrays import Array
@@ -12,13 +12,20 @@ Arrays: TypeAlias = Sequence[Array]
 
 # An array, or a `transposition.Linear`. It has the arithmetic operators, `mT`, `conj()` and `real`.
 Tangent: TypeAlias = Any
-
+Tangents: TypeAlias = Sequence[Tangent]
 
 LARGEST_DENSE_PRODUCT = 2048
+
+# The values of solve_triangular's `trans`.
+NONE, TRANSPOSE, ADJOINT = range(3)
 
 
 def adjoint(a: Array) -> Array:
     return a.mT.conj()
+
+
+def hermitian_and_skew(p: Tangent) -> tuple[Tangent, Tangent]:
+    return 0.5 * (p + adjoint(p)), 0.5 * (p - adjoint(p))
 
 
 def lower_blocks(a: Array) -> tuple[Array, Array, Array]:
@@ -41,6 +48,10 @@ class Framework(ABC):
 
     def tril(self, t: Tangent, diagonal: int = 0) -> Tangent:
         return self.xp.tril(t, diagonal)
+
+    def times(self, factor: Callable[[], Array], t: Tangent) -> Tangent:
+        """The entrywise product with a costly factor, which reverse mode may never need."""
+        return factor() * t
 
     def dots(self, a: Array, t: Tangent) -> Tangent:
         """The diagonal of aᴴ t."""
@@ -66,6 +77,23 @@ class Framework(ABC):
         return self.from_lower_blocks(
             self.lower_product(l11, t11), l21 @ t11 + l22 @ t21, self.lower_product(l22, t22)
         )
+
+    def lower_solve(self, l: Array, t: Tangent, trans: int = NONE) -> Tangent:
+        """L⁻¹ T for two lower triangular matrices, or a matrix with the lower triangle of L⁻ᴴ T.
+
+        Each block of columns leaves out the rows above its diagonal, and so over half the work.
+        """
+        n, join = l.shape[-1], self.xp.concatenate
+        if n <= LARGEST_DENSE_PRODUCT:
+            return self.call("solve_triangular", (l, t), False, trans, False)[0]
+        width, columns = max(LARGEST_DENSE_PRODUCT, n // 512 * 64), []
+        for first in range(0, n, width):
+            block = t[..., first : first + width]
+            trailing = l[..., first:, first:], block[..., first:, :]
+            (x,) = self.call("solve_triangular", trailing, False, trans, False)
+            zeros = self.xp.zeros_like(x[..., :1, :])
+            columns.append(join([self.xp.tile(zeros, (first, 1)), x], axis=-2))
+        return join(columns, axis=-1)
 
     def from_lower_blocks(self, a11: Array, a21: Array, a22: Array) -> Array:
         join = self.xp.concatenate

@@ -15,7 +15,6 @@ from .._context import Settings, current_settings
 from .._dtypes import dtype_name, working_dtype
 from .calls import run_on_data, run_operation, with_batch_axis_first
 from .framework import Arrays, Framework, Options, Results
-from .linear_map import LinearMap
 from .operations import OPERATIONS, result_dtype
 
 _PRIMITIVES = {name: Primitive(f"lapilli_{name}") for name in OPERATIONS}
@@ -34,13 +33,25 @@ class Jax(Framework):
 
     def call(self, name: str, arrays: Arrays, *options: object) -> Results:
         hashable = tuple(tuple(x) if isinstance(x, list) else x for x in options)
+        if len(arrays) == 2 and jax.sharding.get_abstract_mesh().manual_axes:
+            # Under shard_map, this makes each array vary over the other's axes of the mesh too.
+            a, b = arrays
+            arrays = a * jnp.ones_like(b, shape=()), b * jnp.ones_like(a, shape=())
         return tuple(_PRIMITIVES[name].bind(*arrays, options=hashable, settings=self.settings))
 
     def constant(self, array: Array) -> Array:
         return jax.lax.stop_gradient(array)
 
 
+def result_like(argument: Any, shape: tuple[int, ...], dtype: Any) -> Any:
+    """An abstract array that varies over the same axes of a mesh as the abstract argument."""
+    whole = argument.sharding.update(spec=jax.sharding.PartitionSpec())
+    return argument.update(shape=shape, dtype=dtype, weak_type=False, sharding=whole)
+
+
 def _evaluate(name: str, *arrays: Array, options: Options, settings: Settings) -> list[Array]:
+    if (composed := OPERATIONS[name].composed) is not None:
+        return list(composed(Jax(settings), arrays))
     return run_on_data(name, [jnp.asarray(array) for array in arrays], options)
 
 
@@ -48,8 +59,8 @@ def _shapes(name: str, *arrays: Array, options: Options, settings: Settings) -> 
     batch = jnp.broadcast_shapes(*[array.shape[:-2] for array in arrays])
     dtype = dtype_name(arrays[0].dtype)
     return [
-        jax.core.ShapedArray(
-            (*batch, *axes), jax.dtypes.canonicalize_dtype(result_dtype(dtype, kind))
+        result_like(
+            arrays[0], (*batch, *axes), jax.dtypes.canonicalize_dtype(result_dtype(dtype, kind))
         )
         for axes, kind in filter(None, OPERATIONS[name].results(arrays, options))
     ]
@@ -57,7 +68,9 @@ def _shapes(name: str, *arrays: Array, options: Options, settings: Settings) -> 
 
 def _call_target(name: str, *arrays: Array, options: Options, settings: Settings) -> list[Array]:
     """See native/xla.cpp for the attributes."""
-    wanted = _shapes(name, *arrays, options=options, settings=settings)
+    if (composed := OPERATIONS[name].composed) is not None:
+        return list(composed(Jax(settings), arrays))
+    wanted = _shapes(name, *map(jax.typeof, arrays), options=options, settings=settings)
     is_rank = [jnp.issubdtype(result.dtype, jnp.integer) for result in wanted]
     # Ranks have 64 bits, which JAX may not allow. They come as two halves, the low one first.
     types = [
@@ -145,31 +158,3 @@ def run(name: str, arrays: Arrays, options: Options) -> Results:
     dtype = working_dtype(*[dtype_name(array.dtype) for array in given])
     converted = [jnp.asarray(array, jax.dtypes.canonicalize_dtype(dtype)) for array in given]
     return run_operation(Jax(current_settings()), name, converted, options)
-
-
-def apply_map(linear: LinearMap, x: Array) -> Array:
-    return _MAP.bind(x.astype(jax.dtypes.canonicalize_dtype(linear.dtype_for(x))), linear=linear)
-
-
-def _image(x: Array, *, linear: LinearMap) -> Any:
-    return jax.core.ShapedArray((linear.shape[0], *x.shape[1:]), x.dtype)
-
-
-def _call_back(x: Array, *, linear: LinearMap) -> Array:
-    def on_host(vectors: Array) -> Array:
-        return linear.forward(np.asarray(vectors)).astype(x.dtype)
-
-    return jax.pure_callback(on_host, _image(x, linear=linear), x)
-
-
-def _batch_map(arrays: Arrays, axes: Arrays, *, linear: LinearMap) -> tuple[Array, int]:
-    x = jnp.moveaxis(arrays[0], axes[0], -1)
-    return linear.over_last_axis(apply_map, x), x.ndim - 1
-
-
-_MAP = Primitive("lapilli_map")
-_MAP.def_impl(lambda x, linear: jnp.asarray(linear.forward(x), x.dtype))
-_MAP.def_abstract_eval(_image)
-mlir.register_lowering(_MAP, mlir.lower_fun(_call_back, multiple_results=False))
-ad.deflinear2(_MAP, lambda g, _, linear: [apply_map(linear.adjoint(), g.conj()).conj()])
-batching.primitive_batchers[_MAP] = _batch_map

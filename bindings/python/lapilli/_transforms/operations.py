@@ -6,7 +6,7 @@ from typing import Any, Literal, TypeAlias
 
 from .._arrays import Array
 from .._dtypes import complex_of, real_of_dtype
-from . import tangents
+from . import determinants, spectra, tangents
 from .framework import Arrays, Framework, Options, Results, adjoint
 
 # The axes of a result after the batch's, and its type in relation to the arguments'.
@@ -25,12 +25,14 @@ class Operation:
     # where the extension returns None.
     members: Callable[..., list[Member | None]]
     tangents: Callable[..., Results] | None = None
-    # How many of the leading arrays `tangents` reads.
+    # `tangents` reads at most so many of the leading arrays.
     keeps: int = 0
     # Likewise of the results, if not all. PyTorch lets the others be changed in place.
     keeps_results: int | None = None
     # If derivatives are wanted and this returns results, they replace the operation's own.
     by_others: Callable[..., Results | None] | None = None
+    # For an operation that the extension lacks, this finds the results by other operations.
+    composed: Callable[[Framework, Arrays], Results] | None = None
     # A solve is linear in `b`, and this is the adjoint of that map.
     adjoint_solve: Callable[..., Array] | None = None
 
@@ -136,14 +138,23 @@ OPERATIONS = {
         adjoint_solve=_adjoint_triangular,
     ),
     "inv": Operation("bool positive", _matrix, tangents.inv),
-    "det": Operation("", lambda *_: [((), "same")], tangents.det, keeps=1, keeps_results=0),
+    "det": Operation("", lambda *_: [((), "same")], determinants.det, keeps=1, keeps_results=0),
+    "adjugate": Operation(
+        "",
+        _matrix,
+        determinants.adjugate,
+        keeps=1,
+        keeps_results=0,
+        composed=determinants.find_adjugate,
+    ),
     "slogdet": Operation(
-        "", lambda *_: [((), "same"), ((), "real")], tangents.slogdet, keeps=1, keeps_results=1
+        "", lambda *_: [((), "same"), ((), "real")], determinants.slogdet, keeps=1, keeps_results=1
     ),
     "eigh": Operation(
         _HERMITIAN,
         _eigh,
-        tangents.eigh,
+        spectra.eigh,
+        keeps=2,
         by_others=lambda f, arrays, *options: options[1] and _eigh_from_all(f, arrays, *options),
     ),
     "eigvalsh": Operation(
@@ -151,7 +162,7 @@ OPERATIONS = {
         lambda *given: _eigh(*given)[:1],
         by_others=lambda *given: _eigh_from_all(*given)[:1],
     ),
-    "eig": Operation("", lambda m, n, _: [((n,), "complex"), ((m, n), "complex")], tangents.eig),
+    "eig": Operation("", lambda m, n, _: [((n,), "complex"), ((m, n), "complex")], spectra.eig),
     "eigvals": Operation(
         "",
         lambda _, n, __: [((n,), "complex")],
@@ -160,7 +171,8 @@ OPERATIONS = {
     "svd": Operation(
         "bool full_matrices, bool hermitian, int[]? subset",
         _svd,
-        tangents.svd,
+        spectra.svd,
+        keeps=1,
         by_others=lambda f, arrays, full, hermitian, subset: (
             _svd_from_all(f, arrays, full, hermitian, subset) if hermitian or subset else None
         ),

@@ -18,7 +18,6 @@ from .._context import entered_context
 from .._dtypes import dtype_name, working_dtype
 from .calls import run_on_data, run_operation, with_batch_axis_first
 from .framework import Arrays, Framework, Options, Results
-from .linear_map import LinearMap
 from .operations import OPERATIONS, result_dtype
 from .transposition import Transposing, pull_back
 
@@ -47,6 +46,12 @@ class Torch(Framework):
     def constant(self, array: Array) -> Array:
         return array.detach()
 
+    def half_lower(self, t: Array) -> Array:
+        """In one pass over the matrix, since eager PyTorch fuses nothing."""
+        lower = torch.tril(t)
+        lower.diagonal(0, -2, -1).mul_(0.5)
+        return lower
+
 
 _TORCH = Torch()
 
@@ -71,7 +76,8 @@ def _tangents(ctx: Any, f: Framework, saved: Arrays, tangents: Arrays) -> Result
     operation = OPERATIONS[ctx.call.name]
     if operation.tangents is None:
         raise TypeError(f"call lapilli.{ctx.call.name} for a derivative, and not its operator")
-    arrays, results = saved[: operation.keeps], saved[operation.keeps :]
+    kept = min(operation.keeps, len(ctx.shapes))
+    arrays, results = saved[:kept], saved[kept:]
     return operation.tangents(f, arrays, results, tangents, *ctx.call.options)
 
 
@@ -89,6 +95,8 @@ def _gradients(ctx: Any, wanted: list[bool], cotangents: Arrays) -> list[Array]:
 class _Function(torch.autograd.Function):  # type: ignore[misc]
     @staticmethod
     def forward(call: _Call, *arrays: Array) -> Results:
+        if (composed := OPERATIONS[call.name].composed) is not None:
+            return composed(_TORCH, [array.detach() for array in arrays])
         return tuple(getattr(torch.ops.lapilli, call.name)(arrays, *call.options))
 
     @staticmethod
@@ -148,7 +156,8 @@ def _register(name: str, options: str) -> None:
 
 
 for _name, _operation in OPERATIONS.items():
-    _register(_name, _operation.options)
+    if _operation.composed is None:
+        _register(_name, _operation.options)
 
 
 def _run_on_tensors(name: str, tensors: Arrays, options: Options) -> Results:
@@ -172,29 +181,3 @@ def _as_tensor(array: Array) -> Array:
 
 def run(name: str, arrays: Arrays, options: Options) -> Results:
     return _run_on_tensors(name, [_as_tensor(array) for array in arrays], options)
-
-
-class _Map(torch.autograd.Function):  # type: ignore[misc]
-    @staticmethod
-    def forward(linear: LinearMap, x: Array) -> Array:
-        return linear.forward(x.detach())
-
-    @staticmethod
-    def setup_context(ctx: Any, inputs: tuple[LinearMap, Array], output: Array) -> None:
-        ctx.linear = inputs[0]
-
-    @staticmethod
-    def backward(ctx: Any, cotangent: Array) -> Results:
-        return None, apply_map(ctx.linear.adjoint(), cotangent)
-
-    @staticmethod
-    def jvp(ctx: Any, _: None, tangent: Array) -> Array:
-        return apply_map(ctx.linear, tangent)
-
-    @staticmethod
-    def vmap(_: Any, axes: Arrays, linear: LinearMap, x: Array) -> tuple[Array, int]:
-        return linear.over_last_axis(apply_map, x.movedim(axes[1], -1)), x.ndim - 1
-
-
-def apply_map(linear: LinearMap, x: Array) -> Array:
-    return _Map.apply(linear, x.to(getattr(torch, linear.dtype_for(x))))

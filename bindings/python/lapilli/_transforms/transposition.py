@@ -9,7 +9,9 @@ from typing import TypeAlias
 
 from .._arrays import Array
 from .framework import (
+    ADJOINT,
     LARGEST_DENSE_PRODUCT,
+    NONE,
     Arrays,
     Framework,
     Results,
@@ -91,6 +93,15 @@ class Transposing(Framework):
         if not isinstance(t, Linear):
             return super().tril(t, diagonal)
         return t.then(lambda g: self.xp.tril(g, diagonal))
+
+    def half_lower(self, t: Tangent) -> Tangent:
+        return t.then(self.inner.half_lower) if isinstance(t, Linear) else self.inner.half_lower(t)
+
+    def times(self, factor: Callable[[], Array], t: Tangent) -> Tangent:
+        return t.then(lambda g: g * factor().conj())
+
+    def lower_solve(self, l: Array, t: Tangent, trans: int = NONE) -> Tangent:
+        return t.then(lambda g: self.inner.lower_solve(l, g, ADJOINT - trans))
 
     def lower_product(self, l: Array, t: Tangent) -> Tangent:
         return t.then(lambda g: self._lower_of_adjoint_product(l, g))
