@@ -14,6 +14,7 @@ namespace {
 
 /// The module's file name, which is empty in a build without it.
 constexpr std::string_view kModuleName = LAPILLI_GPU_MODULE;
+constexpr std::string_view kAdvice = LAPILLI_GPU_ADVICE;
 constexpr const char* kNoModule = "this build of Lapilli has no CUDA support";
 
 struct Module {
@@ -44,7 +45,8 @@ Module load_module() {
     return {table()};
   }
   // NOLINTNEXTLINE(concurrency-mt-unsafe): glibc keeps the error for each thread
-  return {nullptr, fmt::format("Lapilli's CUDA back end cannot be loaded: {}", dlerror())};
+  return {nullptr,
+          fmt::format("Lapilli's CUDA back end cannot be loaded: {}. {}", dlerror(), kAdvice)};
 }
 
 const Module& loaded_module() {
@@ -62,7 +64,7 @@ GpuInventory take_census() {
   int count = 0;
   const bool has_gpu = driver->init(0) == Driver::kSuccess &&
                        driver->count_devices(&count) == Driver::kSuccess && count > 0;
-  return {0, has_gpu ? failure : "the driver shows no GPU", has_gpu};
+  return {0, has_gpu ? failure : "the driver shows no GPU"};
 }
 
 }  // namespace

@@ -36,8 +36,7 @@ struct GpuInventory {
   int count = 0;
   /// The reason, when the count is zero.
   std::string why_none;
-  /// Whether the reason is a driver that cannot run this build, or a GPU without NVIDIA's
-  /// libraries.
+  /// Whether the reason is a driver that cannot run this build.
   bool unfit_driver = false;
 };
 

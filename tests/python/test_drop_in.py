@@ -147,13 +147,13 @@ def command_to_run(code, *options):
     [
         (1100, "cpu", r"took 2 dgesv, 2 dgetrs, in [\d.]+ s"),
         (10, "cpu", "took no calls: none was large enough.*"),
-        (1100, "abacus", "took no calls; left 1 large to LAPACK, the last because: .*abacus.*"),
+        (1100, "cuda:9", "took no calls; left 1 large to LAPACK, the last because: .*cuda:9.*"),
     ],
 )
 def test_the_run_command_says_what_was_taken(order, devices, summary):
     code = f"""
 import sys, numpy as np
-for _ in range({1 if devices == "abacus" else 2}):
+for _ in range({1 if devices == "cuda:9" else 2}):
     x = np.linalg.solve(np.eye({order}) / 2, np.ones({order}))
 print(x[0], sys.argv[1:])
 sys.exit(7)"""
@@ -162,6 +162,12 @@ sys.exit(7)"""
     )
     assert (done.returncode, done.stdout) == (7, "2.0 ['--json', 'two words']\n")
     assert re.fullmatch(f"lapilli: {summary}\n", done.stderr)
+
+
+def test_the_run_command_refuses_a_bad_option_before_the_program_starts():
+    command = command_to_run("print(1)", "--devices", "abacus")
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert (done.returncode, done.stdout, "abacus" in done.stderr) == (2, "", True)
 
 
 def test_the_run_command_passes_a_signal_on_and_leaves_no_file(tmp_path):

@@ -1,6 +1,7 @@
 #include "checks.hpp"
 #include "commands.hpp"
 #include "mesh/io/reader.hpp"
+#include "runtime/gpu.hpp"
 #include "verify/measure.hpp"
 
 namespace lapilli::cli {
@@ -8,6 +9,7 @@ namespace {
 
 Report list_devices() {
   Report report{.devices = {}, .hardware = available_devices()};
+  report.why_no_gpu = gpu::census().why_none;
   for (const DeviceInfo& device : report.hardware) report.devices.push_back(device.name);
   return report;
 }

@@ -120,6 +120,7 @@ std::string format_json(const Report& report) {
   if (report.logdet) object["logdet"] = *report.logdet;
   if (report.frobenius_norm) object["frobenius_norm"] = *report.frobenius_norm;
   if (!report.hardware.empty()) object["hardware"] = describe_each(report.hardware);
+  if (!report.why_no_gpu.empty()) object["why_no_gpu"] = report.why_no_gpu;
   if (report.cases) object["cases"] = describe_each(*report.cases);
   object["notices"] = report.notices;
   if (!report.warning.empty()) object["warning"] = report.warning;

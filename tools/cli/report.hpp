@@ -48,6 +48,8 @@ struct Report {
   std::optional<double> logdet{};
   std::optional<double> frobenius_norm{};
   std::vector<DeviceInfo> hardware{};
+  /// Empty if `hardware` has a GPU.
+  std::string why_no_gpu{};
   std::optional<std::vector<bench::Row>> cases{};
 
   /// `flops` and `remarks` appear only in the summary, not in the JSON.

@@ -11,10 +11,12 @@
 #include <fstream>
 #include <map>
 #include <system_error>
+#include <tuple>
 
 #include "console.hpp"
 #include "io/temporary_file.hpp"
 #include "lapilli/error.hpp"
+#include "runtime/settings.hpp"
 
 namespace lapilli::cli {
 namespace {
@@ -119,6 +121,8 @@ int run_and_summarise(std::vector<std::string> words) {
 }  // namespace
 
 int run_program(const Options& options) {
+  // The drop-in would find a mistake in the settings only at the first large call.
+  std::ignore = read_settings(options.context);
   const char* const preloaded = std::getenv("LD_PRELOAD");
   set_variable("LD_PRELOAD",
                preloaded == nullptr ? find_drop_in() : preloaded + (":" + find_drop_in()));

@@ -21,6 +21,7 @@ std::string format_summary(const Report& report, double total_seconds) {
          fmt::format("{}, {} free of {}", device.model, format_bytes(device.free_bytes),
                      format_bytes(device.total_bytes)));
   }
+  if (!report.why_no_gpu.empty()) line("no GPU", report.why_no_gpu);
   if (!report.matrix && !report.mesh) return text;
 
   if (const auto& matrix = report.matrix)
