@@ -24,7 +24,7 @@ PYTEST := $(IMPORTABLE) "$$($(FIND_PYTHON))" -m pytest -q $(PYTEST_ARGS)
 endif
 
 .NOTPARALLEL:
-.PHONY: all run test test-gpu sanitize-gpu lint format install clean configure tests
+.PHONY: all run test test-gpu sanitize-gpu lint format install wheel clean configure tests
 
 all: configure
 	cmake --build --preset $(PRESET)
@@ -67,6 +67,10 @@ format:
 
 install: all
 	cmake --install $(BUILD) --prefix $(PREFIX)
+
+wheel:
+	@scripts/install-dependencies python
+	scripts/build-wheel
 
 clean:
 	rm -rf build

@@ -3,25 +3,7 @@ find_package(OpenMP REQUIRED COMPONENTS CXX)
 find_package(ZLIB REQUIRED)
 find_package(fmt REQUIRED)
 
-# OpenBLAS unless BLA_VENDOR names another; any CBLAS and LAPACKE will do.
-if(NOT DEFINED BLA_VENDOR)
-  set(BLA_VENDOR OpenBLAS)
-  find_package(LAPACK QUIET)
-  if(NOT LAPACK_FOUND)
-    unset(BLA_VENDOR)
-  endif()
-endif()
-find_package(LAPACK REQUIRED)
-find_path(LAPILLI_CBLAS_INCLUDE_DIR cblas.h PATH_SUFFIXES openblas REQUIRED)
-find_path(LAPILLI_LAPACKE_INCLUDE_DIR lapacke.h PATH_SUFFIXES openblas REQUIRED)
-find_library(LAPILLI_LAPACKE_LIBRARY lapacke) # some BLAS libraries have LAPACKE inside
-add_library(lapilli_lapack INTERFACE)
-target_include_directories(lapilli_lapack SYSTEM INTERFACE "${LAPILLI_CBLAS_INCLUDE_DIR}"
-                                                           "${LAPILLI_LAPACKE_INCLUDE_DIR}")
-if(LAPILLI_LAPACKE_LIBRARY)
-  target_link_libraries(lapilli_lapack INTERFACE "${LAPILLI_LAPACKE_LIBRARY}")
-endif()
-target_link_libraries(lapilli_lapack INTERFACE LAPACK::LAPACK ${CMAKE_DL_LIBS})
+include("${CMAKE_CURRENT_LIST_DIR}/Lapack.cmake")
 
 set(LAPILLI_CUDA AUTO CACHE STRING "Build the CUDA back end: ON, OFF, or AUTO if nvcc is found")
 set(LAPILLI_HAS_CUDA OFF)

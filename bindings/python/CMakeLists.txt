@@ -1,9 +1,14 @@
-find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module
+             ${SKBUILD_SABI_COMPONENT})
 execute_process(COMMAND "${Python_EXECUTABLE}" -m nanobind --cmake_dir
                 OUTPUT_VARIABLE nanobind_DIR OUTPUT_STRIP_TRAILING_WHITESPACE)
 find_package(nanobind CONFIG REQUIRED)
 
-nanobind_add_module(lapilli_python NB_STATIC NB_SUPPRESS_WARNINGS NB_DOMAIN lapilli
+set(abi "")
+if(SKBUILD_SABI_COMPONENT)
+  set(abi STABLE_ABI)
+endif()
+nanobind_add_module(lapilli_python ${abi} NB_STATIC NB_SUPPRESS_WARNINGS NB_DOMAIN lapilli
   native/blocks.cpp native/call.cpp native/dlpack.cpp native/electrostatics.cpp native/errors.cpp
   native/hmatrix.cpp native/krylov.cpp native/module.cpp native/operand.cpp native/ranks.cpp
   native/routines.cpp native/session.cpp native/xla.cpp)
@@ -66,6 +71,10 @@ if(SKBUILD)
                                                  INSTALL_RPATH $ORIGIN/../lib)
     install(TARGETS lapilli_cli RUNTIME DESTINATION lapilli/bin COMPONENT python)
     install(PROGRAMS launcher.py RENAME lapilli DESTINATION "${SKBUILD_SCRIPTS_DIR}" COMPONENT python)
+  endif()
+  if(LAPILLI_BUNDLED_LICENSES)
+    install(DIRECTORY "${LAPILLI_BUNDLED_LICENSES}/" DESTINATION "${SKBUILD_METADATA_DIR}/licenses"
+            COMPONENT python)
   endif()
   if(LAPILLI_CLI AND LAPILLI_HAS_MPI)
     set_target_properties(lapilli_mpi PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)

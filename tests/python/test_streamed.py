@@ -78,6 +78,12 @@ def test_qr_has_lapacks_reflectors(group, dtype, rng, shape):
         assert_close(ours[..., :50], lapacks[..., :50], dtype, 1000)
 
 
+def test_the_inverse_of_an_ill_conditioned_kernel_matrix(group, rng):
+    points = np.sort(rng.random(390))
+    a = np.exp(-(((points[:, None] - points) / 0.2) ** 2)) + 1e-10 * np.eye(390)
+    check_inverse(group, a, group.inv(a))
+
+
 def test_square_systems(group, dtype, rng):
     a = in_either_layout(rng, of_rank(rng, (390, 390), dtype))
     b = in_either_layout(rng, gaussian(rng, (390, rng.choice([1, 70])), dtype))
