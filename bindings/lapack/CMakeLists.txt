@@ -13,6 +13,8 @@ lapilli_optimize_lightly(lapilli_drop_in -O2)
 lapilli_shared_library(lapilli_drop_in exports.map)
 set_target_properties(lapilli_drop_in PROPERTIES OUTPUT_NAME lapilli_lapack EXPORT_NAME lapack)
 if(NOT LAPILLI_SANITIZE)
-  # A program may need a newer C++ library than the one that this would load first.
-  target_link_options(lapilli_drop_in PRIVATE -static-libstdc++ -static-libgcc LINKER:--as-needed)
+  # A program may need a newer C++ library than the one that this would load first. Its unused
+  # parts would call for a newer C library than the wheel needs.
+  target_link_options(lapilli_drop_in PRIVATE -static-libstdc++ -static-libgcc
+                      LINKER:--as-needed,--gc-sections)
 endif()

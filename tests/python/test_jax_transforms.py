@@ -139,3 +139,10 @@ def test_products_and_solves_of_compressed_matrices():
             for transformed in (function, jax.jit(function)):
                 assert_same(jax.jacfwd(transformed)(np.ones(6)), matrix)
                 assert_same(jax.jacrev(transformed, holomorphic=True)(np.ones(6, "D")), matrix)
+
+
+def test_a_complex_preconditioner_makes_a_compiled_solve_complex():
+    h, turn = (lp.BlockMatrix((3, 3), [(0, 0, k * np.eye(3))]) for k in (2, 1j))
+    found = jax.jit(lambda b: h.solve(b, preconditioner=turn))(np.ones(3))
+    assert found.dtype == np.complex128
+    assert_same(found, np.full(3, 0.5))

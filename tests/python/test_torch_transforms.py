@@ -1,5 +1,7 @@
 """Derivatives, vmap and torch.compile on PyTorch's tensors."""
 
+import copy
+
 import numpy as np
 import pytest
 
@@ -181,6 +183,43 @@ def test_gradients_at_repeated_and_zero_singular_values(device):
         assert gradients(lp.svd, a)[0].isfinite().all()
 
 
+def test_a_kernel_matrixs_cluster_of_small_eigenvalues_costs_no_digits(device):
+    x = torch.linspace(0, 1, 100, dtype=torch.float64, device=device)
+    y, length = normal(100, device=device), x.new_tensor(0.3).requires_grad_()
+    a = torch.exp(-(((x[:, None] - x) / length) ** 2)) + 0.01 * torch.eye(100).to(x)
+    w, v = lp.eigh(a)
+    losses = ((v.T @ y) ** 2 / w).sum(), y @ lp.solve(a, y)
+    found, expected = (torch.autograd.grad(loss, length, retain_graph=True) for loss in losses)
+    torch.testing.assert_close(found, expected, rtol=1e-9, atol=0)
+
+
+def test_repeated_eigenvalues_of_pencils(device):
+    rng, weights = np.random.default_rng(0), normal(3, 3, device=device)
+    for _ in range(30):
+        x = torch.tensor(rng.integers(-3, 4, (3, 3)), dtype=torch.float64, device=device)
+        if abs(lp.det(x)) < 0.5:
+            continue
+        a = (x * x.new_tensor([1, 2, 2]) @ x.T).requires_grad_()
+        v = lp.eigh((a + a.T) / 2, x @ x.T).eigenvectors
+        # The two projectors sum to the inverse of B, which is constant.
+        of_pair, of_single = (
+            torch.autograd.grad((weights * (part @ part.T)).sum(), a, retain_graph=True)[0]
+            for part in (v[:, 1:], v[:, :1])
+        )
+        assert (of_pair + of_single).norm() < 1e-8 * of_single.norm()
+
+
+@pytest.mark.parametrize("size", [1e-10, 1e-17, 1e-200])
+def test_the_hessian_of_a_determinant_with_a_tiny_line(size, device):
+    rows = [[1, 2, 3], [4, 5, 7], [size, 3 * size, 2 * size]]
+    a = torch.tensor(rows, dtype=torch.float64, device=device)
+    expected = torch.func.hessian(lambda x: x[0] @ torch.linalg.cross(x[1], x[2]))
+    for matrix in (a, a.T):
+        torch.testing.assert_close(torch.func.hessian(lp.det)(matrix), expected(matrix))
+    tiny = torch.diag(a.new_tensor([size, 1, 0]))
+    assert torch.func.grad(lp.det)(tiny)[2, 2].item() == pytest.approx(size, rel=1e-12, abs=0)
+
+
 @pytest.mark.parametrize("routine", ["eigh", "svd"])
 def test_small_values_of_a_graded_matrix_are_not_taken_for_repeated(routine, device):
     def gradient(library, a):
@@ -333,10 +372,13 @@ def test_compressed_matrices_in_one_compiled_graph(device):
     def loss(h, x):
         return (h.solve(h.rmatvec(x).sin(), tol=1e-12) + h.matvec(x)).abs().sum()
 
+    def multiple_of_identity(k):
+        return copy.copy(lp.BlockMatrix((6, 6), [(0, 0, k * np.eye(6))]))
+
     torch.compiler.reset()
     compiled = torch.compile(loss, backend="aot_eager", fullgraph=True)
     x = normal(6, device=device).requires_grad_()
-    for h in [*compressed_matrices(), lp.BlockMatrix((6, 6), [(0, 0, np.eye(6))])]:
+    for h in [*compressed_matrices(), *map(multiple_of_identity, range(1, 11))]:
         values = compiled(h, x), loss(h, x)
         torch.testing.assert_close(*((y, *torch.autograd.grad(y, x)) for y in values))
 

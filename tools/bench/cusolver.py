@@ -62,6 +62,20 @@ def solve(a: torch.Tensor, b: torch.Tensor, info: torch.Tensor) -> Callable[[], 
     return both
 
 
+def generalized_eigh(a: torch.Tensor, b: torch.Tensor, info: torch.Tensor) -> Callable[[], None]:
+    """`sygvd` in float64. The call works on a copy of `b`."""
+    size, n, factor = ctypes.c_int(), len(a), b.clone()
+    problem = (1, WITH_VECTORS, LOWER, n, a, n, factor, n, a.new_empty(n))
+    call("Dsygvd_bufferSize", *problem, ctypes.byref(size))
+    work = a.new_empty(size.value)
+
+    def run() -> None:
+        factor.copy_(b)
+        call("Dsygvd", *problem, work, size, info)
+
+    return run
+
+
 def workspace_for(routine: str, *arguments: object, last: tuple[object, ...] = ()) -> list[object]:
     """The four arguments that give one of the 64-bit routines its memory."""
     size, host_size = ctypes.c_size_t(), ctypes.c_size_t()

@@ -10,7 +10,7 @@ from . import _native
 from ._arrays import Argument, Array, argument_for
 from ._call import Arguments, integer, plain_call, wait_for
 from ._context import SharingFailures, current_session
-from ._dtypes import FLOATING, dtype_name, is_complex, requested_dtype, working_dtype
+from ._dtypes import FLOATING, complex_of, dtype_name, is_complex, requested_dtype, working_dtype
 from ._krylov import Callback, NativeOperator, Operator, krylov_solve
 from ._transforms import (
     LinearMap,
@@ -76,7 +76,7 @@ class BlockMatrix(NativeOperator):
         rows, cols, dtype = matrix.layout()
         self._session, self._matrix, self._sample = session, matrix, sample
         self.shape, self.dtype = (rows, cols), np.dtype(dtype)
-        self._key = register_matrix(self)
+        self._handle = register_matrix(self)
 
     @property
     def nbytes(self) -> int:
@@ -87,6 +87,10 @@ class BlockMatrix(NativeOperator):
     def device_nbytes(self) -> list[int]:
         """What it keeps on each of this rank's devices."""
         return self._matrix.sizes()[1]
+
+    def __copy__(self) -> "BlockMatrix":
+        """It never changes, and compiled code must find it for as long as any copy lives."""
+        return self
 
     def __repr__(self) -> str:
         rows, cols = self.shape
@@ -153,16 +157,20 @@ class BlockMatrix(NativeOperator):
             return LinearMap(self.matvec, self.rmatvec, self.shape, self.dtype.name)
         options = solving._asdict()
         for_adjoint = options | {"method": solving.method or "gmres", "preconditioner": None}
+        dtype = self.dtype.name
+        if is_complex(dtype_name(getattr(solving.preconditioner, "dtype", None))):
+            dtype = complex_of(dtype)
+        is_native = isinstance(solving.preconditioner, str | NativeOperator | None)
         return LinearMap(
             partial(self.solve, **options),
             None if self._is_symmetric() else partial(krylov_solve, self.rmatvec, **for_adjoint),
             self.shape,
-            self.dtype.name,
-            not isinstance(solving.preconditioner, str | NativeOperator | None),
+            dtype,
+            not is_native or dtype != self.dtype.name,
         )
 
     def _apply_if_tracked(self, x: Array, adjoint: bool, solving: Solving | None) -> Array | None:
-        if (compiled := apply_compiled(self._key, x, adjoint, solving)) is not None:
+        if (compiled := apply_compiled(self._handle, x, adjoint, solving)) is not None:
             return compiled
         if not is_tracked(x):
             return None

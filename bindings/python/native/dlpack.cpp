@@ -13,6 +13,7 @@
 #include <bit>
 #include <functional>
 #include <numeric>
+#include <stdexcept>
 #include <string>
 #include <tuple>
 #include <utility>
@@ -163,10 +164,12 @@ OwnedResult borrow_array(std::uintptr_t address, std::string_view dtype, const S
 }
 
 /// Copies a result that is in C order, and on a GPU, to memory on the same one.
-void copy_to(const OwnedResult& result, std::uintptr_t address) {
-  if (!result.gpu) return;  // it is empty
+void copy_to(const OwnedResult& result, std::uintptr_t address, Bytes size) {
   const Index entries =
       std::reduce(result.shape.begin(), result.shape.end(), Index{1}, std::multiplies());
+  if (entries * result.element->bytes != size)
+    throw std::logic_error("a result does not have the size of its destination");
+  if (!result.gpu) return;  // it is empty
   const auto region = [&](void* data) {
     const Bytes element = result.element->bytes;
     return Region{static_cast<std::byte*>(data),  entries, 1, entries * element, element,

@@ -8,7 +8,7 @@ import sys
 
 from .._arrays import Array, TrackedError, refuse_derivatives
 from .framework import Options, Results
-from .linear_map import LinearMap, Solving, register_matrix
+from .linear_map import Handle, LinearMap, Solving, register_matrix
 from .operations import OPERATIONS
 
 __all__ = [
@@ -58,7 +58,9 @@ def is_tracked(x: Array) -> bool:
     return False
 
 
-def apply_compiled(key: int, x: Array, adjoint: bool, solving: Solving | None) -> Array | None:
+def apply_compiled(
+    handle: Handle, x: Array, adjoint: bool, solving: Solving | None
+) -> Array | None:
     """A registered matrix's product or solve, as part of a graph of `torch.compile`.
 
     None if there is no such graph, or an option is a Python object that it cannot hold.
@@ -69,7 +71,7 @@ def apply_compiled(key: int, x: Array, adjoint: bool, solving: Solving | None) -
         return None
     from . import torch_maps
 
-    return torch_maps.apply_by_key(x, key, adjoint, *(solving or ()))
+    return torch_maps.apply_compiled(handle, x, adjoint, solving)
 
 
 def apply_tracked(linear: LinearMap, x: Array) -> Array:

@@ -24,6 +24,18 @@ def _sizes(f: Framework, a: Array, axis: int) -> Array:
     return xp.where(sums > 0, sums, xp.where(least < xp.inf, least, xp.finfo(sums.dtype).eps))
 
 
+def _without_least(f: Framework, sizes: Array, replacement: float) -> Array:
+    """Replace one of the least sizes."""
+    is_least = sizes == f.xp.amin(sizes, -1)[..., None]
+    return f.xp.where(is_least & (f.xp.cumsum(is_least, -1) == 1), replacement, sizes)
+
+
+def _with_least_raised(f: Framework, sizes: Array) -> Array:
+    """The least size becomes the next. A determinant is linear in each line, so a second derivative
+    in that line alone is zero, and would otherwise be a magnified rounding error."""
+    return f.xp.maximum(sizes, f.xp.amin(_without_least(f, sizes, f.xp.inf), -1)[..., None])
+
+
 def find_adjugate(f: Framework, arrays: Arrays) -> Results:
     """det(A) A⁻¹, which a singular matrix has too.
 
@@ -39,9 +51,11 @@ def find_adjugate(f: Framework, arrays: Arrays) -> Results:
     least = xp.finfo(rows.dtype).eps * _sizes(f, r, -2)
     raised = xp.where(abs(xp.linalg.diagonal(r)) < least, 2 * least, 0)
     r = r + xp.tril(xp.triu(xp.ones_like(r))) * raised[..., None]
-    determinant = f.call("det", (q,))[0] * f.call("det", (r * rows[..., None],))[0]
-    inverse = f.call("solve_triangular", (r, adjoint(q)), True, NONE, False)[0] / rows[..., None, :]
-    return (determinant[..., None, None] * inverse,)
+    # Leaving the least scale to the inverse keeps the determinant from underflowing.
+    others, ratios = _without_least(f, rows, 1.0), xp.amin(rows, -1)[..., None] / rows
+    determinant = f.call("det", (q,))[0] * f.call("det", (r * others[..., None],))[0]
+    (inverse,) = f.call("solve_triangular", (r, adjoint(q)), True, NONE, False)
+    return (determinant[..., None, None] * inverse * ratios[..., None, :],)
 
 
 def adjugate(f: Framework, arrays: Arrays, _: Results, d: Tangents) -> Results:
@@ -53,8 +67,8 @@ def adjugate(f: Framework, arrays: Arrays, _: Results, d: Tangents) -> Results:
     xp, (a,) = f.xp, arrays
     if a.shape[-1] <= 1:
         return (0.0 * d[0],)
-    rows = _sizes(f, a, -1)[..., None]
-    cols = _sizes(f, a / rows, -2)[..., None, :]
+    rows = _with_least_raised(f, _sizes(f, a, -1))[..., None]
+    cols = _with_least_raised(f, _sizes(f, a / rows, -2))[..., None, :]
     u, s, vh = f.call("svd", (f.constant(a) / rows / cols,), False, False, None)
     left, right = adjoint(u / rows), adjoint(vh / cols)
     ones = xp.ones_like(u)

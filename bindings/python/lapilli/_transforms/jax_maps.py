@@ -38,14 +38,15 @@ def _call_on_gpu(x: Array, *, linear: LinearMap) -> Array:
     # Without its 64-bit mode, JAX cannot convert the vectors for a matrix in double precision.
     if linear.shows_vectors or dtype_name(x.dtype) != linear.dtype:
         return _call_on_host(x, linear=linear)
-    shape = x.shape
+    shape, image = x.shape, _image(jax.typeof(x), linear=linear)
+    size = image.size * image.dtype.itemsize
 
     def callback(context: Any, out: Any, vectors: Any) -> None:
         source, target = (buffer.__cuda_array_interface__["data"][0] for buffer in (vectors, out))
         given = _native.borrow_array(source, linear.dtype, shape, context.stream)
-        linear.forward(given).copy_to(target)
+        linear.forward(given).copy_to(target, size)
 
-    return buffer_callback(callback, _image(jax.typeof(x), linear=linear))(x)
+    return buffer_callback(callback, image)(x)
 
 
 def _batch(arrays: Arrays, axes: Arrays, *, linear: LinearMap) -> tuple[Array, int]:

@@ -6,6 +6,9 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, TypeAlias
 from weakref import WeakValueDictionary
 
+import numpy as np
+from numpy.typing import NDArray
+
 from .._arrays import Array
 from .._dtypes import complex_of, dtype_name, is_complex
 
@@ -42,8 +45,8 @@ class LinearMap:
     shows_vectors: bool = False
 
     def adjoint(self) -> "LinearMap":
-        assert self.backward is not None
-        return replace(self, forward=self.backward, backward=self.forward, shape=self.shape[::-1])
+        backward = self.backward or (lambda x: self.forward(x.conj()).conj())
+        return replace(self, forward=backward, backward=self.forward, shape=self.shape[::-1])
 
     def apply_adjoint(self, apply: Apply, x: Array) -> Array:
         return apply(self, x.conj()).conj() if self.backward is None else apply(self.adjoint(), x)
@@ -60,10 +63,19 @@ _MATRICES: WeakValueDictionary[int, Any] = WeakValueDictionary()
 _KEYS = itertools.count()
 
 
-def register_matrix(matrix: Any) -> int:
-    """Return a key by which compiled code can find a BlockMatrix, for as long as that lives."""
+class Handle(NamedTuple):
+    """All that compiled code knows of a BlockMatrix."""
+
+    # PyTorch takes an array as an input of its graph, where it would compile anew for each number.
+    key: NDArray[np.int64]
+    shape: tuple[int, int]
+    dtype: str
+
+
+def register_matrix(matrix: Any) -> Handle:
+    """The key finds the matrix for as long as that lives."""
     _MATRICES[key := next(_KEYS)] = matrix
-    return key
+    return Handle(np.array([key]), matrix.shape, matrix.dtype.name)
 
 
 def registered_map(key: int, adjoint: bool, solving: Solving | None) -> LinearMap:

@@ -14,22 +14,26 @@ def _roundings(f: Framework, values: Array, order: int) -> float:
     return float((16 + order**0.5) * f.xp.finfo(values.dtype).eps)
 
 
-def _normwise_errors(f: Framework, values: Array, order: int) -> Array:
+def _largest(f: Framework, values: Array) -> Array:
+    """Each member's largest size, in the shape of the values."""
     sizes = abs(f.constant(values))
     if values.shape[-1] == 0:
         return sizes
-    return _roundings(f, sizes, order) * f.xp.amax(sizes, -1)[..., None] * f.xp.ones_like(sizes)
+    return f.xp.amax(sizes, -1)[..., None] * f.xp.ones_like(sizes)
+
+
+def _normwise_errors(f: Framework, values: Array, order: int) -> Array:
+    return _roundings(f, abs(values), order) * _largest(f, values)
 
 
 def _errors(f: Framework, values: Array, order: int, misfits: Array, weights: Array) -> Array:
     """The small values of a graded matrix can be far more accurate than its norm suggests.
 
     `misfits` are the values' distances from their Rayleigh quotients, which are accurate to second
-    order. `weights` bound the sums of those quotients' absolute terms.
+    order. `weights` are the sizes of the terms that those quotients sum.
     """
-    normwise, roundings = _normwise_errors(f, values, order), _roundings(f, values, order)
-    own = 4 * abs(f.constant(misfits)) + roundings * (f.constant(weights) + normwise)
-    return f.xp.minimum(own, normwise)
+    second_order = _normwise_errors(f, values, order)
+    return 4 * abs(misfits) + _roundings(f, values, order) * (weights + second_order)
 
 
 def _weights(a: Array, v: Array) -> Array:
@@ -49,31 +53,40 @@ def _inverse_gaps(f: Framework, w: Array, errors: Array, sign: int = -1) -> Arra
 
 
 def _eigh_errors(f: Framework, matrices: Arrays, w: Array, v: Array) -> Array:
-    a, *b = matrices
-    images = a @ v - (b[0] @ v if b else v) * w[..., None, :]
-    weights = _weights(a, v) + (abs(w) * _weights(b[0], v) if b else 0)
-    return _errors(f, w, w.shape[-1], (v.conj() * images).sum(-2), weights)
+    a, b = matrices[0], matrices[1] if len(matrices) > 1 else None
+    images = a @ v - (v if b is None else b @ v) * w[..., None, :]
+    weights, most = _weights(a, v), _largest(f, w)
+    if b is not None:
+        # An ill-conditioned B has long vectors, which magnify the rounding errors of both.
+        of_a, of_b = (_largest(f, (abs(m) ** 2).sum(-1) ** 0.5) for m in matrices)
+        weights = weights + abs(w) * _weights(b, v)
+        most = most + (of_a + abs(w) * of_b) * (abs(v) ** 2).sum(-2)
+    return _errors(f, w, w.shape[-1], (v.conj() * images).sum(-2), f.xp.minimum(weights, most))
 
 
 def eigh(
     f: Framework, arrays: Arrays, results: Results, d: Tangents, upper: bool, *_: object
 ) -> Results:
-    """With P = Vᴴ (dA V - dB V diag w), dw is P's diagonal, and dV = V (P / gaps)."""
+    """With P = Vᴴ (dA V - dB V diag w), dw is P's diagonal, and dV = V (P / gaps - Vᴴ dB V / 2).
+
+    Only P's Hermitian part is divided, since small gaps would magnify the rounding errors of the
+    rest.
+    """
     w, v = results
 
-    @cache
     def inverse_gaps() -> Array:
         matrices = [f.hermitian(f.constant(array), upper) for array in arrays]
         return _inverse_gaps(f, w, _eigh_errors(f, matrices, f.constant(w), f.constant(v)))
 
     change = f.hermitian(d[0], upper) @ v
-    if len(d) == 1:
-        return f.dots(v, change).real, v @ f.times(inverse_gaps, adjoint(v) @ change)
-    stretch = f.hermitian(d[1], upper) @ v
-    change = change - stretch * w[..., None, :]
-    # Where there is no gap, Vᴴ B V = I decides.
-    rest = f.times(lambda: inverse_gaps() == 0, 0.5 * (adjoint(v) @ stretch))
-    return f.dots(v, change).real, v @ (f.times(inverse_gaps, adjoint(v) @ change) - rest)
+    if len(d) > 1:
+        stretch = f.hermitian(d[1], upper) @ v
+        change = change - stretch * w[..., None, :]
+    p = adjoint(v) @ change
+    turn = f.times(lambda: 0.5 * inverse_gaps(), p + adjoint(p))
+    if len(d) > 1:
+        turn = turn - 0.5 * (adjoint(v) @ stretch)
+    return f.dots(v, change).real, v @ turn
 
 
 def eig(f: Framework, _: Arrays, results: Results, d: Tangents) -> Results:
@@ -95,7 +108,8 @@ def svd(f: Framework, arrays: Arrays, results: Results, d: Tangents, *_: object)
 
 def _svd_errors(f: Framework, a: Array, u: Array, s: Array, v: Array) -> Array:
     misfits = (u.conj() * (a @ v - u * s[..., None, :])).sum(-2)
-    return _errors(f, s, a.shape[-2], misfits, _weights(a, u) ** 0.5 * _weights(a.mT, v) ** 0.5)
+    weights = _weights(a, u) ** 0.5 * _weights(a.mT, v) ** 0.5
+    return _errors(f, s, a.shape[-2], misfits, f.xp.minimum(weights, _largest(f, s)))
 
 
 def _tall_svd(f: Framework, a: Array, all_u: Array, s: Array, vh: Array, da: Tangent) -> Results:

@@ -1,13 +1,12 @@
 """Products and solves with compressed matrices, under PyTorch's transforms."""
 
-from dataclasses import replace
 from typing import Any
 
 import torch
 
 from .._arrays import Array
 from .framework import Results
-from .linear_map import LinearMap, Solving, registered_map
+from .linear_map import Handle, LinearMap, Solving, registered_map
 
 
 class _Map(torch.autograd.Function):  # type: ignore[misc]
@@ -36,9 +35,9 @@ def apply_map(linear: LinearMap, x: Array) -> Array:
     return _Map.apply(linear, x.to(getattr(torch, linear.dtype_for(x))))
 
 
-def _kernel(x: Array, _: int, key: int, adjoint: bool, *options: Any) -> Array:
+def _kernel(x: Array, key: Array, _: int, adjoint: bool, *options: Any) -> Array:
     solving = None if options[-1] is None else Solving(*options)
-    return registered_map(key, adjoint, solving).forward(x.detach())
+    return registered_map(int(key), adjoint, solving).forward(x.detach()).resolve_conj()
 
 
 # A product has no `restart`.
@@ -46,28 +45,29 @@ _OPERATOR = torch.library.custom_op(
     "lapilli::apply_compressed",
     _kernel,
     mutates_args=(),
-    schema="(Tensor x, int rows, int key, bool adjoint, str? method, float? tol, "
+    schema="(Tensor x, Tensor key, SymInt rows, bool adjoint, str? method, float? tol, "
     "str? preconditioner, int? maxiter, int? restart) -> Tensor",
 )
-_OPERATOR.register_fake(lambda x, rows, *_: x.new_empty((rows, *x.shape[1:])))
+_OPERATOR.register_fake(lambda x, _, rows, *__: x.new_empty((rows, *x.shape[1:])))
 
 
-def apply_by_key(x: Array, key: int, adjoint: bool, *options: Any) -> Array:
-    """A graph holds only numbers and names, so its operator finds the matrix by its key."""
-    key = int(key)
-    linear = registered_map(key, adjoint, Solving(*options) if options else None)
-    rows, cols = linear.shape
-    given = options[:-1] or (None,) * 5
-
-    def backward(g: Array) -> Array:
-        return _OPERATOR(g, cols, key, not adjoint, *given)
-
-    opaque = replace(
-        linear,
-        forward=lambda v: _OPERATOR(v, rows, key, adjoint, *given),
-        backward=linear.backward and backward,
+def _apply_by_key(
+    x: Array, key: Array, rows: int, cols: int, dtype: str, adjoint: bool, *options: Any
+) -> Array:
+    linear = LinearMap(
+        lambda v: _OPERATOR(v, key, rows, False, *options),
+        lambda v: _OPERATOR(v, key, cols, True, *options),
+        (rows, cols),
+        dtype,
     )
-    return apply_map(opaque, x)
+    return apply_map(linear.adjoint() if adjoint else linear, x)
 
 
-torch.compiler.allow_in_graph(apply_by_key)
+torch.compiler.allow_in_graph(_apply_by_key)
+
+
+def apply_compiled(handle: Handle, x: Array, adjoint: bool, solving: Solving | None) -> Array:
+    """A graph holds no Python objects, so its operator finds the matrix by its key."""
+    options = (None,) * 5 if solving is None else tuple(solving)[:-1]
+    key = torch.from_numpy(handle.key)
+    return _apply_by_key(x, key, *handle.shape, handle.dtype, adjoint, *options)
