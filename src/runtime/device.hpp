@@ -74,8 +74,8 @@ class Device {
 
   /// The scratch memory that the device needs to run any kernel, potrf up to order `n` included.
   virtual Bytes scratch_needed(Dtype /*dtype*/, Index /*n*/) { return 0; }
-  /// The same without potrf, for run_now() alone or for all the queues.
-  [[nodiscard]] virtual Bytes least_scratch(bool /*for_all_queues*/) const { return 0; }
+  /// The same for a call without potrf, which runs on run_now()'s queue alone or on all of them.
+  virtual Bytes least_scratch(bool /*for_all_queues*/) { return 0; }
   [[nodiscard]] Bytes scratch_held() const { return scratch_bytes_; }
   /// The queues must be idle. The scratch is kept, so that small calls allocate nothing.
   void reserve_scratch(Bytes bytes);

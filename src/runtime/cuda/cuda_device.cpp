@@ -111,9 +111,9 @@ class CudaDevice final : public Device {
     return kComputeQueues * (blas_workspace(cap()) + round_up(solver, kAlignment));
   }
 
-  /// Under a cap cuBLAS's workspace is small, and cap_that_holds() counts it for every queue.
-  [[nodiscard]] Bytes least_scratch(bool for_all_queues) const override {
-    return (for_all_queues || cap() ? kComputeQueues : 1) * blas_workspace(cap());
+  /// Under a cap cuBLAS's workspace is small, and a named cap must also hold that of a tiled solve.
+  Bytes least_scratch(bool for_all_queues) override {
+    return for_all_queues || cap() ? scratch_needed(Dtype::float64, 1) : blas_workspace(cap());
   }
 
   Buffer allocate_host_buffer(Bytes bytes) override {

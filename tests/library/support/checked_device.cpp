@@ -151,7 +151,7 @@ class CheckedDevice final : public Device {
     callers_engine_.run_alone(job);
   }
   Bytes scratch_needed(Dtype /*dtype*/, Index /*n*/) override { return 256; }
-  [[nodiscard]] Bytes least_scratch(bool /*for_all_queues*/) const override { return 256; }
+  Bytes least_scratch(bool /*for_all_queues*/) override { return 256; }
 
  private:
   static constexpr int kQueuesPerLane = 2;

@@ -31,12 +31,13 @@ int size_from_query(X answer) {
 }
 
 /// Calls `routine(work, size)` to ask for the size, and then with that much from the heap. Returns
-/// whether it succeeded.
+/// whether it succeeded. If it has nothing to do, LAPACK 3.12's gehrd asks for less than the
+/// `least` that it then demands.
 template <Scalar T, class Routine>
-bool with_workspace(const char* name, const Routine& routine) {
+bool with_workspace(const char* name, const Routine& routine, int least = 1) {
   T answer{};
   succeeded(routine(&answer, -1), name);
-  std::vector<T> work(size_from_query(answer));
+  std::vector<T> work(std::max(size_from_query(answer), least));
   return succeeded(routine(work.data(), narrow(std::ssize(work))), name);
 }
 

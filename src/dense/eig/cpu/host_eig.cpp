@@ -139,9 +139,13 @@ class BalancedSchurForm {
     const int n = order();
     std::vector<W> taus(n);
     const auto reflect = [&](const char* name, auto routine, OwnedMatrix<W>& a) {
-      with_workspace<W>(name, [&](W* work, int size) {
-        return routine(LAPACK_COL_MAJOR, n, first_, last_, a.data(), n, taus.data(), work, size);
-      });
+      with_workspace<W>(
+          name,
+          [&](W* work, int size) {
+            return routine(LAPACK_COL_MAJOR, n, first_, last_, a.data(), n, taus.data(), work,
+                           size);
+          },
+          n);
     };
     reflect("gehrd", pick(LAPACKE_dgehrd_work, LAPACKE_zgehrd_work), t_);
     z_ = t_;
