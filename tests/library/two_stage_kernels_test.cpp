@@ -12,6 +12,20 @@
 namespace lapilli::testing {
 namespace {
 
+/// Aᴴ A in extended precision. In BLAS, the rounding errors of equal terms would add up.
+Dense accurate_gram(const Dense& a) {
+  using Long = std::complex<long double>;
+  Dense gram(a.cols, a.cols);
+  for (Index i = 0; i < a.cols; ++i) {
+    for (Index j = 0; j < a.cols; ++j) {
+      Long sum = 0;
+      for (Index k = 0; k < a.rows; ++k) sum += std::conj(Long(a(k, i))) * Long(a(k, j));
+      gram(i, j) = static_cast<Complex128>(sum);
+    }
+  }
+  return gram;
+}
+
 /// Factors a random panel after `change(panel)`, and returns τ. Running forwards, one block takes
 /// all the tiles.
 template <Scalar T, class Change>
@@ -46,7 +60,7 @@ std::vector<T> check_panel(Index rows, bool backwards, Change change) {
   EXPECT_LT(ratio<T>(r - vt.dense() * (v.dense().adjoint() * r) - a, a.norm()), 2);
   EXPECT_LT(ratio<T>(r.adjoint() * r - a.adjoint() * a, a.norm() * a.norm()), 2);
   // The defect is Qᴴ Q - I.
-  const Dense overlaps = vt.dense().adjoint() * vt.dense();
+  const Dense overlaps = accurate_gram(vt.dense());
   const Dense both = vt.dense() * v.dense().adjoint();
   const Dense defect = v.dense() * overlaps * v.dense().adjoint() - both - both.adjoint();
   EXPECT_LT(defect.norm(), 250 * std::numeric_limits<Real<T>>::epsilon());
