@@ -6,8 +6,8 @@ target_link_libraries(test_references PRIVATE lapilli lapilli_api lapilli_verify
 target_compile_options(test_references PRIVATE -O2 -fno-sanitize=all)
 
 lapilli_test(library_tests
-  SOURCES blocks_test.cpp cholesky_solve_test.cpp cholesky_test.cpp compression_test.cpp
-          context_test.cpp fast_math_test.cpp faults_test.cpp
+  SOURCES blas_test.cpp blocks_test.cpp cholesky_solve_test.cpp cholesky_test.cpp
+          compression_test.cpp context_test.cpp fast_math_test.cpp faults_test.cpp
           hermitian_test.cpp hmatrix_test.cpp host_copy_test.cpp
           in_place_test.cpp krylov_test.cpp large_test.cpp linalg_test.cpp panel_test.cpp
           partition_test.cpp scheduler_test.cpp tall_test.cpp team_test.cpp tensor_test.cpp

@@ -18,6 +18,7 @@ ROUTINES = sorted(set(lp.__all__) & set(np.linalg.__all__) - {"LinAlgError"})
 # The tests that fail by design, under their difference from NumPy. docs/python.md gives those.
 DIFFERENCES = {
     "a subclass gives plain arrays": r"Test(Solve|Inv)::test_0_size",
+    "float32 is computed in float32": r"TestQR::test_mode_all_but_economic",
     "eig is always complex": r"TestEig(vals)?::test_(types|0_size)",
     "NaN or Inf is an error": r"TestCond::test_(nan|inf)",
     "a wrong shape is a ValueError": r"TestCond::test_empty_sq|TestLstsq::test_incompatible",

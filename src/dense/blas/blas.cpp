@@ -1,8 +1,42 @@
 #include "dense/blas/blas.hpp"
+
+#include <limits>
+
 #include "dense/blas/device_group.hpp"
 #include "dense/blas/methods.hpp"
 
 namespace lapilli::dense {
+namespace {
+
+/// cuBLAS gives a product with a vector to kernels whose 32-bit offsets can overflow in part of a
+/// large array. So this halves such a product, and returns whether it did. C is column-major.
+template <Scalar T>
+// NOLINTNEXTLINE(misc-no-recursion)
+bool try_gemm_by_halves(Worker& w, Real<T> alpha, Operand<T> a, Operand<T> b, Real<T> beta,
+                        MatrixBatch<T> c) {
+  const auto [m, n, k] = std::tuple(c.rows, c.cols, a.matrices.cols);
+  if (c.count > 1 || std::min({m, n, k}) > 1) return false;
+  const auto is_long = [](MatrixBatch<const T> x, Layout layout) {
+    const Index lines = x.storage().cols;
+    return x.layout == layout && lines > 1 && lines * x.ld > std::numeric_limits<int>::max();
+  };
+  if (is_long(a.matrices, Layout::row_major)) {
+    for (const auto& [first, count] : {std::pair(Index{0}, m / 2), std::pair(m / 2, m - m / 2)})
+      Blas<T>::gemm(w, alpha, a.block(first, 0, count, k), b, beta, c.take_rows(first, count));
+  } else if (is_long(a.matrices, Layout::col_major) || is_long(b.matrices, Layout::row_major)) {
+    const Index half = k / 2;
+    Blas<T>::gemm(w, alpha, a.block(0, 0, m, half), b.block(0, 0, half, n), beta, c);
+    Blas<T>::gemm(w, alpha, a.block(0, half, m, k - half), b.block(half, 0, k - half, n), 1, c);
+  } else if (is_long(b.matrices, Layout::col_major) || is_long(c, Layout::col_major)) {
+    for (const auto& [first, count] : {std::pair(Index{0}, n / 2), std::pair(n / 2, n - n / 2)})
+      Blas<T>::gemm(w, alpha, a, b.block(0, first, k, count), beta, c.take_cols(first, count));
+  } else {
+    return false;
+  }
+  return true;
+}
+
+}  // namespace
 
 template <Scalar T>
 void Blas<T>::copy(Worker& w, MatrixBatch<T> to, MatrixBatch<const T> from, ops::Reading reading) {
@@ -31,6 +65,7 @@ void Blas<T>::gemm(Worker& w, Real<T> alpha, Operand<T> a, Operand<T> b, Real<T>
         ops::SmallProduct<T>{c, a.matrices, b.matrices, a.conjugated, b.conjugated, alpha, beta});
   }
   if (c.layout == Layout::row_major) a = std::exchange(b, a.transposed()).transposed();
+  if (try_gemm_by_halves(w, alpha, a, b, beta, c.storage())) return;
   w.kernels<T>().gemm(a.op(), b.op(), alpha, a.matrices.storage(), b.matrices.storage(), beta,
                       c.storage());
 }

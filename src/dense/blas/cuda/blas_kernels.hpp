@@ -2,6 +2,8 @@
 
 // cuBLAS, and the launches of our own operations. Each call queues its work on the engine's stream.
 
+#include <limits>
+
 #include "dense/blas/cuda/entrywise.hpp"
 #include "dense/blas/cuda/launches.hpp"
 #include "dense/blas/kernels.hpp"
@@ -132,13 +134,15 @@ class BlasKernels : public dense::Kernels<T> {
 
  private:
   /// cuBLAS's fastest float64 kernels need columns of even length. So a large product leaves its
-  /// last term, row or column to a second call.
+  /// last term, row or column to a second call, unless that call's 32-bit offsets could overflow.
   bool try_gemm_by_even_part(Op op_a, Op op_b, T alpha, In a, In b, T beta, InOut c) {
     const In left = op_a == Op::none ? a : a.transposed();
     const In right = op_b == Op::none ? b : b.transposed();
     const auto [m, n, k] = std::tuple(c.rows, c.cols, left.cols);
     if (!std::is_same_v<T, double> || (a.ld | b.ld | c.ld) % 2 != 0 || std::min({m, n, k}) < 128 ||
         m * n * k <= Index{1} << 29)
+      return false;
+    if (std::max({a.cols * a.ld, b.cols * b.ld, c.cols * c.ld}) > std::numeric_limits<int>::max())
       return false;
     const auto multiply = [&](Range rows, Range cols, Range terms, T factor) {
       gemm(op_a, op_b, alpha,
