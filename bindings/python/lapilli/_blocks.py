@@ -156,7 +156,9 @@ class BlockMatrix(NativeOperator):
         if solving is None:
             return LinearMap(self.matvec, self.rmatvec, self.shape, self.dtype.name)
         options = solving._asdict()
-        for_adjoint = options | {"method": solving.method or "gmres", "preconditioner": None}
+        for_adjoint = solving._replace(
+            method=solving.method or "gmres", preconditioner=None
+        )._asdict()
         dtype = self.dtype.name
         if is_complex(dtype_name(getattr(solving.preconditioner, "dtype", None))):
             dtype = complex_of(dtype)
