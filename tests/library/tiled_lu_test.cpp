@@ -110,5 +110,13 @@ TEST(FastLu, FallsBackWhereSinglePrecisionIsNotEnough) {
   EXPECT_THROW(solve_with({}, Math::fast, singular, in_range), Singular);
 }
 
+TEST(FastLu, RefusesASingularComplexMatrixInEitherLayout) {
+  auto a = Reference<Complex128>::random(kUnknowns, kUnknowns);
+  for (Index j = 0; j < kUnknowns; ++j) a(kUnknowns - 1, j) = 0.7 * a(5, j);
+  const auto b = Reference<Complex128>::random(kUnknowns, 1, 1);
+  for (const Layout layout : {Layout::col_major, Layout::row_major})
+    EXPECT_THROW(solve_with({}, Math::fast, a.copy(Part::all, layout), b), Singular);
+}
+
 }  // namespace
 }  // namespace lapilli::testing
