@@ -49,34 +49,32 @@ void run_any(const ops::SumColumns<T>& op) {
   });
 }
 
-/// Reading four quarters at once keeps more loads in flight.
-template <Scalar T>
-Real<T> absolute_sum(const T* entries, Index count) {
+/// The sum of `term(j)` for j below `count`. Reading four quarters at once keeps more loads in
+/// flight.
+template <class Term>
+auto sum_by_quarters(Index count, const Term& term) {
   const Index quarter = count / 4;
-  const auto size = [&](Index j) { return ops::pivot_size(entries[j]); };
-  Real<T> sum = 0;
+  decltype(term(0)) sum = 0;
 #pragma omp simd reduction(+ : sum)
   for (Index j = 0; j < quarter; ++j)
-    sum += (size(j) + size(quarter + j)) + (size(2 * quarter + j) + size(3 * quarter + j));
-  for (Index j = 4 * quarter; j < count; ++j) sum += size(j);
+    sum += (term(j) + term(quarter + j)) + (term(2 * quarter + j) + term(3 * quarter + j));
+  for (Index j = 4 * quarter; j < count; ++j) sum += term(j);
   return sum;
+}
+
+template <Scalar T>
+Real<T> absolute_sum(const T* entries, Index count) {
+  return sum_by_quarters(count, [=](Index j) { return ops::pivot_size(entries[j]); });
 }
 
 /// Adds the weighted sizes of a row to `sums`, and returns the absolute sum of the next row. The
 /// first is in the cache, so its arithmetic hides behind the loads of the second.
 template <Scalar T>
 Real<T> add_row(Real<T>* sums, Real<T> weight, const T* row, const T* next, Index count) {
-  const Index quarter = count / 4;
-  const auto step = [&](Index j) {
+  return sum_by_quarters(count, [=](Index j) {
     sums[j] += ops::pivot_size(row[j]) * weight;
     return ops::pivot_size(next[j]);
-  };
-  Real<T> sum = 0;
-#pragma omp simd reduction(+ : sum)
-  for (Index j = 0; j < quarter; ++j)
-    sum += (step(j) + step(quarter + j)) + (step(2 * quarter + j) + step(3 * quarter + j));
-  for (Index j = 4 * quarter; j < count; ++j) sum += step(j);
-  return sum;
+  });
 }
 
 /// Groups of rows have their own column sums, whose number is fixed so that the rounding does not
