@@ -8,32 +8,40 @@
 namespace lapilli::dense {
 namespace {
 
-/// cuBLAS gives a product with a vector to kernels whose 32-bit offsets can overflow in part of a
-/// large array. So this halves such a product, and returns whether it did. C is column-major.
+/// Where to cut a product C = A B into two: between C's rows, its columns, or the terms of its
+/// sums.
+struct Cut {
+  enum class Axis : std::uint8_t { rows, cols, terms } axis;
+  Index at;
+};
+
+/// Cuts a product for which cuBLAS is wrong or slow. C is column-major.
 template <Scalar T>
-// NOLINTNEXTLINE(misc-no-recursion)
-bool try_gemm_by_halves(Worker& w, Real<T> alpha, Operand<T> a, Operand<T> b, Real<T> beta,
-                        MatrixBatch<T> c) {
-  const auto [m, n, k] = std::tuple(c.rows, c.cols, a.matrices.cols);
-  if (c.count > 1 || std::min({m, n, k}) > 1) return false;
+std::optional<Cut> cut_for_cublas(const Worker& w, MatrixBatch<const T> a, MatrixBatch<const T> b,
+                                  MatrixBatch<const T> c) {
+  using enum Cut::Axis;
+  using enum Layout;
+  if (c.count > 1) return {};
+  const auto [m, n, k] = std::tuple(c.rows, c.cols, a.cols);
+  // The kernels for a product with a vector have 32-bit offsets, which can overflow in part of a
+  // large array.
   const auto is_long = [](MatrixBatch<const T> x, Layout layout) {
     const Index lines = x.storage().cols;
     return x.layout == layout && lines > 1 && lines * x.ld > std::numeric_limits<int>::max();
   };
-  if (is_long(a.matrices, Layout::row_major)) {
-    for (const auto& [first, count] : {std::pair(Index{0}, m / 2), std::pair(m / 2, m - m / 2)})
-      Blas<T>::gemm(w, alpha, a.block(first, 0, count, k), b, beta, c.take_rows(first, count));
-  } else if (is_long(a.matrices, Layout::col_major) || is_long(b.matrices, Layout::row_major)) {
-    const Index half = k / 2;
-    Blas<T>::gemm(w, alpha, a.block(0, 0, m, half), b.block(0, 0, half, n), beta, c);
-    Blas<T>::gemm(w, alpha, a.block(0, half, m, k - half), b.block(half, 0, k - half, n), 1, c);
-  } else if (is_long(b.matrices, Layout::col_major) || is_long(c, Layout::col_major)) {
-    for (const auto& [first, count] : {std::pair(Index{0}, n / 2), std::pair(n / 2, n - n / 2)})
-      Blas<T>::gemm(w, alpha, a, b.block(0, first, k, count), beta, c.take_cols(first, count));
-  } else {
-    return false;
+  if (std::min({m, n, k}) == 1) {
+    if (is_long(a, row_major)) return Cut{rows, m / 2};
+    if (is_long(a, col_major) || is_long(b, row_major)) return Cut{terms, k / 2};
+    if (is_long(b, col_major) || is_long(c, col_major)) return Cut{cols, n / 2};
   }
-  return true;
+  // The fastest float64 kernels need each operand's contiguous lines to have an even length.
+  if (!std::is_same_v<T, double> || w.device().place().on_host() || (a.ld | b.ld | c.ld) % 2 != 0 ||
+      std::min({m, n, k}) < 128 || m * n * k <= Index{1} << 29)
+    return {};
+  if (k % 2 != 0 && (a.layout == row_major || b.layout == col_major)) return Cut{terms, k - 1};
+  if (m % 2 != 0) return Cut{rows, m - 1};
+  if (n % 2 != 0 && b.layout == row_major) return Cut{cols, n - 1};
+  return {};
 }
 
 }  // namespace
@@ -65,9 +73,25 @@ void Blas<T>::gemm(Worker& w, Real<T> alpha, Operand<T> a, Operand<T> b, Real<T>
         ops::SmallProduct<T>{c, a.matrices, b.matrices, a.conjugated, b.conjugated, alpha, beta});
   }
   if (c.layout == Layout::row_major) a = std::exchange(b, a.transposed()).transposed();
-  if (try_gemm_by_halves(w, alpha, a, b, beta, c.storage())) return;
-  w.kernels<T>().gemm(a.op(), b.op(), alpha, a.matrices.storage(), b.matrices.storage(), beta,
-                      c.storage());
+  c = c.storage();
+  const std::optional<Cut> cut = cut_for_cublas<T>(w, a.matrices, b.matrices, c);
+  if (!cut) {
+    return w.kernels<T>().gemm(a.op(), b.op(), alpha, a.matrices.storage(), b.matrices.storage(),
+                               beta, c);
+  }
+  for (const bool is_second : {false, true}) {
+    const auto part = [&](Cut::Axis axis, Index size) {
+      return axis != cut->axis ? Range{0, size}
+             : is_second       ? Range{cut->at, size}
+                               : Range{0, cut->at};
+    };
+    const Range i = part(Cut::Axis::rows, c.rows);
+    const Range j = part(Cut::Axis::cols, c.cols);
+    const Range k = part(Cut::Axis::terms, inner);
+    gemm(w, alpha, a.block(i.begin, k.begin, i.size(), k.size()),
+         b.block(k.begin, j.begin, k.size(), j.size()), k.begin > 0 ? 1 : beta,
+         c.block(i.begin, j.begin, i.size(), j.size()));
+  }
 }
 
 template <Scalar T>

@@ -2,8 +2,6 @@
 
 // cuBLAS, and the launches of our own operations. Each call queues its work on the engine's stream.
 
-#include <limits>
-
 #include "dense/blas/cuda/entrywise.hpp"
 #include "dense/blas/cuda/launches.hpp"
 #include "dense/blas/kernels.hpp"
@@ -49,7 +47,6 @@ class BlasKernels : public dense::Kernels<T> {
     const auto native_beta = native_value(beta);
     const int inner = narrow(op_a == Op::none ? a.cols : a.rows);
     if (c.count == 1) {
-      if (try_gemm_by_even_part(op_a, op_b, alpha, a, b, beta, c)) return;
       return check(
           gpu::gemm<T>(handles().blas(), operation<T>(op_a), operation<T>(op_b), narrow(c.rows),
                        narrow(c.cols), inner, &native_alpha, native(a.data), narrow(a.ld),
@@ -133,38 +130,6 @@ class BlasKernels : public dense::Kernels<T> {
   [[nodiscard]] DeviceStatus& status() const { return resources_.status; }
 
  private:
-  /// cuBLAS's fastest float64 kernels need columns of even length. So a large product leaves its
-  /// last term, row or column to a second call, unless that call's 32-bit offsets could overflow.
-  bool try_gemm_by_even_part(Op op_a, Op op_b, T alpha, In a, In b, T beta, InOut c) {
-    const In left = op_a == Op::none ? a : a.transposed();
-    const In right = op_b == Op::none ? b : b.transposed();
-    const auto [m, n, k] = std::tuple(c.rows, c.cols, left.cols);
-    if (!std::is_same_v<T, double> || (a.ld | b.ld | c.ld) % 2 != 0 || std::min({m, n, k}) < 128 ||
-        m * n * k <= Index{1} << 29)
-      return false;
-    if (std::max({a.cols * a.ld, b.cols * b.ld, c.cols * c.ld}) > std::numeric_limits<int>::max())
-      return false;
-    const auto multiply = [&](Range rows, Range cols, Range terms, T factor) {
-      gemm(op_a, op_b, alpha,
-           left.block(rows.begin, terms.begin, rows.size(), terms.size()).storage(),
-           right.block(terms.begin, cols.begin, terms.size(), cols.size()).storage(), factor,
-           c.block(rows.begin, cols.begin, rows.size(), cols.size()));
-    };
-    if (k % 2 != 0 && (op_a != Op::none || op_b == Op::none)) {
-      multiply({0, m}, {0, n}, {0, k - 1}, beta);
-      multiply({0, m}, {0, n}, {k - 1, k}, 1);
-    } else if (m % 2 != 0) {
-      for (const Range rows : {Range{0, m - 1}, Range{m - 1, m}})
-        multiply(rows, {0, n}, {0, k}, beta);
-    } else if (n % 2 != 0 && op_b != Op::none) {
-      for (const Range cols : {Range{0, n - 1}, Range{n - 1, n}})
-        multiply({0, m}, cols, {0, k}, beta);
-    } else {
-      return false;
-    }
-    return true;
-  }
-
   dense::KernelResources resources_;
 };
 
