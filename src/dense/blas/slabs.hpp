@@ -59,6 +59,9 @@ class Slabs {
     load(slab, {std::exchange(retired_, 0), home_.rows});
   }
 
+  /// Makes `slab` the current one, and leaves it to the caller to load what it needs.
+  void select(Range slab) { slab_ = slab; }
+
   /// Copies columns of the current slab home, but for their retired rows.
   void store(Range cols) const { store(cols, {retired_, home_.rows}); }
 

@@ -160,6 +160,36 @@ class LuPanels {
   std::vector<MatrixBatch<T>> copies_;
 };
 
+/// B = U⁻¹ B for a few columns at home, right after the factorisation. The last slab is still on
+/// the devices, so only the part of U before it is read again.
+template <Scalar T>
+void back_substitute(Slabs<T>& a, const std::vector<Range>& panels, MatrixBatch<T> b) {
+  TaskFlow& flow = a.flow();
+  const Replicas<T> x(flow, b.rows, b.cols);
+  for (int d = 0; d < flow.device_count(); ++d) flow.load(d, x[d], b, a.place());
+  const std::vector<Range> slabs = a.slabs();
+  auto slab = slabs.rbegin();
+  int queue = 0;
+  for (auto k = panels.rbegin(); k != panels.rend(); ++k) {
+    if (k->begin < slab->begin) a.select(*++slab);
+    const int owner = a.owner(*k);
+    const MatrixBatch<T> u = a[*k].take_rows(0, k->end);
+    if (slab != slabs.rbegin()) {
+      flow.load(owner, u, a.home().block(0, k->begin, k->end, k->size()), a.place(),
+                std::exchange(queue, 1 - queue));
+    }
+    flow.urgent(owner).submit(
+        flops_of<T>(k->begin + k->end, k->size(), b.cols) / 2, {.in = {u}, .inout = {x[owner]}},
+        [u, own = x[owner], first = k->begin](Worker& w) {
+          const MatrixBatch<T> solved = own.take_rows(first, u.cols);
+          Blas<T>::trsm(w, {u.take_rows(first, u.cols), Triangle::upper}, solved);
+          Blas<T>::gemm(w, -1, u.take_rows(0, first), solved, 1, own.take_rows(0, first));
+        });
+    x.broadcast(owner, {0, k->end}, {0, b.cols});
+  }
+  flow.store(b, a.place(), 0, x[0]);
+}
+
 }  // namespace
 
 template <Scalar T>
@@ -174,6 +204,7 @@ void TiledLu<T>::eliminate(MatrixBatch<T> b) {
     factor_by_panels(slabs, panels, method, b);
     method.swap_left_of_last();
     slabs.flow().store(pivots_, slabs.place(), 0, method.pivots(0, {0, pivots_.rows}));
+    if (!b.empty()) back_substitute(slabs, panels, b);
     if (!slabs.is_in_place()) unordered_ = panels;
   });
   is_factored_ = true;
@@ -198,7 +229,6 @@ void TiledLu<T>::solve(Op op, MatrixBatch<T> b) {
     return Lu<T>::solve(w_, a_, pivots_, op, b);
   }
   eliminate(b);
-  Blas<T>::trsm(w_, {a_, Triangle::upper}, b);
 }
 
 template class TiledLu<float>;

@@ -14,8 +14,8 @@ class TiledLu {
   TiledLu(Worker& w, MatrixBatch<T> a, MatrixBatch<Index> pivots, Products<T> products)
       : w_(w), a_(a), pivots_(pivots), products_(products) {}
 
-  /// Finds U and the pivots, and sets B = L⁻¹ P B for up to kMostCarriedColumns columns. The rows
-  /// of L are out of order until order_l().
+  /// Finds U and the pivots, and sets B = A⁻¹ B for a column-major B of up to kMostCarriedColumns
+  /// columns. The rows of L are out of order until order_l().
   void eliminate(MatrixBatch<T> b = {});
   void order_l();
 
