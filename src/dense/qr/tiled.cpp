@@ -15,8 +15,9 @@ namespace {
 using ops::kBand;
 
 /// A panel takes a dozen launches besides its kernels', so it is never as narrow as LU's last ones.
+/// The buffers of the widest panels would take too much memory from a streamed matrix's slabs.
 Index width_for(const Worker& w, Index left) {
-  return std::max<Index>(w.tuning().panel_width(left), 256);
+  return std::clamp<Index>(w.tuning().panel_width(left), 256, w.streams() ? 512 : 1024);
 }
 
 /// The kernel takes kBand columns at a time, which must be column-major and scaled so that their

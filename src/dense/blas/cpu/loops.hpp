@@ -62,6 +62,22 @@ void for_each_block(MatrixBatch<T> a, bool squares, const Visit& visit) {
                  visit);
 }
 
+/// How many columns of a row-major matrix a thread takes, so that it reads whole pages.
+constexpr Index kStrip = 1024;
+
+/// The sum of `term(j)` for j below `count`. Reading four quarters at once keeps more loads in
+/// flight.
+template <class Term>
+auto sum_by_quarters(Index count, const Term& term) {
+  const Index quarter = count / 4;
+  decltype(term(0)) sum = 0;
+#pragma omp simd reduction(+ : sum)
+  for (Index j = 0; j < quarter; ++j)
+    sum += (term(j) + term(quarter + j)) + (term(2 * quarter + j) + term(3 * quarter + j));
+  for (Index j = 4 * quarter; j < count; ++j) sum += term(j);
+  return sum;
+}
+
 template <class EntryOp>
 void run_on_entries(const EntryOp& op) {
   for_each_block(op.target, false, [&](Index member, Range rows, Range cols) {

@@ -27,7 +27,6 @@ void run_team_op(const TeamOp& op) {
 template <Scalar T>
 void run_team_op(const ops::MeasureColumns<T>& op) {
   using R = Real<T>;
-  constexpr Index kStrip = 1024;
   const MatrixBatch<const T> a = op.a;
   if (a.layout == Layout::col_major || a.count > 1 || a.cols < kStrip) return run_in_teams(op);
   for_each_index(ceil_div(a.cols, kStrip), a.entries(), [&](Index strip) {
@@ -42,6 +41,21 @@ void run_team_op(const ops::MeasureColumns<T>& op) {
         op.ranges(0, j) = op.ranges(0, j).joined({exponent, exponent});
       }
     }
+  });
+}
+
+/// Columns are taken from both ends in turn, so that a triangle gives each thread the same work.
+template <Scalar T>
+void run_team_op(const ops::SumSquares<T>& op) {
+  const MatrixBatch<const T> a = op.a;
+  if (a.layout == Layout::row_major || a.count > 1 || op.part == Part::all || !op.skipped.empty())
+    return run_in_teams(op);
+  for_each_index(a.cols, a.entries(), [&](Index turn) {
+    const Index col = turn % 2 == 0 ? turn / 2 : a.cols - 1 - turn / 2;
+    const Range rows = rows_in(op.part, a.rows, col);
+    const auto* const parts = reinterpret_cast<const Real<T>*>(a.data + col * a.ld + rows.begin);
+    op.sums(0, col) = sum_by_quarters(rows.size() * (is_complex<T> ? 2 : 1),
+                                      [=](Index i) { return double{parts[i]} * double{parts[i]}; });
   });
 }
 

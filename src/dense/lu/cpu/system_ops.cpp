@@ -14,9 +14,6 @@ void run_any(const Op& op) {
   }
 }
 
-/// How many columns of a row-major matrix a thread takes, so that it reads whole pages.
-constexpr Index kStrip = 1024;
-
 template <Scalar T>
 void run_any(const ops::SwapRows<T>& op) {
   const MatrixView<T> a = op.a[0];
@@ -47,19 +44,6 @@ void run_any(const ops::SumColumns<T>& op) {
     }
     for (Index j = 0; j < std::ssize(sums); ++j) op.finish(0, static_cast<int>(col + j), sums[j]);
   });
-}
-
-/// The sum of `term(j)` for j below `count`. Reading four quarters at once keeps more loads in
-/// flight.
-template <class Term>
-auto sum_by_quarters(Index count, const Term& term) {
-  const Index quarter = count / 4;
-  decltype(term(0)) sum = 0;
-#pragma omp simd reduction(+ : sum)
-  for (Index j = 0; j < quarter; ++j)
-    sum += (term(j) + term(quarter + j)) + (term(2 * quarter + j) + term(3 * quarter + j));
-  for (Index j = 4 * quarter; j < count; ++j) sum += term(j);
-  return sum;
 }
 
 template <Scalar T>
