@@ -50,6 +50,8 @@ struct Tuning {
   TeamLimits team_cholesky{0, 128, 8192, 6, 64};
   TeamLimits team_lu{64, 512, 8192, 12, 64};
   TeamLimits team_qr{96, 512, 8192, 24, 256};
+  /// The limit for one complex128 matrix, whose tiled panels are the slowest.
+  TeamLimits team_qr_complex128{160, 0, 160};
   TeamLimits team_eigh{32, 1, 112, 24, 128};
   TeamLimits team_eigvalsh{32, 1, 48, 24, 128};
   TeamLimits team_hetrd{1, 56, 160};
@@ -83,8 +85,11 @@ struct Tuning {
   /// From this order, divide and conquer without vectors finds most of the eigenvalues sooner than
   /// bisection, in double precision.
   Index merges_for_values_from = 12288;
-  /// From this order fast math applies to that reduction, and splits those of its products whose
-  /// sizes are all at least `split_product_from`.
+  /// From this order, a one-stage solver's merges form their factors in three slices and not two,
+  /// which keeps the workspace under 2.5 n².
+  Index three_slices_from = 2048;
+  /// From this order fast math applies to a two-stage reduction, and splits those of its products
+  /// whose sizes are all at least `split_product_from`.
   Index fast_reduction_from = 8192;
   Index split_product_from = 512;
   /// A complex128 product with so many columns is faster as a real one of twice the sizes.
@@ -103,6 +108,15 @@ struct Tuning {
   Index update_group = 8192;
   /// From this order, LU transposes a column-major matrix so as to swap contiguous rows.
   Index lu_by_rows_from = 4096;
+
+  /// A streamed matrix's blocks are narrowed until a device holds so many.
+  Index least_streamed_blocks = 12;
+
+  /// Refinement gives up after about as many steps as take the time of a factorisation in double
+  /// precision.
+  [[nodiscard]] static Index most_refinement_steps(Index order) { return order < 16384 ? 12 : 24; }
+  /// Its solves use the inverses of diagonal blocks of up to this order.
+  Index inverted_block = 512;
 
   /// A longer triangular solve for one column is halved, since GEMV reads a matrix faster.
   Index longest_substitution = 16384;

@@ -37,7 +37,8 @@ SlabPlan plan_slabs(const Call& call, Index cols, PanelSizes panels, Index fitti
       std::min(panels.widest, chosen > 0 ? chosen : panels.columns / (4 * devices)),
       kNarrowestBlock);
   const bool fits = fitting >= ceil_div(cols, devices) + 2 * kBufferBlocks * block;
-  if (!fits) block = std::min(block, power_of_two_under(fitting / 12, kNarrowestBlock));
+  const Index least_blocks = call.devices().front()->tuning().least_streamed_blocks;
+  if (!fits) block = std::min(block, power_of_two_under(fitting / least_blocks, kNarrowestBlock));
   const Index blocks = fitting / block - kBufferBlocks;
   const Index group = block * devices * (fits || blocks >= 3 * kBlocksInGroup ? kBlocksInGroup : 1);
   const Index groups = std::max<Index>(blocks * block * devices / group, 1);

@@ -13,8 +13,7 @@ class Convergence {
  public:
   enum class Verdict : std::uint8_t { go_on, converged, failed };
 
-  /// The factorisation in double precision takes as long as about so many steps.
-  explicit Convergence(Index order) : max_steps_(order < 16384 ? 12 : 24) {}
+  explicit Convergence(Index max_steps) : max_steps_(max_steps) {}
 
   Verdict after(Index bits) {
     if (steps_++ == 0) goal_ = std::min<Index>(bits + kFurtherBits, ops::CountCorrectBits::kAll);
@@ -64,7 +63,7 @@ bool Refinement<T>::run(Worker& w, MatrixBatch<Wide<T>> b, MatrixBatch<Wide<T>> 
   const MatrixBatch<double> given = B::sum_squares(w, r);
   B::set_identity(w, y, 0);
 
-  Convergence convergence(b.rows);
+  Convergence convergence(Tuning::most_refinement_steps(b.rows));
   auto verdict = Convergence::Verdict::go_on;
   while (verdict == Convergence::Verdict::go_on) {
     const Workspace::Frame frame(w.workspace);

@@ -69,7 +69,8 @@ void apply_wy(Worker& w, Products<T> products, MatrixBatch<T> v, MatrixBatch<T> 
   if (v.ld * size_of<T> % 16 != 0) {
     // The fastest GEMM kernels need aligned columns, which a caller's matrix of odd order lacks.
     const auto aligned = w.workspace.take<T>(round_up(v.rows, 4), v.cols, 1).take_rows(0, v.rows);
-    Blas<T>::copy(w, aligned, std::exchange(v, aligned));
+    Blas<T>::copy(w, aligned, v);
+    v = aligned;
   }
   const auto weights = w.workspace.take<T>(v.cols, c.cols, 1);
   MatrixBatch<T> overlaps;

@@ -106,7 +106,7 @@ void diagonalize(Worker& w, MatrixBatch<T> a, MatrixBatch<Real<T>> values,
   {
     const Workspace::Frame for_solver(w.workspace);
     const DivideAndConquer<R> solver(w.workspace, Condensed::tridiagonal, diagonals, wanted.size(),
-                                     n < 2048 ? 2 : 3);
+                                     n < w.tuning().three_slices_from ? 2 : 3);
     solver.solve(w);
     Blas<R>::copy(w, values, solver.values());
     const Range selected = task.select(w, values, scale);

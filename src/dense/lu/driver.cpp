@@ -113,6 +113,12 @@ void Lu<T>::factor(Worker& w, MatrixBatch<T> a, MatrixBatch<Index> pivots, Produ
 template <Scalar T>
 void Lu<T>::solve(Worker& w, MatrixBatch<const T> lu, MatrixBatch<const Index> pivots, Op op,
                   MatrixBatch<T> b, bool may_be_subnormal) {
+  if (is_complex<T> && op == Op::adjoint && lu.layout != b.layout) {
+    // BLAS cannot conjugate the factors without transposing them, so B is conjugated instead.
+    Blas<T>::copy(w, b, b, {.conjugate = true});
+    solve(w, lu, pivots, Op::transpose, b, may_be_subnormal);
+    return Blas<T>::copy(w, b, b, {.conjugate = true});
+  }
   const Operand<T> factors(lu.repeated(b.count), op == Op::adjoint);
   const Triangular<T> l{factors, Triangle::lower, true};
   const Triangular<T> u{factors, Triangle::upper, false, may_be_subnormal};

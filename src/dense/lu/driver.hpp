@@ -12,8 +12,8 @@ struct Lu {
   /// updates of a large matrix.
   static void factor(Worker& w, MatrixBatch<T> a, MatrixBatch<Index> pivots,
                      Products<T> products = {});
-  /// B = op(A)⁻¹ B. A single factorisation is broadcast over `b`. For the adjoint, `lu` and `b`
-  /// must have the same layout. `may_be_subnormal` refers to U's diagonal: see Triangular.
+  /// B = op(A)⁻¹ B. A single factorisation is broadcast over `b`. `may_be_subnormal` refers to U's
+  /// diagonal: see Triangular.
   static void solve(Worker& w, MatrixBatch<const T> lu, MatrixBatch<const Index> pivots, Op op,
                     MatrixBatch<T> b, bool may_be_subnormal = false);
   /// Computes A⁻¹. `inverse` may alias `lu`, and on one device may then have the other layout.

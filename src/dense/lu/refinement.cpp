@@ -21,7 +21,7 @@ class InvertedBlocks {
       : w_(w),
         a_(a),
         order_(a.matrix.matrices.rows),
-        width_(std::min<Index>(round_up(ceil_div(order_, 32), 32), 512)),
+        width_(std::min(round_up(ceil_div(order_, 32), 32), w.tuning().inverted_block)),
         inverses_(w.workspace.take<T>(width_, width_, ceil_div(order_, width_))) {
     const auto invert = [&](Index first, Index count, Index size) {
       if (count == 0 || size == 0) return;
@@ -94,17 +94,9 @@ bool try_solve_by_refined_lu(Worker& w, MatrixBatch<const Wide<T>> a, MatrixBatc
   if (!by_column) std::swap(weights.rows, weights.cols);
 
   Lu<T>::factor(w, lu, pivots, {.fast_math = true, .is_equilibrated = true});
-  // A solve with the adjoint needs its columns in the layout of the factors.
-  const auto solve_probes = [&](Op op, MatrixBatch<T> probes) {
-    const Workspace::Frame for_copy(w.workspace);
-    const auto copy = w.workspace.take<T>(probes.rows, probes.cols, 1,
-                                          op == Op::none ? probes.layout : lu.layout);
-    Blas<T>::copy(w, copy, probes);
-    Lu<T>::solve(w, lu, pivots, op, copy);
-    Blas<T>::copy(w, probes, copy);
-  };
   // Refinement can converge on a singular matrix, if B is in its range.
-  if (Condition<T>::estimate(w, weights, solve_probes)) return false;
+  if (Condition<T>::estimate(w, weights, Factors<T>{Factors<T>::Method::lu, lu, pivots}))
+    return false;
 
   const auto order = w.workspace.take<int>(a.rows, 1, 1);
   w.run<T>(ops::OrderOfPivots{order, pivots, false});

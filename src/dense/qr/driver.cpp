@@ -54,11 +54,11 @@ Index most_unblocked(const Worker& w, Index rows, Index count) {
   return uses_teams(w, &Tuning::team_qr, rows, count) ? rows : 16;
 }
 
-/// The tiled method's panels are slowest in complex128, so there a team takes a larger matrix.
 template <Scalar T>
 bool factors_in_teams(const Worker& w, Index order, Index count) {
-  const bool is_favoured = std::is_same_v<T, Complex128> && count == 1;
-  return uses_teams(w, &Tuning::team_qr, is_favoured ? order * 3 / 5 : order, count);
+  const bool is_one_complex128 = std::is_same_v<T, Complex128> && count == 1;
+  return uses_teams(w, is_one_complex128 ? &Tuning::team_qr_complex128 : &Tuning::team_qr, order,
+                    count);
 }
 
 /// C = Q C or Qᴴ C. With `to_identity`, C starts as the identity, and its zeros are skipped.

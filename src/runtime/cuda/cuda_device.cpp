@@ -106,14 +106,14 @@ class CudaDevice final : public Device {
   void run_now(const Job& job) override { queues_in(Lane::urgent).front()->run_now(job); }
 
   Bytes scratch_needed(Dtype dtype, Index n) override {
-    const CurrentDevice current(ordinal_);
-    const Bytes solver = queues_in(Lane::urgent).front()->handles().potrf_scratch(dtype, n);
-    return kComputeQueues * (blas_workspace(cap()) + round_up(solver, kAlignment));
+    return kComputeQueues * (blas_workspace(cap()) + solver_scratch(dtype, n));
   }
 
   /// Under a cap cuBLAS's workspace is small, and a named cap must also hold that of a tiled solve.
   Bytes least_scratch(bool for_all_queues) override {
-    return for_all_queues || cap() ? scratch_needed(Dtype::float64, 1) : blas_workspace(cap());
+    if (!for_all_queues && !cap()) return blas_workspace(cap());
+    if (least_solver_scratch_ == 0) least_solver_scratch_ = solver_scratch(Dtype::float64, 1);
+    return kComputeQueues * (blas_workspace(cap()) + least_solver_scratch_);
   }
 
   Buffer allocate_host_buffer(Bytes bytes) override {
@@ -138,6 +138,11 @@ class CudaDevice final : public Device {
  private:
   std::vector<std::unique_ptr<CudaQueue>>& queues_in(Lane lane) {
     return queues_.at(static_cast<std::size_t>(lane));
+  }
+
+  Bytes solver_scratch(Dtype dtype, Index n) {
+    const CurrentDevice current(ordinal_);
+    return round_up(queues_in(Lane::urgent).front()->handles().potrf_scratch(dtype, n), kAlignment);
   }
 
   void partition_scratch(std::span<std::byte> scratch) override {
@@ -185,6 +190,8 @@ class CudaDevice final : public Device {
   PinnedMemory status_memory_;
   DeviceStatus* status_ = nullptr;
   std::array<std::vector<std::unique_ptr<CudaQueue>>, kLanes.size()> queues_;
+  /// Every workspace query under a cap needs this, so cuSOLVER is asked only once.
+  Bytes least_solver_scratch_ = 0;
 };
 
 }  // namespace
