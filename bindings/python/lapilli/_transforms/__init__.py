@@ -23,8 +23,8 @@ __all__ = [
     "run_tracked",
 ]
 
-# These two are operations only for the sake of the derivatives of `det` and `eigvals`.
-TRANSFORMABLE = frozenset(OPERATIONS) - {"adjugate", "eig"}
+# `eig` is an operation only for the sake of the derivatives of `eigvals`.
+TRANSFORMABLE = frozenset(name for name in OPERATIONS if not OPERATIONS[name].composed) - {"eig"}
 
 
 def is_compiling() -> bool:

@@ -2,6 +2,7 @@
 
 from .. import _native
 from .._arrays import Array
+from .._errors import LinAlgError
 from .framework import Arrays, Framework, Options, Results
 from .operations import OPERATIONS
 
@@ -55,6 +56,13 @@ def run_on_data(name: str, arrays: Arrays, options: Options) -> list[Array]:
 
     results = Arguments(tuple(arrays)).run(getattr(_native, name), False, *options)
     return [result for result in results if result is not None]
+
+
+def require_zeros(counts: Array, cause: str) -> Array:
+    """`Framework.zeros_or_error`, for an array that holds data."""
+    if counts.any():
+        raise LinAlgError(cause)
+    return counts
 
 
 def with_batch_axis_first(f: Framework, arrays: Arrays, axes: Arrays) -> list[Array]:

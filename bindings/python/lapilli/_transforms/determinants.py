@@ -2,6 +2,8 @@
 
 from .._arrays import Array
 from .framework import NONE, Arrays, Framework, Results, Tangent, Tangents, adjoint
+from .limits import Limit, Request, limited
+from .scaling import line_sizes, nonsingular_qr
 
 
 def _trace_of_product(f: Framework, a: Array, t: Tangent) -> Tangent:
@@ -15,13 +17,6 @@ def det(f: Framework, arrays: Arrays, _: Results, d: Tangents) -> Results:
 def slogdet(f: Framework, arrays: Arrays, results: Results, d: Tangents) -> Results:
     trace = _trace_of_product(f, f.call("inv", arrays, False)[0], d[0])
     return 0.5 * (trace - trace.conj()) * results[0], trace.real
-
-
-def _sizes(f: Framework, a: Array, axis: int) -> Array:
-    """The 1-norms of the rows or columns. A line of zeros takes the least of the others."""
-    xp, sums = f.xp, abs(f.constant(a)).sum(axis)
-    least = xp.amin(xp.where(sums > 0, sums, xp.inf), -1)[..., None]
-    return xp.where(sums > 0, sums, xp.where(least < xp.inf, least, xp.finfo(sums.dtype).eps))
 
 
 def _without_least(f: Framework, sizes: Array, replacement: float) -> Array:
@@ -40,22 +35,38 @@ def find_adjugate(f: Framework, arrays: Arrays) -> Results:
     """det(A) A⁻¹, which a singular matrix has too.
 
     The product is accurate however ill-conditioned A is, if both factors come from one
-    factorisation (Stewart, "On the adjugate matrix", 1998). So with the rows scaled, A = Q R, and a
-    pivot of R that is below its rounding error is raised to that.
+    factorisation (Stewart, "On the adjugate matrix", 1998).
     """
     xp, (a,) = f.xp, arrays
     if a.shape[-1] <= 1:
         return (xp.ones_like(a),)
-    rows = _sizes(f, a, -1)
-    q, r = f.call("qr", (a / rows[..., None],), 0)
-    least = xp.finfo(rows.dtype).eps * _sizes(f, r, -2)
-    raised = xp.where(abs(xp.linalg.diagonal(r)) < least, 2 * least, 0)
-    r = r + xp.tril(xp.triu(xp.ones_like(r))) * raised[..., None]
+    rows, q, r = nonsingular_qr(f, a)
     # Leaving the least scale to the inverse keeps the determinant from underflowing.
     others, ratios = _without_least(f, rows, 1.0), xp.amin(rows, -1)[..., None] / rows
     determinant = f.call("det", (q,))[0] * f.call("det", (r * others[..., None],))[0]
     (inverse,) = f.call("solve_triangular", (r, adjoint(q)), True, NONE, False)
     return (determinant[..., None, None] * inverse * ratios[..., None, :],)
+
+
+def _cancels(f: Framework, request: Request, _: Array, *all_sizes: Array) -> Array:
+    """Whether a derivative of `adjugate`'s formula would lose half of its digits.
+
+    It has terms that divide by the least size again and again, and cancel. Those that remain
+    divide by the next sizes in turn.
+    """
+    xp, growth = f.xp, 1.0
+    for sizes in all_sizes:
+        least, rest = xp.amin(sizes, -1), _without_least(f, sizes, xp.inf)
+        for _ in range(request.order):
+            rest = _without_least(f, rest, xp.inf)
+            growth = growth * xp.minimum(xp.amin(rest, -1), xp.amax(sizes, -1)) / least
+    return (growth > float(xp.finfo(sizes.dtype).eps ** -0.5))[..., None]
+
+
+_THIRD_DERIVATIVE = Limit(
+    _cancels,
+    "det's third and higher derivatives cannot be found at a matrix that is singular, or nearly so",
+)
 
 
 def adjugate(f: Framework, arrays: Arrays, _: Results, d: Tangents) -> Results:
@@ -67,22 +78,21 @@ def adjugate(f: Framework, arrays: Arrays, _: Results, d: Tangents) -> Results:
     xp, (a,) = f.xp, arrays
     if a.shape[-1] <= 1:
         return (0.0 * d[0],)
-    rows = _with_least_raised(f, _sizes(f, a, -1))[..., None]
-    cols = _with_least_raised(f, _sizes(f, a / rows, -2))[..., None, :]
+    rows = _with_least_raised(f, line_sizes(f, a, -1))[..., None]
+    cols = _with_least_raised(f, line_sizes(f, a / rows, -2))[..., None, :]
     u, s, vh = f.call("svd", (f.constant(a) / rows / cols,), False, False, None)
     left, right = adjoint(u / rows), adjoint(vh / cols)
     ones = xp.ones_like(u)
     eye = xp.tril(xp.triu(ones))
     off = ones - eye
+    s = xp.clip(s, xp.finfo(s.dtype).eps, None)[..., None, :]
     # The second term is zero, and carries the higher derivatives.
-    b = (
-        eye * xp.clip(s, xp.finfo(s.dtype).eps, None)[..., None]
-        + left @ (a - f.constant(a)) @ right
-    )
+    b = eye * s + left @ (a - f.constant(a)) @ right
     (x,) = f.call("inv", (b,), False)
 
     db = left @ d[0] @ right
     traces = off @ ((eye * x) * db) @ off + ones @ ((off * x.mT) * db) @ ones
     change = x * traces - (off * x) @ (eye * db) @ (off * x) - x @ (off * db) @ x
+    change = limited(f, _THIRD_DERIVATIVE, (a, s, rows.mT, cols), change)
     determinant = f.call("det", (u @ vh,))[0] * f.call("det", (b * rows * cols,))[0]
     return (right @ (determinant[..., None, None] * change) @ left,)

@@ -46,12 +46,16 @@ class Framework(ABC):
     def constant(self, array: Array) -> Array:
         """The array without its derivatives."""
 
+    @abstractmethod
+    def zeros_or_error(self, counts: Array, cause: str) -> Array:
+        """The counts if all are zero, and otherwise LinAlgError. They have no transform."""
+
     def tril(self, t: Tangent, diagonal: int = 0) -> Tangent:
         return self.xp.tril(t, diagonal)
 
-    def times(self, factor: Callable[[], Array], t: Tangent) -> Tangent:
-        """The entrywise product with a costly factor, which reverse mode may never need."""
-        return factor() * t
+    def self_adjoint(self, step: Callable[[Array], Array], t: Tangent) -> Tangent:
+        """A linear step that is its own adjoint, and which reverse mode may never need."""
+        return step(t)
 
     def dots(self, a: Array, t: Tangent) -> Tangent:
         """The diagonal of aᴴ t."""

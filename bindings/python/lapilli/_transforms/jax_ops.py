@@ -1,5 +1,6 @@
 """The operations as JAX's primitives, which compile to calls of the extension's FFI target."""
 
+import math
 from functools import partial
 from typing import Any
 
@@ -13,7 +14,7 @@ from .. import _native
 from .._arrays import Array, refuse_derivatives
 from .._context import Settings, current_settings
 from .._dtypes import dtype_name, working_dtype
-from .calls import run_on_data, run_operation, with_batch_axis_first
+from .calls import require_zeros, run_on_data, run_operation, with_batch_axis_first
 from .framework import Arrays, Framework, Options, Results
 from .operations import OPERATIONS, result_dtype
 
@@ -33,14 +34,22 @@ class Jax(Framework):
 
     def call(self, name: str, arrays: Arrays, *options: object) -> Results:
         hashable = tuple(tuple(x) if isinstance(x, list) else x for x in options)
-        if len(arrays) == 2 and jax.sharding.get_abstract_mesh().manual_axes:
-            # Under shard_map, this makes each array vary over the other's axes of the mesh too.
-            a, b = arrays
-            arrays = a * jnp.ones_like(b, shape=()), b * jnp.ones_like(a, shape=())
+        if len(arrays) > 1 and jax.sharding.get_abstract_mesh().manual_axes:
+            # Under shard_map, this makes each array vary over the others' axes of the mesh too.
+            one = math.prod(jnp.ones_like(array, bool, shape=()) for array in arrays)
+            arrays = [array * one for array in arrays]
         return tuple(_PRIMITIVES[name].bind(*arrays, options=hashable, settings=self.settings))
 
     def constant(self, array: Array) -> Array:
         return jax.lax.stop_gradient(array)
+
+    def zeros_or_error(self, counts: Array, cause: str) -> Array:
+        check = partial(require_zeros, cause=cause)
+        if not isinstance(counts, jax.core.Tracer):
+            return check(counts)
+        # Only a failure goes to the host.
+        on_host = partial(jax.pure_callback, check, jax.typeof(counts))
+        return jax.lax.cond(counts.any(), on_host, lambda zeros: zeros, counts)
 
 
 def result_like(argument: Any, shape: tuple[int, ...], dtype: Any) -> Any:
@@ -51,13 +60,13 @@ def result_like(argument: Any, shape: tuple[int, ...], dtype: Any) -> Any:
 
 def _evaluate(name: str, *arrays: Array, options: Options, settings: Settings) -> list[Array]:
     if (composed := OPERATIONS[name].composed) is not None:
-        return list(composed(Jax(settings), arrays))
+        return list(composed(Jax(settings), arrays, *options))
     return run_on_data(name, [jnp.asarray(array) for array in arrays], options)
 
 
 def _shapes(name: str, *arrays: Array, options: Options, settings: Settings) -> list[Any]:
     batch = jnp.broadcast_shapes(*[array.shape[:-2] for array in arrays])
-    dtype = dtype_name(arrays[0].dtype)
+    dtype = dtype_name(arrays[OPERATIONS[name].leader].dtype)
     return [
         result_like(
             arrays[0], (*batch, *axes), jax.dtypes.canonicalize_dtype(result_dtype(dtype, kind))
@@ -69,7 +78,7 @@ def _shapes(name: str, *arrays: Array, options: Options, settings: Settings) -> 
 def _call_target(name: str, *arrays: Array, options: Options, settings: Settings) -> list[Array]:
     """See native/xla.cpp for the attributes."""
     if (composed := OPERATIONS[name].composed) is not None:
-        return list(composed(Jax(settings), arrays))
+        return list(composed(Jax(settings), arrays, *options))
     wanted = _shapes(name, *map(jax.typeof, arrays), options=options, settings=settings)
     is_rank = [jnp.issubdtype(result.dtype, jnp.integer) for result in wanted]
     # Ranks have 64 bits, which JAX may not allow. They come as two halves, the low one first.
@@ -81,14 +90,14 @@ def _call_target(name: str, *arrays: Array, options: Options, settings: Settings
     ]
     lists = [np.atleast_1d([] if option is None else option) for option in options]
     numbers = np.concatenate([[len(lists)], *[[len(values), *values] for values in lists]])
-    devices, memory, math = settings
+    devices, memory, arithmetic = settings
     results = jax.ffi.ffi_call("lapilli", types)(
         *arrays,
         routine=name,
         options=numbers.astype(np.float64),
         devices=devices,
         memory=memory,
-        math=math,
+        math=arithmetic,
     )
     return [
         result[..., 0].astype(kind.dtype) if halves else result
@@ -100,7 +109,10 @@ def _jvp(
     name: str, arrays: Arrays, given: Arrays, *, options: Options, settings: Settings
 ) -> tuple[Arrays, Arrays]:
     operation, f = OPERATIONS[name], Jax(settings)
-    tangents = [ad.instantiate_zeros(tangent) for tangent in given]
+    tangents = [
+        None if operation.sees_constants and type(t) is ad.Zero else ad.instantiate_zeros(t)
+        for t in given
+    ]
     # By default a GPU would round the products of float32 to TensorFloat-32.
     with jax.default_matmul_precision("highest"):
         if operation.by_others is not None:
@@ -118,17 +130,18 @@ def _jvp(
 
 
 def _transpose(
-    name: str, cotangents: Arrays, a: Array, b: Any, *, options: Options, settings: Settings
+    name: str, cotangents: Arrays, *arrays: Any, *, options: Options, settings: Settings
 ) -> list[Any]:
     """JAX transposes without conjugating."""
     solve, (g,) = OPERATIONS[name].adjoint_solve, cotangents
     assert solve is not None
+    *known, b = arrays
     if type(g) is ad.Zero:
-        return [None, None]
-    found = solve(Jax(settings), a, g.conj(), *options).conj()
+        return [None] * len(arrays)
+    found = solve(Jax(settings), *known, g.conj(), *options).conj()
     found = found.sum(tuple(range(found.ndim - b.aval.ndim)))
     broadcast = tuple(axis for axis, size in enumerate(b.aval.shape) if size == 1)
-    return [None, found.sum(broadcast, keepdims=True)]
+    return [*[None] * len(known), found.sum(broadcast, keepdims=True)]
 
 
 def _batch(

@@ -6,7 +6,7 @@ from typing import Any, Literal, TypeAlias
 
 from .._arrays import Array
 from .._dtypes import complex_of, real_of_dtype
-from . import determinants, spectra, tangents
+from . import determinants, limits, spectra, tangents
 from .framework import Arrays, Framework, Options, Results, adjoint
 
 # The axes of a result after the batch's, and its type in relation to the arguments'.
@@ -21,23 +21,28 @@ class Operation:
 
     # The options, in the words of a PyTorch schema.
     options: str
-    # From the first array's rows and columns, the last one's columns and the options. It has None
+    # From the leader's rows and columns, the last one's columns and the options. It has None
     # where the extension returns None.
     members: Callable[..., list[Member | None]]
     tangents: Callable[..., Results] | None = None
-    # `tangents` reads at most so many of the leading arrays.
-    keeps: int = 0
+    # `tangents` reads at most so many of the leading arrays. None is all.
+    keeps: int | None = 0
     # Likewise of the results, if not all. PyTorch lets the others be changed in place.
     keeps_results: int | None = None
     # If derivatives are wanted and this returns results, they replace the operation's own.
     by_others: Callable[..., Results | None] | None = None
     # For an operation that the extension lacks, this finds the results by other operations.
-    composed: Callable[[Framework, Arrays], Results] | None = None
-    # A solve is linear in `b`, and this is the adjoint of that map.
+    composed: Callable[..., Results] | None = None
+    # A solve is linear in its last array, and this is the adjoint of that map.
     adjoint_solve: Callable[..., Array] | None = None
 
+    # The place of the array that sets the results' shapes and type.
+    leader: int = 0
+    # Whether `tangents` gets None, and not zeros, for an array that is not differentiated.
+    sees_constants: bool = False
+
     def results(self, arrays: Arrays, options: Options) -> list[Member | None]:
-        return self.members(*arrays[0].shape[-2:], arrays[-1].shape[-1], *options)
+        return self.members(*arrays[self.leader].shape[-2:], arrays[-1].shape[-1], *options)
 
 
 def result_dtype(dtype: str, kind: str) -> str:
@@ -80,7 +85,7 @@ def _lstsq(m: Any, n: Any, k: Any, _: Any, values: bool) -> list[Member | None]:
 
 
 def _eigh_from_all(f: Framework, arrays: Arrays, upper: bool, subset: Any, _: None) -> Results:
-    w, v = f.call("eigh", arrays, upper, None, None)
+    w, v = f.call("whole_eigh", arrays, upper, subset and tuple(subset))
     part = slice(*subset or [None])
     return w[..., part], v[..., part]
 
@@ -89,7 +94,7 @@ def _svd_from_all(
     f: Framework, arrays: Arrays, full: bool, hermitian: bool, subset: Any
 ) -> Results:
     a = f.hermitian(arrays[0]) if hermitian else arrays[0]
-    u, s, vh = f.call("svd", (a,), full and subset is None, False, None)
+    u, s, vh = f.call("whole_svd", (a,), full and subset is None, subset and tuple(subset))
     part = slice(*subset or [None])
     return (u, s, vh) if subset is None else (u[..., part], s[..., part], vh[..., part, :])
 
@@ -139,43 +144,23 @@ OPERATIONS = {
     ),
     "inv": Operation("bool positive", _matrix, tangents.inv),
     "det": Operation("", lambda *_: [((), "same")], determinants.det, keeps=1, keeps_results=0),
-    "adjugate": Operation(
-        "",
-        _matrix,
-        determinants.adjugate,
-        keeps=1,
-        keeps_results=0,
-        composed=determinants.find_adjugate,
-    ),
     "slogdet": Operation(
         "", lambda *_: [((), "same"), ((), "real")], determinants.slogdet, keeps=1, keeps_results=1
     ),
-    "eigh": Operation(
-        _HERMITIAN,
-        _eigh,
-        spectra.eigh,
-        keeps=2,
-        by_others=lambda f, arrays, *options: options[1] and _eigh_from_all(f, arrays, *options),
-    ),
+    "eigh": Operation(_HERMITIAN, _eigh, by_others=_eigh_from_all),
     "eigvalsh": Operation(
         _HERMITIAN,
         lambda *given: _eigh(*given)[:1],
         by_others=lambda *given: _eigh_from_all(*given)[:1],
     ),
-    "eig": Operation("", lambda m, n, _: [((n,), "complex"), ((m, n), "complex")], spectra.eig),
+    "eig": Operation("", lambda m, n, _: [((n,), "complex"), ((m, n), "complex")], spectra.eig, keeps=1),
     "eigvals": Operation(
         "",
         lambda _, n, __: [((n,), "complex")],
         by_others=lambda f, arrays: f.call("eig", arrays)[:1],
     ),
     "svd": Operation(
-        "bool full_matrices, bool hermitian, int[]? subset",
-        _svd,
-        spectra.svd,
-        keeps=1,
-        by_others=lambda f, arrays, full, hermitian, subset: (
-            _svd_from_all(f, arrays, full, hermitian, subset) if hermitian or subset else None
-        ),
+        "bool full_matrices, bool hermitian, int[]? subset", _svd, by_others=_svd_from_all
     ),
     "svdvals": Operation(
         "bool hermitian, int[]? subset",
@@ -192,5 +177,64 @@ OPERATIONS = {
         by_others=lambda f, arrays, rcond, hermitian: (
             f.call("pinv", (f.hermitian(arrays[0]),), rcond, False) if hermitian else None
         ),
+    ),
+}
+
+
+def _self_adjoint(name: str, option_count: int, **fields: Any) -> Operation:
+    """An operation that is linear in its last array, and has that one's shape."""
+
+    def solve(f: Framework, *given: Array) -> Array:
+        count = len(given) - option_count
+        return f.call(name, given[:count], *given[count:])[0]
+
+    return Operation("", _matrix, adjoint_solve=solve, leader=-1, **fields)
+
+
+# The operations that only the derivatives use. PyTorch has no schema for them.
+OPERATIONS |= {
+    "adjugate": Operation(
+        "",
+        _matrix,
+        determinants.adjugate,
+        keeps=1,
+        keeps_results=0,
+        composed=determinants.find_adjugate,
+    ),
+    "whole_eigh": Operation(
+        "",
+        lambda m, n, k, upper, _: _eigh(m, n, k, upper, None, None),
+        spectra.eigh,
+        keeps=2,
+        composed=lambda f, arrays, upper, _: f.call("eigh", arrays, upper, None, None),
+    ),
+    "whole_svd": Operation(
+        "",
+        lambda m, n, k, full, _: _svd(m, n, k, full, False, None),
+        spectra.svd,
+        keeps=1,
+        composed=lambda f, arrays, full, _: f.call("svd", arrays, full, False, None),
+    ),
+    "turn": _self_adjoint(
+        "turn",
+        1,
+        tangents=spectra.turn,
+        keeps=4,
+        composed=lambda _, arrays, __: (arrays[3] * arrays[4],),
+    ),
+    "stein": _self_adjoint(
+        "stein", 0, tangents=tangents.stein, keeps=2, composed=tangents.find_stein
+    ),
+    "limited": _self_adjoint(
+        "limited",
+        2,
+        tangents=limits.enforce,
+        keeps=None,
+        keeps_results=0,
+        composed=lambda f, arrays, *_: (arrays[-1] * f.xp.ones_like(arrays[0][..., :1, :1].real),),
+        sees_constants=True,
+    ),
+    "refusal": Operation(
+        "", _matrix, composed=lambda f, arrays, cause: (f.zeros_or_error(arrays[0], cause),)
     ),
 }

@@ -16,8 +16,8 @@ from .framework import (
     Tangent,
     Tangents,
     adjoint,
-    hermitian_and_skew,
 )
+from .spectra import singular_values
 
 
 def _substitute(f: Framework, a: Array, b: Tangent, upper: bool, trans: int = NONE) -> Tangent:
@@ -90,15 +90,35 @@ def qr(f: Framework, arrays: Arrays, results: Results, d: Tangents, _: int) -> R
     return dq, dr
 
 
-def _truncation_term(f: Framework, factors: Results, is_kept: Array, da: Tangent) -> Tangent:
-    """What the pseudo-inverse's derivative gains if the dropped singular values are not zero."""
-    xp, (u, s, vh) = f.xp, factors
-    crosses = is_kept[..., None] != is_kept[..., None, :]
-    kept = xp.where(crosses, xp.maximum(s[..., None], s[..., None, :]), 1)
-    dropped = xp.where(crosses, xp.minimum(s[..., None], s[..., None, :]), 0)
-    hermitian, skew = hermitian_and_skew(adjoint(u) @ da @ adjoint(vh))
-    term = (dropped / (kept - dropped)) * hermitian + (dropped / (kept + dropped)) * skew
-    return adjoint(vh) @ (term * (1 / kept) * (1 / kept))
+def find_stein(f: Framework, arrays: Arrays) -> Results:
+    """The Z for which Z - E Z F = C. E and F are diagonal, but their derivatives need not be."""
+    left, right = (f.xp.linalg.diagonal(array).real for array in arrays[:2])
+    return (arrays[2] / (1 - left[..., None] * right[..., None, :]),)
+
+
+def stein(f: Framework, arrays: Arrays, results: Results, d: Tangents) -> Results:
+    (left, right), (z,) = arrays[:2], results
+    return f.call("stein", (left, right, d[2] + d[0] @ (z @ right) + (left @ z) @ d[1]))
+
+
+def _truncation_term(
+    f: Framework, a: Array, x: Array, factors: Results, is_kept: Array, da: Tangent
+) -> Tangent:
+    """What a tall matrix's dX gains if the dropped part, D = A - A X A, is not zero.
+
+    The row space turns further by Y = Dᴴ (dA + D (dAᴴ Xᴴ + Y)) X Xᴴ. The `factors` of A are
+    constants, since singular vectors lack derivatives that the pseudo-inverse has.
+    """
+    u, s, vh = factors
+    v, rest = adjoint(vh), a - a @ (x @ a)
+    drops = (~is_kept).any(-1)[..., None, None]
+    # The second term is zero, and carries the derivatives.
+    dropped = u * (s * ~is_kept)[..., None, :] + ((rest - f.constant(rest)) * drops) @ v
+    inverse = vh @ x
+    left, right = adjoint(dropped) @ dropped, inverse @ adjoint(inverse)
+    first = vh @ (adjoint(da) @ adjoint(inverse))
+    (y,) = f.call("stein", (left, right, (adjoint(dropped) @ da @ v + left @ first) @ right))
+    return v @ (y @ inverse + (right @ adjoint(first + y)) @ adjoint(dropped))
 
 
 def _tall_pinv(f: Framework, a: Array, x: Array, da: Tangent) -> Tangent:
@@ -106,9 +126,9 @@ def _tall_pinv(f: Framework, a: Array, x: Array, da: Tangent) -> Tangent:
     xh = adjoint(x)
     left, right = (x @ xh) @ adjoint(da), (adjoint(da) @ xh) @ x
     dx = (left - (left @ a) @ x) + (right - (x @ a) @ right) - (x @ da) @ x
-    u, s, vh = factors = f.call("svd", (a,), False, False, None)
-    is_kept = (vh.mT * (x @ u)).sum(-2).real * s > 0.5
-    return dx + _truncation_term(f, factors, is_kept, da) @ adjoint(u)
+    u, s, vh = factors = f.call("svd", (f.constant(a),), False, False, None)
+    is_kept = (vh.mT * (f.constant(x) @ u)).sum(-2).real * s > 0.5
+    return dx + _truncation_term(f, a, x, factors, is_kept, da)
 
 
 def pinv(f: Framework, arrays: Arrays, results: Results, d: Tangents, *_: object) -> Results:
@@ -138,12 +158,18 @@ def lstsq(
     change = db - da @ x
     free = adjoint(da) @ (adjoint(inverse) @ (x * (rank < n)))
     dx = inverse @ (change + adjoint(inverse) @ (adjoint(da) @ residual) - a @ free) + free
-    u, s, vh = factors = f.call("svd", (a,), False, False, None)
-    is_kept = xp.cumsum(xp.ones_like(f.constant(s)), -1) <= rank[..., 0]
-    dx = dx + _truncation_term(f, factors, is_kept, da) @ (adjoint(u) @ b)
+    u, s, vh = f.call("svd", (a if values else f.constant(a),), False, False, None)
+    left, sizes, right = map(f.constant, (u, s, vh))
+    is_kept = xp.cumsum(xp.ones_like(sizes), -1) <= rank[..., 0]
+    if m >= n:
+        dx = dx + _truncation_term(f, a, inverse, (left, sizes, right), is_kept, da) @ b
+    else:
+        factors = adjoint(right), sizes, adjoint(left)
+        term = _truncation_term(f, adjoint(a), adjoint(inverse), factors, is_kept, adjoint(da))
+        dx = dx + adjoint(term) @ b
 
     squares = 2.0 * f.dots(residual, change - (a * (rank < min(m, n))) @ dx).real
     if not values:
         return dx, squares, None
-    u = xp.broadcast_to(u, (*x.shape[:-2], *u.shape[-2:]))
-    return dx, squares, None, f.dots(u, da @ adjoint(vh)).real
+    u, s = xp.broadcast_to(u, (*x.shape[:-2], *u.shape[-2:])), results[3]
+    return dx, squares, None, singular_values(f, a, u, s, adjoint(vh), da @ adjoint(vh))

@@ -7,6 +7,8 @@ import torch
 from .._arrays import Array
 from .framework import Results
 from .linear_map import Handle, LinearMap, Solving, registered_map
+from .torch_legacy_vmap import is_legacy_batched, without_legacy_axis
+from .torch_ops import on_data
 
 
 class _Map(torch.autograd.Function):  # type: ignore[misc]
@@ -32,12 +34,17 @@ class _Map(torch.autograd.Function):  # type: ignore[misc]
 
 
 def apply_map(linear: LinearMap, x: Array) -> Array:
+    if is_legacy_batched(x):
+        level, (inner,), _ = without_legacy_axis([x])
+        images = linear.over_last_axis(apply_map, inner.movedim(0, -1))
+        return torch._add_batch_dim(images, x.ndim, level)
     return _Map.apply(linear, x.to(getattr(torch, linear.dtype_for(x))))
 
 
 def _kernel(x: Array, key: Array, _: int, adjoint: bool, *options: Any) -> Array:
     solving = None if options[-1] is None else Solving(*options)
-    return registered_map(int(key), adjoint, solving).forward(x.detach()).resolve_conj()
+    with on_data():
+        return registered_map(int(key), adjoint, solving).forward(x.detach()).resolve_conj()
 
 
 # A product has no `restart`.

@@ -1,12 +1,12 @@
 """The operations as PyTorch's custom operators, `torch.ops.lapilli.*`.
 
-An operator has a fake kernel and a reverse derivative. Forward derivatives and `torch.func` need an
-`autograd.Function` around it, which `torch.compile` takes whole and traces later.
+An operator has a fake kernel. Its derivatives and its batching rule are in an `autograd.Function`
+around it, which `torch.compile` takes whole and traces later. An operator that is called without
+that, as in an exported program, enters it under any transform.
 """
 
 from contextlib import nullcontext
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,9 +16,10 @@ from torch.autograd import forward_ad
 from .._arrays import Array, refuse_derivatives
 from .._context import entered_context
 from .._dtypes import dtype_name, working_dtype
-from .calls import run_on_data, run_operation, with_batch_axis_first
+from .calls import require_zeros, run_on_data, run_operation, with_batch_axis_first
 from .framework import Arrays, Framework, Options, Results
 from .operations import OPERATIONS, result_dtype
+from .torch_legacy_vmap import is_legacy_batched, without_legacy_axis
 from .transposition import Transposing, pull_back
 
 
@@ -32,10 +33,19 @@ def _is_differentiated(tensor: Array) -> bool:
     return forward_ad.unpack_dual(tensor).tangent is not None
 
 
+def on_data() -> Any:
+    """The context of a kernel. Below a tracing mode, a look for a tangent would fail without it."""
+    return torch._C._SetExcludeDispatchKeyGuard(torch._C.DispatchKey.ADInplaceOrView, False)
+
+
 class Torch(Framework):
     xp = torch
 
     def call(self, name: str, arrays: Arrays, *options: object) -> Results:
+        if any(map(is_legacy_batched, arrays)):
+            level, inner, axes = without_legacy_axis(arrays)
+            batched = self.call(name, with_batch_axis_first(self, inner, axes), *options)
+            return tuple(torch._add_batch_dim(result, 0, level) for result in batched)
         by_others = OPERATIONS[name].by_others
         if by_others is not None and any(map(_is_differentiated, arrays)):
             results = by_others(self, arrays, *options)
@@ -46,14 +56,32 @@ class Torch(Framework):
     def constant(self, array: Array) -> Array:
         return array.detach()
 
+    def zeros_or_error(self, counts: Array, cause: str) -> Array:
+        return _REFUSAL(counts, cause)
+
+    def join(self, left: Array, right: Array, split: int) -> Array:
+        """The legacy vmap knows `concatenate` only by this name."""
+        return torch.cat([left, right], -1)
+
     def half_lower(self, t: Array) -> Array:
         """In one pass over the matrix, since eager PyTorch fuses nothing."""
+        if torch._C._len_torch_dispatch_stack():
+            # `linearize` folds a trace's constants without regard for changes in place.
+            return super().half_lower(t)
         lower = torch.tril(t)
         lower.diagonal(0, -2, -1).mul_(0.5)
         return lower
 
 
 _TORCH = Torch()
+
+_REFUSAL = torch.library.custom_op(
+    "lapilli::require_zeros",
+    lambda counts, cause: require_zeros(counts, cause).clone(),
+    mutates_args=(),
+    schema="(Tensor counts, str cause) -> Tensor",
+)
+_REFUSAL.register_fake(lambda counts, _: torch.empty_like(counts))
 
 
 @dataclass(frozen=True)
@@ -66,50 +94,57 @@ class _Call:
         return [*arrays[: operation.keeps], *results[: operation.keeps_results]]
 
 
-def _save(call: _Call, ctx: Any, arrays: Arrays, results: Arrays) -> None:
-    ctx.call, ctx.context, ctx.device = call, entered_context(), arrays[0].device.type
-    ctx.shapes, ctx.dtype = [array.shape for array in arrays], arrays[0].dtype
-    ctx.save_for_backward(*call.kept(arrays, results))
-
-
 def _tangents(ctx: Any, f: Framework, saved: Arrays, tangents: Arrays) -> Results:
     operation = OPERATIONS[ctx.call.name]
-    if operation.tangents is None:
-        raise TypeError(f"call lapilli.{ctx.call.name} for a derivative, and not its operator")
-    kept = min(operation.keeps, len(ctx.shapes))
-    arrays, results = saved[:kept], saved[kept:]
-    return operation.tangents(f, arrays, results, tangents, *ctx.call.options)
+    assert operation.tangents is not None
+    kept = len(ctx.shapes[: operation.keeps])
+    return operation.tangents(f, saved[:kept], saved[kept:], tangents, *ctx.call.options)
 
 
-def _gradients(ctx: Any, wanted: list[bool], cotangents: Arrays) -> list[Array]:
-    formula = partial(_tangents, ctx, Transposing(_TORCH), ctx.saved_tensors)
+def _gradients(ctx: Any, cotangents: Arrays) -> list[Array]:
+    wanted, sees_constants = [*ctx.needs_input_grad[1:]], OPERATIONS[ctx.call.name].sees_constants
+    if sees_constants and wanted[0]:
+        wanted[0] = _is_waiting(ctx.next_functions[0][0])
+
+    def formula(tangents: Arrays) -> Results:
+        given = [t if t.is_wanted or not sees_constants else None for t in tangents]
+        return _tangents(ctx, Transposing(_TORCH), ctx.saved_tensors, given)
+
     # Autograd has threads of its own, and runs after the `with` block has ended.
     with ctx.context or nullcontext(), torch.autocast(ctx.device, enabled=False):
         gradients = pull_back(formula, wanted, cotangents)
     return [
-        None if g is None else (g if ctx.dtype.is_complex else g.real).sum_to_size(shape)
-        for g, shape in zip(gradients, ctx.shapes, strict=True)
+        None if g is None else (g if dtype.is_complex else g.real).sum_to_size(shape)
+        for g, shape, dtype in zip(gradients, ctx.shapes, ctx.dtypes, strict=True)
     ]
+
+
+def _is_waiting(node: Any) -> bool:
+    """Whether this backward pass leads to the node. `needs_input_grad` holds for any pass."""
+    is_leaf = hasattr(node, "variable")
+    return is_leaf or bool(torch._C._will_engine_execute_node(node))
 
 
 class _Function(torch.autograd.Function):  # type: ignore[misc]
     @staticmethod
     def forward(call: _Call, *arrays: Array) -> Results:
         if (composed := OPERATIONS[call.name].composed) is not None:
-            return composed(_TORCH, [array.detach() for array in arrays])
+            return composed(_TORCH, arrays, *call.options)
         return tuple(getattr(torch.ops.lapilli, call.name)(arrays, *call.options))
 
     @staticmethod
     def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Results) -> None:
         call, *arrays = inputs
-        _save(call, ctx, arrays, output)
+        ctx.call, ctx.context, ctx.device = call, entered_context(), arrays[0].device.type
+        ctx.shapes, ctx.dtypes = [x.shape for x in arrays], [x.dtype for x in arrays]
+        ctx.save_for_backward(*call.kept(arrays, output))
         ctx.save_for_forward(*call.kept(arrays, output))
         ctx.mark_non_differentiable(*[result for result in output if result.dtype == torch.int64])
         ctx.set_materialize_grads(False)
 
     @staticmethod
     def backward(ctx: Any, *cotangents: Array) -> Results:
-        return None, *_gradients(ctx, list(ctx.needs_input_grad[1:]), cotangents)
+        return None, *_gradients(ctx, cotangents)
 
     @staticmethod
     def jvp(ctx: Any, _: None, *given: Array) -> Results:
@@ -117,9 +152,10 @@ class _Function(torch.autograd.Function):  # type: ignore[misc]
         with forward_ad._set_fwd_grad_enabled(True), torch.autocast(ctx.device, enabled=False):
             # There is only level 0, and torch.compile does not tell `forward_ad` that it is in it.
             saved = [forward_ad.unpack_dual(tensor, level=0).primal for tensor in ctx.saved_tensors]
+            fills = not OPERATIONS[ctx.call.name].sees_constants
             tangents = [
-                saved[0].new_zeros(shape, dtype=ctx.dtype) if tangent is None else tangent
-                for tangent, shape in zip(given, ctx.shapes, strict=True)
+                saved[0].new_zeros(shape, dtype=dtype) if fills and tangent is None else tangent
+                for tangent, shape, dtype in zip(given, ctx.shapes, ctx.dtypes, strict=True)
             ]
             return _tangents(ctx, _TORCH, saved, tangents)
 
@@ -129,9 +165,13 @@ class _Function(torch.autograd.Function):  # type: ignore[misc]
         return _TORCH.call(call.name, batched, *call.options), 0
 
 
+_LIBRARY = torch.library.Library("lapilli", "FRAGMENT")
+
+
 def _register(name: str, options: str) -> None:
     def kernel(arrays: Arrays, *given: object) -> list[Array]:
-        return run_on_data(name, [array.detach() for array in arrays], given)
+        with on_data():
+            return run_on_data(name, [array.detach() for array in arrays], given)
 
     def fake_kernel(arrays: Arrays, *given: object) -> list[Array]:
         batch = torch.broadcast_shapes(*[array.shape[:-2] for array in arrays])
@@ -141,18 +181,21 @@ def _register(name: str, options: str) -> None:
             for axes, kind in filter(None, OPERATIONS[name].results(arrays, given))
         ]
 
-    def save(ctx: Any, inputs: tuple[Any, ...], output: Arrays) -> None:
-        _save(_Call(name, inputs[1:]), ctx, inputs[0], output)
+    def transformed(arrays: Arrays, *given: object) -> list[Array]:
+        return list(_TORCH.call(name, arrays, *given))
 
-    def backward(ctx: Any, cotangents: Arrays) -> Results:
-        # PyTorch takes an empty list for one of tensors.
-        of_options = [option if option == [] else None for option in ctx.call.options]
-        return _gradients(ctx, ctx.needs_input_grad[0], cotangents), *of_options
+    def with_derivatives(keys: Any, arrays: Arrays, *given: object) -> list[Array]:
+        if any(map(_is_differentiated, arrays)):
+            return transformed(arrays, *given)
+        with torch._C._AutoDispatchBelowAutograd():
+            return operator.redispatch(keys & torch._C._after_autograd_keyset, arrays, *given)  # type: ignore[no-any-return]
 
-    schema = f"(Tensor[] arrays{', ' if options else ''}{options}) -> Tensor[]"
-    operator = torch.library.custom_op(f"lapilli::{name}", kernel, mutates_args=(), schema=schema)
-    operator.register_fake(fake_kernel)
-    operator.register_autograd(backward, setup_context=save)
+    _LIBRARY.define(f"{name}(Tensor[] arrays{', ' if options else ''}{options}) -> Tensor[]", tags=torch.Tag.pt2_compliant_tag)
+    operator = getattr(torch.ops.lapilli, name).default
+    _LIBRARY.impl(name, torch.compiler.disable(kernel), "CompositeExplicitAutograd")
+    _LIBRARY.impl(name, with_derivatives, "Autograd", with_keyset=True)
+    _LIBRARY.impl(name, transformed, "FuncTorchDynamicLayerFrontMode")
+    torch.library.register_fake(operator, fake_kernel, lib=_LIBRARY)
 
 
 for _name, _operation in OPERATIONS.items():

@@ -80,14 +80,17 @@ class Transposing(Framework):
         self.inner, self.xp = inner, inner.xp
 
     def call(self, name: str, arrays: Arrays, *options: object) -> Results:
-        a, b = arrays[0], arrays[-1]
+        *known, b = arrays
         solve = OPERATIONS[name].adjoint_solve
         if solve is None or not isinstance(b, Linear):
             return self.inner.call(name, arrays, *options)
-        return (b.then(lambda g: solve(self.inner, a, g, *options)),)
+        return (b.then(lambda g: solve(self.inner, *known, g, *options)),)
 
     def constant(self, array: Array) -> Array:
         return self.inner.constant(array)
+
+    def zeros_or_error(self, counts: Array, cause: str) -> Array:
+        return self.inner.zeros_or_error(counts, cause)
 
     def tril(self, t: Tangent, diagonal: int = 0) -> Tangent:
         if not isinstance(t, Linear):
@@ -97,8 +100,8 @@ class Transposing(Framework):
     def half_lower(self, t: Tangent) -> Tangent:
         return t.then(self.inner.half_lower) if isinstance(t, Linear) else self.inner.half_lower(t)
 
-    def times(self, factor: Callable[[], Array], t: Tangent) -> Tangent:
-        return t.then(lambda g: g * factor().conj())
+    def self_adjoint(self, step: Adjoint, t: Tangent) -> Tangent:
+        return t.then(step)
 
     def lower_solve(self, l: Array, t: Tangent, trans: int = NONE) -> Tangent:
         return t.then(lambda g: self.inner.lower_solve(l, g, ADJOINT - trans))
