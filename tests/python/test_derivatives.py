@@ -29,7 +29,6 @@ USES: dict[str, Callable[[Callable[[Any], Any]], Any]] = {
     "list of rows": lambda put: lp.inv([put(EYE[0]), EYE[1]]),
     "nested list": lambda put: lp.inv([[1.0, 0.0], (0.0, put(1.0))]),
     "lstsq rcond": lambda put: lp.lstsq(EYE, ONES, put(0.1)).x,
-    "pinv rcond": lambda put: lp.pinv(EYE, put(0.1)),
     "pinv list of rtol": lambda put: lp.pinv([EYE, EYE], rtol=[0.1, put(0.1)]),
     "block": lambda put: lp.BlockMatrix((2, 2), [(0, 0, EYE, put(EYE))]).to_dense(),
     "solve with a guess": lambda put: lp.BlockMatrix((2, 2), [(0, 0, EYE)]).solve(

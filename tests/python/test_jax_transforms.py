@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import lapilli as lp
+from repeated_values import REFUSED_AT_REPEATED, SMOOTH_AT_REPEATED, defective_matrices
 from transformable import CASES, as_tuple, compressed_matrices
 
 jax = pytest.importorskip("jax")
@@ -74,6 +75,51 @@ def test_a_loss_of_repeated_values_has_its_gradient():
             assert_same(gradient(a), 2 * a)
 
 
+@pytest.mark.parametrize("name", SMOOTH_AT_REPEATED)
+def test_second_derivatives_at_repeated_values(name):
+    case = SMOOTH_AT_REPEATED[name]
+    gradient = jax.jit(jax.grad(lambda a: (case.function(a) * (1 + 2j)).real.sum()))
+    check_grads(gradient, [case.matrix("complex128")], order=1, eps=1e-4)
+
+
+@pytest.mark.parametrize("name", REFUSED_AT_REPEATED)
+def test_a_second_derivative_that_would_be_wrong_raises(name):
+    case = REFUSED_AT_REPEATED[name]
+    for mode in (jax.jacfwd, jax.jacrev):
+        with pytest.raises(Exception, match="the second derivative of"):
+            jax.jit(mode(mode(case.function)))(case.matrix("float64")).block_until_ready()
+
+
+def test_the_limits_of_derivatives_without_jit():
+    hessian = jax.hessian(REFUSED_AT_REPEATED["eigvalsh"].function)
+    with pytest.raises(lp.LinAlgError, match="repeated"):
+        hessian(np.eye(3))
+    case = SMOOTH_AT_REPEATED["projector"]
+    hessian, a = jax.hessian(case.function), case.matrix("float64")
+    assert_same(hessian(a), jax.jit(hessian)(a))
+    with pytest.raises(lp.LinAlgError, match="third and higher"):
+        jax.jacfwd(jax.hessian(lp.det))(np.diag([1.0, 2, 0]))
+
+
+def test_a_defective_matrixs_eigenvalues_have_no_derivative():
+    gradient = jax.jit(jax.vmap(jax.grad(lambda a: (lp.eigvals(a) ** 2).sum().real)))
+    for a in defective_matrices():
+        sound = np.diag(np.arange(len(a), dtype=float))
+        with pytest.raises(Exception, match="matrix is defective"):
+            gradient(np.stack([sound, a])).block_until_ready()
+        assert_same(gradient(np.stack([sound, sound]))[0], 2 * sound)
+
+
+def test_pinv_takes_traced_cutoffs_but_has_no_derivative_in_them():
+    (a,), rcond = CASES["pinv"].arrays("float32"), np.array([0.7, -1])
+    for transform in (jax.jit, jax.vmap):
+        found = transform(lp.pinv)(a, rcond)
+        assert found.dtype == a.dtype
+        assert_same(found, lp.pinv(a, rcond), 1e-5)
+    with pytest.raises(TypeError, match="rcond"):
+        jax.grad(lambda x: lp.pinv(a, x).sum())(rcond)
+
+
 def test_a_failure_in_compiled_code_raises_and_the_next_call_works():
     cholesky = jax.jit(lp.cholesky)
     with pytest.raises(Exception, match=r"member \[1\].*not positive definite"):
@@ -103,6 +149,8 @@ def test_results_vary_over_the_axes_of_a_mesh_that_the_arguments_do(device):
     assert_same(jax.jacrev(sharded(split), (0, 1))(a, b), jax.jacrev(lp.solve, (0, 1))(a, b))
     with pytest.raises(ValueError, match="replicat"):
         sharded(whole)(a, b)
+    eigvals = jax.shard_map(lp.eigvals, mesh=mesh, in_specs=split, out_specs=split)
+    assert_same(jax.jit(jax.grad(lambda x: (eigvals(x) ** 2).sum().real))(b), 2 * b.mT)
 
 
 def test_the_hessian_of_a_singular_matrixs_determinant():

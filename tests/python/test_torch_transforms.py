@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import lapilli as lp
+from repeated_values import REFUSED_AT_REPEATED, SMOOTH_AT_REPEATED, defective_matrices
 from transformable import CASES, as_tuple, compressed_matrices, mh
 
 torch = pytest.importorskip("torch")
@@ -108,6 +109,56 @@ def test_transforms_inside_compiled_code(device):
     torch.testing.assert_close(compiled(a), function(a))
 
 
+def test_vectorized_jacobians_and_their_gradients(case, device):
+    jacobian, loss = torch.autograd.functional.jacobian, loss_of(case.function)
+    arrays = tuple(tensors(case, "float64", device))
+    found, expected = (jacobian(loss, arrays, True, vectorize=flag) for flag in (True, False))
+    torch.testing.assert_close(found, expected)
+    second = (torch.autograd.grad(first[0].sin().sum(), arrays[0]) for first in (found, expected))
+    torch.testing.assert_close(*second)
+
+
+@pytest.mark.parametrize(
+    "name", ["eigvalsh", "eigh upper subset", "svd hermitian subset", "qr r", "pinv hermitian"]
+)
+def test_an_exported_program_has_derivatives(name, device):
+    class Module(torch.nn.Module):
+        def forward(self, x):
+            return function(x)
+
+    function, (a,) = CASES[name].function, tensors(CASES[name], "float64", device)
+    exported = torch.export.export(Module(), (a.detach(),)).module()
+    torch.testing.assert_close(gradients(exported, a), gradients(function, a))
+    torch.testing.assert_close(*(torch.func.jvp(f, (a,), (a.cos(),)) for f in (exported, function)))
+
+
+@pytest.mark.filterwarnings("ignore:Attempted to insert a get_attr")
+@pytest.mark.parametrize("name", ["cholesky", "det", "eigvals", "eigh", "svd hermitian subset"])
+def test_linearize(name, device):
+    function, a = CASES[name].function, tensors(CASES[name], "float64", device)[0].detach()
+    linear = torch.func.linearize(function, a)[1]
+    for change in (a.cos(), a.sin()):
+        torch.testing.assert_close(linear(change), torch.func.jvp(function, (a,), (change,))[1])
+
+
+def test_pinv_takes_an_array_of_cutoffs_under_any_transform(device):
+    torch.compiler.reset()
+    a = normal(2, 3, 4, device=device).float()
+    rcond = torch.tensor([0.7, -1], dtype=torch.float64, device=device)
+    expected = lp.pinv(a, rcond)
+    for function in (torch.vmap(lp.pinv), torch.compile(lp.pinv, fullgraph=True, backend="eager")):
+        torch.testing.assert_close(function(a, rcond), expected)
+        with pytest.raises(ValueError, match="NaN"):
+            function(a, rcond * torch.nan)
+    torch.testing.assert_close(torch.vmap(lp.pinv, (None, 0))(a, rcond)[0, 0], expected[0])
+    with pytest.raises(ValueError, match="does not broadcast"):
+        torch.vmap(lp.pinv, (0, None))(a, rcond)
+    with pytest.raises(TypeError, match="rcond"):
+        torch.func.jvp(lambda x: lp.pinv(a, x), (rcond,), (rcond,))
+    with pytest.raises(TypeError, match="requires gradients"):
+        lp.pinv(a, rcond.requires_grad_())
+
+
 def test_one_compiled_graph_serves_every_size(device):
     torch.compiler.reset()
     graphs = []
@@ -181,6 +232,73 @@ def test_gradients_at_repeated_and_zero_singular_values(device):
         a.requires_grad_()
         torch.testing.assert_close(torch.autograd.grad((lp.svdvals(a) ** 2).sum(), a)[0], 2 * a)
         assert gradients(lp.svd, a)[0].isfinite().all()
+
+
+@pytest.mark.parametrize("dtype", ["float64", "complex128"])
+@pytest.mark.parametrize("name", SMOOTH_AT_REPEATED)
+def test_second_derivatives_at_repeated_values(name, dtype, device):
+    case = SMOOTH_AT_REPEATED[name]
+    a = torch.tensor(case.matrix(dtype), device=device, requires_grad=True)
+
+    def gradient(x):
+        y = case.function(x)
+        weights = normal(y.numel(), device=device).reshape(y.shape)
+        return torch.func.grad(lambda z: (weights * case.function(z)).real.sum())(x)
+
+    # A shorter step would leave the values barely apart, where gradients lose digits.
+    assert torch.autograd.gradcheck(gradient, a, eps=1e-4, check_forward_ad=True, fast_mode=True)
+
+
+@pytest.mark.parametrize("name", ["projector", "polar factor", "truncated pinv"])
+def test_third_derivatives_of_subspaces(name, device):
+    case = SMOOTH_AT_REPEATED[name]
+    a = torch.tensor(case.matrix("float64"), device=device, requires_grad=True)
+    gradient = torch.func.grad(loss_of(case.function))
+    assert torch.autograd.gradgradcheck(gradient, a, eps=1e-3, fast_mode=True)
+
+
+@pytest.mark.parametrize("name", REFUSED_AT_REPEATED)
+def test_a_second_derivative_that_would_be_wrong_raises(name, device):
+    case, modes = REFUSED_AT_REPEATED[name], (torch.func.jacfwd, torch.func.jacrev)
+    a = torch.tensor(case.matrix("float64"), device=device, requires_grad=True)
+    assert torch.autograd.gradcheck(case.function, a, check_forward_ad=True, fast_mode=True)
+    # This is a first derivative, by two backward passes.
+    functional, change = torch.autograd.functional, normal(*a.shape, device=device)
+    expected = torch.func.jvp(case.function, (a,), (change,))
+    torch.testing.assert_close(functional.jvp(case.function, a, change), expected)
+    for hessian in (
+        *[outer(inner(case.function)) for outer in modes for inner in modes],
+        lambda x: functional.hvp(case.function, x, change),
+        lambda x: functional.hessian(case.function, x, vectorize=True),
+    ):
+        with pytest.raises(lp.LinAlgError, match="second derivative"):
+            hessian(a)
+
+
+def test_one_of_two_repeated_values_has_no_second_derivative(device):
+    with pytest.raises(lp.LinAlgError, match="repeated"):
+        torch.func.hessian(lambda a: lp.eigvalsh(a)[0])(torch.eye(2, device=device))
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_a_defective_matrixs_eigenvalues_have_no_derivative(dtype, device):
+    torch.compiler.reset()
+    compiled = torch.compile(lp.eigvals, fullgraph=True, backend="aot_eager", dynamic=False)
+    for matrix in defective_matrices():
+        a = torch.tensor(matrix.astype(dtype), device=device, requires_grad=True)
+        for routine in (lp.eigvals, compiled):
+            with pytest.raises(lp.LinAlgError, match="defective"):
+                gradients(routine, a)
+        with pytest.raises(lp.LinAlgError, match="defective"):
+            torch.func.jvp(lp.eigvals, (a,), (a,))
+
+
+def test_eigvals_has_its_gradient_at_repeated_values_and_bad_scales(device):
+    basis, scales = normal(4, 4, device=device), torch.logspace(-12, 12, 4).to(device).double()
+    repeated = basis * basis.new_tensor([1, 1, 2, 2]) @ lp.inv(basis)
+    for a, units in ((repeated, 1), (0 * basis, 1), (basis, scales[:, None] / scales)):
+        found = torch.func.grad(lambda x: (lp.eigvals(x) ** 2).sum().real)(a * units)
+        torch.testing.assert_close(found * units, 2 * a.T)
 
 
 def test_a_kernel_matrixs_cluster_of_small_eigenvalues_costs_no_digits(device):
@@ -275,6 +393,12 @@ def test_higher_derivatives_of_a_determinant_at_any_rank(rank, dtype, device):
     identity = torch.eye(4).to(a)
     third = (derivative(derivative(f, other), right)(identity) for f in (ours, exact))
     torch.testing.assert_close(*third)
+    third = [derivative(derivative(f, other), right) for f in (ours, exact)]
+    if rank in (2, 3):
+        with pytest.raises(lp.LinAlgError, match="third and higher"):
+            third[0](a)
+    else:
+        torch.testing.assert_close(third[0](a), third[1](a))
 
 
 def test_the_determinant_of_a_singular_or_graded_matrix(device):
@@ -362,15 +486,27 @@ def test_products_and_solves_of_compressed_matrices(device):
 
         for function, matrix in ((h.matvec, dense), (h.rmatvec, dense.mH), (solve, lp.inv(dense))):
             torch.testing.assert_close(torch.vmap(function, 1, 1)(dense), matrix @ dense)
-            assert torch.autograd.gradcheck(function, x, check_forward_ad=True)
+            assert torch.autograd.gradcheck(
+                function, x, check_forward_ad=True, check_batched_grad=True
+            )
         loss = loss_of(solve)
         hessian = torch.func.jacfwd(torch.func.jacfwd(loss))(x)
         torch.testing.assert_close(hessian, torch.func.jacrev(torch.func.jacrev(loss))(x))
 
 
+@pytest.mark.filterwarnings("ignore:Attempted to insert a get_attr")
+def test_a_compressed_matrix_may_be_linearized(device):
+    x = normal(6, device=device)
+    for h in compressed_matrices():
+        linear = torch.func.linearize(lambda v, h=h: h.solve(h @ v.sin(), tol=1e-12), x)[1]
+        torch.testing.assert_close(linear(x), x * x.cos(), check_dtype=False)
+    with pytest.raises(TypeError, match="callback"):
+        torch.func.linearize(lambda v: h.solve(v, callback=lambda *_: None), x)
+
+
 def test_compressed_matrices_in_one_compiled_graph(device):
     def loss(h, x):
-        return (h.solve(h.rmatvec(x).sin(), tol=1e-12) + h.matvec(x)).abs().sum()
+        return (h.solve(h.rmatvec(x).sin(), tol=1e-12) + h @ h.matvec(x)).abs().sum()
 
     def multiple_of_identity(k):
         return copy.copy(lp.BlockMatrix((6, 6), [(0, 0, k * np.eye(6))]))
@@ -381,6 +517,8 @@ def test_compressed_matrices_in_one_compiled_graph(device):
     for h in [*compressed_matrices(), *map(multiple_of_identity, range(1, 11))]:
         values = compiled(h, x), loss(h, x)
         torch.testing.assert_close(*((y, *torch.autograd.grad(y, x)) for y in values))
+    with pytest.raises(Exception, match="unsupported operand"):
+        torch.compile(lambda v: v @ h, backend="eager", fullgraph=True)(x)
 
 
 @pytest.mark.parametrize("spread", [0, 3])

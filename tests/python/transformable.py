@@ -96,6 +96,7 @@ CASES = {
     "eigh": Case(eigh, [(2, 3, 3)]),
     "eigh upper subset": Case(lambda a: eigh(a, UPLO="U", subset=(1, 3)), [(4, 4)]),
     "eigh with b": Case(eigh, [(2, 3, 3), ONE]),
+    "eigh with b, one pair": Case(lambda a, b: eigh(a, b, subset=(0, 1)), [(3, 3), ONE]),
     "eigvalsh": Case(lp.eigvalsh, [(2, 3, 3)]),
     "eigvalsh with b": Case(lambda a, b: lp.eigvalsh(a, b, "U", subset=(0, 2)), [(3, 3), TWO]),
     "eigvals": Case(powers_of_eigvals, [(2, 3, 3)]),
@@ -104,6 +105,7 @@ CASES = {
     "svd tall full": Case(svd, [(4, 2)]),
     "svd wide full": Case(svd, [(2, 4)]),
     "svd hermitian subset": Case(lambda a: svd(a, hermitian=True, subset=(0, 2)), [(3, 3)]),
+    "svd tall, one triplet": Case(lambda a: svd(a, subset=(1, 2))[:2], [(5, 4)]),
     "svdvals": Case(lp.svdvals, [(2, 2, 3)]),
     "qr": Case(lambda a: tuple(lp.qr(a)), [(2, 4, 2)]),
     "qr wide": Case(lambda a: tuple(lp.qr(a, "complete")), [(2, 4)]),
@@ -113,6 +115,7 @@ CASES = {
     "lstsq truncated": Case(lambda a, b: lstsq(a, b, rcond=0.6), [(4, 3), (4, 2)]),
     "pinv": Case(lp.pinv, [(2, 3, 2)]),
     "pinv truncated": Case(lambda a: lp.pinv(a, 0.6), [(3, 4)]),
+    "pinv with cutoffs": Case(lambda a: lp.pinv(a, np.array([0.6, 0])), [(2, 3, 4)]),
     "pinv of low rank": Case(lambda u, v: lp.pinv(u @ v, 1e-5), [(4, 2), (2, 3)]),
     "pinv hermitian": Case(lambda a: lp.pinv(a, hermitian=True, rtol=None), [(3, 3)]),
 }

@@ -14,15 +14,15 @@ from ._dtypes import FLOATING, complex_of, dtype_name, is_complex, requested_dty
 from ._krylov import Callback, NativeOperator, Operator, krylov_solve
 from ._transforms import (
     LinearMap,
+    Registered,
     Solving,
     apply_compiled,
     apply_tracked,
     is_tracked,
-    register_matrix,
 )
 
 
-class BlockMatrix(NativeOperator):
+class BlockMatrix(NativeOperator, Registered):
     """A sum of blocks, packed once on the devices of the present context, where it then lives.
 
     Args:
@@ -76,7 +76,7 @@ class BlockMatrix(NativeOperator):
         rows, cols, dtype = matrix.layout()
         self._session, self._matrix, self._sample = session, matrix, sample
         self.shape, self.dtype = (rows, cols), np.dtype(dtype)
-        self._handle = register_matrix(self)
+        self._register(self.shape, self.dtype.name)
 
     @property
     def nbytes(self) -> int:

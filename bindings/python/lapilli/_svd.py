@@ -10,6 +10,7 @@ from ._arrays import Array
 from ._call import converted, run
 from ._dtypes import is_single
 from ._eigen import subset_bounds
+from ._transforms import pinv_if_tracked
 from ._values import floats_of
 
 
@@ -125,6 +126,9 @@ def pinv(
     a, shape, dtype = converted(a)
     if rcond is None:
         rcond = max([0, *shape[-2:]]) * (2.0**-23 if is_single(dtype) else 2.0**-52)
+    is_number = isinstance(rcond, int | float | np.generic)
+    if not is_number and (tracked := pinv_if_tracked(a, rcond, bool(hermitian))) is not None:
+        return tracked
     return run(_native.pinv, (a,), overwrite, _cutoffs(rcond, shape[:-2]), bool(hermitian))[0]
 
 

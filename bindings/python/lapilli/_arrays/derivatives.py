@@ -29,11 +29,7 @@ def refuse_torch_derivatives(torch: Any, tensor: Any, name: str) -> None:
     """The same for what is known to be a tensor."""
     if torch._C._functorch.is_functorch_wrapped_tensor(tensor):
         raise TrackedError(f"{name} is inside a torch.func transform: make this call outside it")
-    native = torch._C
-    if native._is_tracing() or (
-        native._len_torch_dispatch_stack()
-        and native._get_dispatch_mode(native._TorchDispatchModeKey.PROXY)
-    ):
+    if torch._C._is_tracing() or is_making_fx(torch):
         raise TrackedError(f"{name} is being traced, and the trace would leave this call out")
     if tensor.requires_grad and torch.is_grad_enabled():
         raise TrackedError(
@@ -44,6 +40,15 @@ def refuse_torch_derivatives(torch: Any, tensor: Any, name: str) -> None:
         raise TrackedError(
             f"{name} has a forward-mode derivative, which this call would lose: detach it first"
         )
+
+
+def is_making_fx(torch: Any) -> bool:
+    """Whether `make_fx` is recording, as it does for `torch.func.linearize`."""
+    native = torch._C
+    return bool(
+        native._len_torch_dispatch_stack()
+        and native._get_dispatch_mode(native._TorchDispatchModeKey.PROXY)
+    )
 
 
 def _may_hold_arrays(value: object) -> bool:

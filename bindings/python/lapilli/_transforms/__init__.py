@@ -7,19 +7,21 @@
 import sys
 
 from .._arrays import Array, TrackedError, refuse_derivatives
+from .._arrays.derivatives import is_making_fx
 from .framework import Options, Results
-from .linear_map import Handle, LinearMap, Solving, register_matrix
+from .linear_map import Handle, LinearMap, Registered, Solving
 from .operations import OPERATIONS
 
 __all__ = [
     "TRANSFORMABLE",
     "LinearMap",
+    "Registered",
     "Solving",
     "apply_compiled",
     "apply_tracked",
     "is_compiling",
     "is_tracked",
-    "register_matrix",
+    "pinv_if_tracked",
     "run_tracked",
 ]
 
@@ -58,14 +60,25 @@ def is_tracked(x: Array) -> bool:
     return False
 
 
+def pinv_if_tracked(a: Array, rcond: Array, hermitian: bool) -> Array | None:
+    """`pinv` with an array of cutoffs, which under a transform cannot become a list of numbers."""
+    if not (is_compiling() or is_tracked(a) or is_tracked(rcond)):
+        return None
+    results = run_tracked("pinv_each", (a, rcond), (hermitian,))
+    return None if results is None else results[0]
+
+
 def apply_compiled(
     handle: Handle, x: Array, adjoint: bool, solving: Solving | None
 ) -> Array | None:
-    """A registered matrix's product or solve, as part of a graph of `torch.compile`.
+    """A registered matrix's product or solve, as part of a graph of PyTorch's.
 
     None if there is no such graph, or an option is a Python object that it cannot hold.
     """
-    if not is_compiling() or not isinstance(x, sys.modules["torch"].Tensor):
+    torch = sys.modules.get("torch")
+    if torch is None or not isinstance(x, torch.Tensor):
+        return None
+    if not (is_compiling() or is_making_fx(torch)):
         return None
     if solving is not None and not solving.is_plain():
         return None
@@ -77,6 +90,8 @@ def apply_compiled(
 def apply_tracked(linear: LinearMap, x: Array) -> Array:
     torch = sys.modules.get("torch")
     if torch is not None and isinstance(x, torch.Tensor):
+        if not is_compiling() and is_making_fx(torch):
+            raise TypeError("a traced solve can have no callback, and only a named preconditioner")
         from . import torch_maps
 
         return torch_maps.apply_map(linear, x)

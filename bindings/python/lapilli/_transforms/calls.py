@@ -2,13 +2,23 @@
 
 from .. import _native
 from .._arrays import Array
+from .._dtypes import dtype_name, working_dtype
 from .._errors import LinAlgError
 from .framework import Arrays, Framework, Options, Results
+from .limits import refusal
 from .operations import OPERATIONS
+
+
+def common_dtype(name: str, arrays: Arrays) -> str:
+    """The type that all the arrays are converted to. Cutoffs have no say in it."""
+    deciding = arrays[:1] if name == "pinv_each" else arrays
+    return working_dtype(*[dtype_name(array.dtype) for array in deciding])
 
 
 def run_operation(f: Framework, name: str, arrays: Arrays, options: Options) -> Results:
     """Return what the extension's routine would. The arrays are the library's, and of one type."""
+    if name == "pinv_each":
+        return _pinv_each(f, arrays[0], arrays[1], *options)
     is_hermitian = name in ("eigh", "eigvalsh")
     has_vector = len(arrays) == 2 and arrays[1].ndim == 1 and not is_hermitian
     if has_vector:
@@ -22,6 +32,20 @@ def run_operation(f: Framework, name: str, arrays: Arrays, options: Options) -> 
         found[0] = found[0][..., 0]
     members = OPERATIONS[name].results(arrays, options)
     return tuple(None if member is None else found.pop(0) for member in members)
+
+
+def _pinv_each(f: Framework, a: Array, rcond: Array, hermitian: bool) -> Results:
+    _check_shapes("pinv", (a,), ([], hermitian))
+    shape, batch = tuple(rcond.shape), tuple(a.shape[:-2])
+    if all(size == 1 for size in shape):
+        rcond = rcond.reshape(())
+    elif len(shape) > len(batch) or any(
+        size not in (1, whole) for size, whole in zip(shape[::-1], batch[::-1], strict=False)
+    ):
+        raise ValueError(f"rcond has shape {shape}, which does not broadcast to the batch {batch}")
+    cutoffs = f.require_constant(rcond, "rcond").real[..., None, None]
+    cutoffs = cutoffs + refusal(f, f.xp.isnan(cutoffs), "rcond is NaN", cutoffs)
+    return f.call("pinv_each", (f.hermitian(a) if hermitian else a, cutoffs))
 
 
 def _check_shapes(name: str, arrays: Arrays, options: Options) -> None:

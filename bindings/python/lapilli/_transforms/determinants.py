@@ -48,13 +48,13 @@ def find_adjugate(f: Framework, arrays: Arrays) -> Results:
     return (determinant[..., None, None] * inverse * ratios[..., None, :],)
 
 
-def _cancels(f: Framework, request: Request, _: Array, *all_sizes: Array) -> Array:
+def _cancels(f: Framework, request: Request, *all_sizes: Array) -> Array:
     """Whether a derivative of `adjugate`'s formula would lose half of its digits.
 
     It has terms that divide by the least size again and again, and cancel. Those that remain
     divide by the next sizes in turn.
     """
-    xp, growth = f.xp, 1.0
+    xp, growth = f.xp, f.xp.ones_like(all_sizes[0][..., 0])
     for sizes in all_sizes:
         least, rest = xp.amin(sizes, -1), _without_least(f, sizes, xp.inf)
         for _ in range(request.order):
@@ -93,6 +93,6 @@ def adjugate(f: Framework, arrays: Arrays, _: Results, d: Tangents) -> Results:
     db = left @ d[0] @ right
     traces = off @ ((eye * x) * db) @ off + ones @ ((off * x.mT) * db) @ ones
     change = x * traces - (off * x) @ (eye * db) @ (off * x) - x @ (off * db) @ x
-    change = limited(f, _THIRD_DERIVATIVE, (a, s, rows.mT, cols), change)
+    change = limited(f, _THIRD_DERIVATIVE, (s, rows.mT, cols), a, change)
     determinant = f.call("det", (u @ vh,))[0] * f.call("det", (b * rows * cols,))[0]
     return (right @ (determinant[..., None, None] * change) @ left,)

@@ -47,6 +47,10 @@ class Framework(ABC):
         """The array without its derivatives."""
 
     @abstractmethod
+    def require_constant(self, array: Array, name: str) -> Array:
+        """The array, or TypeError if it is differentiated."""
+
+    @abstractmethod
     def zeros_or_error(self, counts: Array, cause: str) -> Array:
         """The counts if all are zero, and otherwise LinAlgError. They have no transform."""
 

@@ -36,7 +36,7 @@ def _call_on_host(x: Array, *, linear: LinearMap) -> Array:
 
 def _call_on_gpu(x: Array, *, linear: LinearMap) -> Array:
     # Without its 64-bit mode, JAX cannot convert the vectors for a matrix in double precision.
-    if linear.shows_vectors or dtype_name(x.dtype) != linear.dtype:
+    if linear.needs_library or dtype_name(x.dtype) != linear.dtype:
         return _call_on_host(x, linear=linear)
     shape, image = x.shape, _image(jax.typeof(x), linear=linear)
     size = image.size * image.dtype.itemsize

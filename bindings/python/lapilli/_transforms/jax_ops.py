@@ -13,8 +13,8 @@ from jax.interpreters import ad, batching, mlir
 from .. import _native
 from .._arrays import Array, refuse_derivatives
 from .._context import Settings, current_settings
-from .._dtypes import dtype_name, working_dtype
-from .calls import require_zeros, run_on_data, run_operation, with_batch_axis_first
+from .._dtypes import dtype_name
+from .calls import common_dtype, require_zeros, run_on_data, run_operation, with_batch_axis_first
 from .framework import Arrays, Framework, Options, Results
 from .operations import OPERATIONS, result_dtype
 
@@ -43,12 +43,24 @@ class Jax(Framework):
     def constant(self, array: Array) -> Array:
         return jax.lax.stop_gradient(array)
 
+    def require_constant(self, array: Array, name: str) -> Array:
+        def refuse(*_: object) -> None:
+            raise TypeError(f"{name} is a JAX tracer whose derivative this call would lose")
+
+        identity = jax.custom_jvp(lambda x: x)
+        identity.defjvp(refuse)
+        return identity(array)
+
     def zeros_or_error(self, counts: Array, cause: str) -> Array:
         check = partial(require_zeros, cause=cause)
         if not isinstance(counts, jax.core.Tracer):
             return check(counts)
+
+        def on_host(x: Array) -> Array:
+            # The sum varies over the same axes of a mesh as the other branch does.
+            return x + jax.pure_callback(check, jax.typeof(x), x)
+
         # Only a failure goes to the host.
-        on_host = partial(jax.pure_callback, check, jax.typeof(counts))
         return jax.lax.cond(counts.any(), on_host, lambda zeros: zeros, counts)
 
 
@@ -58,9 +70,14 @@ def result_like(argument: Any, shape: tuple[int, ...], dtype: Any) -> Any:
     return argument.update(shape=shape, dtype=dtype, weak_type=False, sharding=whole)
 
 
+def _compose(composed: Any, arrays: Arrays, options: Options, settings: Settings) -> list[Array]:
+    with jax.default_matmul_precision("highest"):
+        return list(composed(Jax(settings), arrays, *options))
+
+
 def _evaluate(name: str, *arrays: Array, options: Options, settings: Settings) -> list[Array]:
     if (composed := OPERATIONS[name].composed) is not None:
-        return list(composed(Jax(settings), arrays, *options))
+        return _compose(composed, arrays, options, settings)
     return run_on_data(name, [jnp.asarray(array) for array in arrays], options)
 
 
@@ -78,7 +95,7 @@ def _shapes(name: str, *arrays: Array, options: Options, settings: Settings) -> 
 def _call_target(name: str, *arrays: Array, options: Options, settings: Settings) -> list[Array]:
     """See native/xla.cpp for the attributes."""
     if (composed := OPERATIONS[name].composed) is not None:
-        return list(composed(Jax(settings), arrays, *options))
+        return _compose(composed, arrays, options, settings)
     wanted = _shapes(name, *map(jax.typeof, arrays), options=options, settings=settings)
     is_rank = [jnp.issubdtype(result.dtype, jnp.integer) for result in wanted]
     # Ranks have 64 bits, which JAX may not allow. They come as two halves, the low one first.
@@ -130,7 +147,7 @@ def _jvp(
 
 
 def _transpose(
-    name: str, cotangents: Arrays, *arrays: Any, *, options: Options, settings: Settings
+    name: str, cotangents: Arrays, *arrays: Any, options: Options, settings: Settings
 ) -> list[Any]:
     """JAX transposes without conjugating."""
     solve, (g,) = OPERATIONS[name].adjoint_solve, cotangents
@@ -168,6 +185,6 @@ def run(name: str, arrays: Arrays, options: Options) -> Results:
         if not isinstance(array, jax.Array):
             refuse_derivatives(array, "an item of the list")
     given = [array if isinstance(array, jax.Array) else np.asarray(array) for array in arrays]
-    dtype = working_dtype(*[dtype_name(array.dtype) for array in given])
+    dtype = common_dtype(name, given)
     converted = [jnp.asarray(array, jax.dtypes.canonicalize_dtype(dtype)) for array in given]
     return run_operation(Jax(current_settings()), name, converted, options)

@@ -16,9 +16,10 @@ class Request(NamedTuple):
 
     # How often the formula is differentiated.
     order: int
-    # In reverse mode the limited tangent's place is taken by the loss's slopes. These are they, if
-    # they are constants: that is, if the loss is linear in the result.
-    slopes: Array | None
+    # The limited tangent. In reverse mode its place is taken by the loss's slopes.
+    slopes: Array
+    # Whether those are constants, as they are if the loss is linear in the result.
+    is_linear: bool
 
 
 class Limit(NamedTuple):
@@ -37,17 +38,21 @@ def refusal(f: Framework, flags: Array, cause: str, like: Array) -> Array:
     return f.call("refusal", (counts,), cause)[0]
 
 
-def limited(f: Framework, limit: Limit, arrays: Arrays, t: Tangent) -> Tangent:
-    """The matrix `t`, whose derivative in the first of the arrays raises beyond the limit.
+def limited(f: Framework, limit: Limit, arrays: Arrays, moving: Array, t: Tangent) -> Tangent:
+    """The matrix `t`, whose derivative in `moving` raises if the arrays are beyond the limit.
 
-    That array broadcasts to `t`, and is real if `t` is.
+    `moving` broadcasts to `t`, is real if `t` is, and has all the arrays' batch axes.
     """
-    return f.call("limited", (arrays[0], *map(f.constant, arrays[1:]), t), limit, 1)[0]
+    return f.call("limited", (moving, *map(f.constant, arrays), t), limit, 1)[0]
 
 
 def limited_values(f: Framework, limit: Limit, arrays: Arrays, dw: Tangent) -> Tangent:
     """The same for a tangent of values. The first of the arrays has those as a row."""
-    return f.self_adjoint(lambda x: limited(f, limit, arrays, x[..., None, :])[..., 0, :], dw)
+
+    def step(x: Array) -> Array:
+        return limited(f, limit, arrays, arrays[0], x[..., None, :])[..., 0, :]
+
+    return f.self_adjoint(step, dw)
 
 
 def enforce(
@@ -58,8 +63,8 @@ def enforce(
     through = None if d[-1] is None else f.call("limited", (*known, d[-1]), limit, order)[0]
     if d[0] is None:
         return (through,)
-    request = Request(order, f.constant(t) if through is None else None)
-    flags = limit.is_passed(f, request, *map(f.constant, known), *limit.options)
+    request = Request(order, f.constant(t), through is None)
+    flags = limit.is_passed(f, request, *known[1:], *limit.options)
     # This is zero, and carries the test to the next derivative.
     zero = (refusal(f, flags, limit.cause, t) * t) * d[0]
     (zero,) = f.call("limited", (*known, zero), limit, order + 1)

@@ -2,8 +2,8 @@
 
 import itertools
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, TypeAlias
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, cast
 from weakref import WeakValueDictionary
 
 import numpy as np
@@ -11,6 +11,9 @@ from numpy.typing import NDArray
 
 from .._arrays import Array
 from .._dtypes import complex_of, dtype_name, is_complex
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
 
 # A library's way to apply a map to a tracked array.
 Apply: TypeAlias = Callable[["LinearMap", Array], Array]
@@ -41,12 +44,14 @@ class LinearMap:
     backward: Callable[[Array], Array] | None
     shape: tuple[int, int]
     dtype: str
-    # Whether the vectors reach the caller's own code, which needs an array library's arrays.
-    shows_vectors: bool = False
+    # Whether `forward` needs an array library's arrays, and not a bare buffer: to hand them to the
+    # caller's own code, or to take the real and imaginary parts for a real matrix.
+    needs_library: bool = False
 
     def adjoint(self) -> "LinearMap":
-        backward = self.backward or (lambda x: self.forward(x.conj()).conj())
-        return replace(self, forward=backward, backward=self.forward, shape=self.shape[::-1])
+        """Only for a map that is not its own transpose."""
+        assert self.backward is not None
+        return replace(self, forward=self.backward, backward=self.forward, shape=self.shape[::-1])
 
     def apply_adjoint(self, apply: Apply, x: Array) -> Array:
         return apply(self, x.conj()).conj() if self.backward is None else apply(self.adjoint(), x)
@@ -71,15 +76,34 @@ class Handle(NamedTuple):
     shape: tuple[int, int]
     dtype: str
 
+    def __matmul__(self, x: Array) -> Array:
+        from . import torch_maps  # which imports this module
 
-def register_matrix(matrix: Any) -> Handle:
-    """The key finds the matrix for as long as that lives."""
-    _MATRICES[key := next(_KEYS)] = matrix
-    return Handle(np.array([key]), matrix.shape, matrix.dtype.name)
+        return torch_maps.apply_compiled(self, x, False, None)
 
 
-def registered_map(key: int, adjoint: bool, solving: Solving | None) -> LinearMap:
+@dataclass(frozen=True, init=False, repr=False, eq=False)
+class Registered:
+    """The base of a matrix that compiled code can find for as long as it lives.
+
+    At `matrix @ tensor`, `torch.compile` does not call `__matmul__`, but puts both operands in its
+    graph. It can do that with a frozen dataclass, by calling the class with the fields. Called so,
+    this class gives the handle. (`__torch_function__` gets `tensor @ matrix` for either order.)
+    """
+
+    _handle: Handle = field(kw_only=True)
+
+    def __new__(cls, *_: Any, _handle: Handle | None = None, **__: Any) -> "Self":
+        return super().__new__(cls) if _handle is None else cast("Self", _handle)
+
+    def _register(self, shape: tuple[int, int], dtype: str) -> None:
+        _MATRICES[key := next(_KEYS)] = self
+        object.__setattr__(self, "_handle", Handle(np.array([key]), shape, dtype))
+
+
+def apply_registered(key: int, x: Array, adjoint: bool, solving: Solving | None) -> Array:
+    """The product or solve with a vector that is not tracked."""
     if (matrix := _MATRICES.get(key)) is None:
         raise ReferenceError("compiled code uses a matrix that has been deleted")
     linear: LinearMap = matrix._linear_map(solving)
-    return linear.adjoint() if adjoint else linear
+    return linear.apply_adjoint(lambda map, v: map.forward(v), x) if adjoint else linear.forward(x)

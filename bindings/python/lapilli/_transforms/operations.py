@@ -153,7 +153,9 @@ OPERATIONS = {
         lambda *given: _eigh(*given)[:1],
         by_others=lambda *given: _eigh_from_all(*given)[:1],
     ),
-    "eig": Operation("", lambda m, n, _: [((n,), "complex"), ((m, n), "complex")], spectra.eig, keeps=1),
+    "eig": Operation(
+        "", lambda m, n, _: [((n,), "complex"), ((m, n), "complex")], spectra.eig, keeps=1
+    ),
     "eigvals": Operation(
         "",
         lambda _, n, __: [((n,), "complex")],
@@ -191,7 +193,7 @@ def _self_adjoint(name: str, option_count: int, **fields: Any) -> Operation:
     return Operation("", _matrix, adjoint_solve=solve, leader=-1, **fields)
 
 
-# The operations that only the derivatives use. PyTorch has no schema for them.
+# The operations that the extension lacks. They need no schema, since PyTorch has no operator.
 OPERATIONS |= {
     "adjugate": Operation(
         "",
@@ -200,6 +202,9 @@ OPERATIONS |= {
         keeps=1,
         keeps_results=0,
         composed=determinants.find_adjugate,
+    ),
+    "pinv_each": Operation(
+        "", lambda m, n, _: _matrix(n, m), tangents.pinv, keeps=1, composed=tangents.find_pinv
     ),
     "whole_eigh": Operation(
         "",

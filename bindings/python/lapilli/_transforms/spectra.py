@@ -10,7 +10,7 @@ own curvature, which no rule of differentiation is told. So that raises, unless 
 """
 
 from functools import cache, partial
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from .._arrays import Array
 from .framework import Arrays, Framework, Results, Tangent, Tangents, adjoint, hermitian_and_skew
@@ -20,9 +20,13 @@ from .scaling import balancing_scales, invert_however_singular
 Subset: TypeAlias = tuple[int, int] | None
 
 _REPEATED = (
-    "the second derivative of {0} cannot be found where they are repeated{1}, to working precision"
+    "the second derivative of {} cannot be found where they are {}: leave those out by `subset`, "
+    "or write the loss without them"
 )
-_LEAVE_OUT = ": leave those values out by `subset`, or write the loss without them"
+_BARELY_APART = (
+    "the second derivative of vectors whose values are this close would be lost to rounding: leave "
+    "those out by `subset`, or use double precision"
+)
 
 
 def _roundings(f: Framework, values: Array, order: int) -> float:
@@ -38,7 +42,8 @@ def _largest(f: Framework, values: Array) -> Array:
 
 
 def _normwise_errors(f: Framework, values: Array, order: int) -> Array:
-    return _roundings(f, abs(values), order) * _largest(f, values)
+    sizes = _largest(f, values)
+    return _roundings(f, sizes, order) * sizes + f.xp.finfo(sizes.dtype).tiny
 
 
 def _errors(f: Framework, values: Array, order: int, misfits: Array, weights: Array) -> Array:
@@ -47,17 +52,17 @@ def _errors(f: Framework, values: Array, order: int, misfits: Array, weights: Ar
     `misfits` are the values' distances from their Rayleigh quotients, which are accurate to second
     order. `weights` are the sizes of the terms that those quotients sum.
     """
-    second_order = _normwise_errors(f, values, order)
-    return 4 * abs(misfits) + _roundings(f, values, order) * (weights + second_order)
+    second_order, tiny = _normwise_errors(f, values, order), f.xp.finfo(values.dtype).tiny
+    return 4 * abs(misfits) + _roundings(f, values, order) * (weights + second_order) + tiny
 
 
 def _weights(a: Array, v: Array) -> Array:
     """For a Hermitian A, a bound on |v|ᵀ |A| |v| for each column of V."""
-    return (abs(a).sum(-1)[..., None] * abs(v) ** 2).sum(-2)
+    return (abs(a).sum(-1)[..., None, :] @ (v * v.conj()).real)[..., 0, :]
 
 
 def _reciprocals(f: Framework, gaps: Array, errors: Array) -> Array:
-    is_zero = abs(gaps) <= errors + f.xp.finfo(errors.dtype).tiny
+    is_zero = abs(gaps) <= errors
     return f.xp.where(is_zero, 0, 1 / f.xp.where(is_zero, 1, gaps))
 
 
@@ -67,21 +72,51 @@ def _inverse_gaps(f: Framework, w: Array, errors: Array, sign: int = -1) -> Arra
     return _reciprocals(f, w[..., None, :] + sign * w[..., None], larger)
 
 
-def _are_close(f: Framework, w: Array, errors: Array, slopes: Array | None, subset: Subset) -> Array:
-    """The pairs, with a value in the subset, whose gap is too small for a second derivative.
-
-    That divides a difference of the loss's slopes by the gap. A third of the digits must remain.
-    Constant slopes that are equal need no gap.
-    """
-    xp = f.xp
-    errors = errors * float(xp.finfo(errors.dtype).eps ** (-1 / 3) / 16)
-    is_close = _inverse_gaps(f, w, errors) == 0
-    if slopes is not None:
-        is_close = is_close & (slopes != slopes.mT)
-    return (xp.tril(is_close, -1) | xp.triu(is_close, 1))[..., slice(*subset or [None])]
+def _are_close(f: Framework, w: Array, errors: Array, power: int) -> Array:
+    """The pairs where dividing by this power of the gap leaves under a quarter of the digits."""
+    xp, eps = f.xp, float(f.xp.finfo(errors.dtype).eps)
+    is_close = _inverse_gaps(f, w, errors * (eps ** (0.75 / power) / (16 * eps))) == 0
+    return xp.tril(is_close, -1) | xp.triu(is_close, 1)
 
 
-def _turn(f: Framework, u: Array, a: Array, v: Array, inverses: Array, sign: int, c: Array) -> Array:
+def _values_fail(f: Framework, request: Request, w: Array, errors: Array, subset: Subset) -> Array:
+    """The second derivative divides a difference of the loss's slopes by the gap. Constant slopes
+    that are equal need none."""
+    fails = _are_close(f, w, errors, request.order)
+    if request.is_linear:
+        fails = fails & (request.slopes != request.slopes.mT)
+    return fails[..., slice(*subset or [None])]
+
+
+def _turning_gaps(f: Framework, w: Array, errors: Array, subset: Subset) -> Array:
+    """`_inverse_gaps`, but two vectors that the caller does not get need not turn."""
+    inverses = _inverse_gaps(f, w, errors)
+    if subset is None:
+        return inverses
+    places = f.xp.cumsum(f.xp.ones_like(w, dtype=bool), -1)
+    is_returned = (places > subset[0]) & (places <= subset[1])
+    return inverses * (is_returned[..., None] | is_returned[..., None, :])
+
+
+def _vectors_fail(f: Framework, request: Request, w: Array, errors: Array, subset: Subset) -> Array:
+    """The large derivatives of a pair that turns may cancel, and more so if the loss uses both."""
+    is_used, part = (request.slopes != 0).any(-2), slice(*subset or [None])
+    of_any = _are_close(f, w, errors, request.order)
+    of_both = (
+        _are_close(f, w, errors, request.order + 1) & is_used[..., None] & is_used[..., None, :]
+    )
+    turns = _turning_gaps(f, w, errors, subset) != 0
+    return (of_any & turns).any(-1).any(-1)[..., None, None] | (of_both & turns)[..., part, part]
+
+
+def _pencil_fails(f: Framework, _: Request, w: Array, errors: Array, __: Subset) -> Array:
+    """The term dB V diag w has only the diagonal of Vᴴ A V."""
+    return _are_close(f, w, errors, 1)
+
+
+def _turn(
+    f: Framework, u: Array, a: Array, v: Array, inverses: Array, sign: int, c: Array
+) -> Array:
     return f.call("turn", (u, a, v, f.constant(inverses), c), sign)[0]
 
 
@@ -89,6 +124,9 @@ def turn(f: Framework, arrays: Arrays, results: Results, d: Tangents, sign: int)
     """Z solves Z S + sign S Z = C, for S = Uᴴ A V. S is diagonal, but its derivatives are not."""
     (u, a, v, inverses), (z,) = arrays[:4], results
     ds = adjoint(d[0]) @ (a @ v) + adjoint(u) @ d[1] @ v + (adjoint(u) @ a) @ d[2]
+    if sign < 0:
+        # Outside the blocks dS is only a rounding error, which small gaps would magnify.
+        ds = ds * (inverses == 0)
     change = d[4] - z @ ds
     if sign != 0:
         change = change - float(sign) * (ds @ z)
@@ -107,14 +145,10 @@ def _eigh_errors(f: Framework, matrices: Arrays, w: Array, v: Array) -> Array:
     return _errors(f, w, w.shape[-1], (v.conj() * images).sum(-2), f.xp.minimum(weights, most))
 
 
-def _has_close_eigenvalues(f: Framework, request: Request, row: Array, v: Array, *rest: Array) -> Array:
-    *arrays, upper, subset = rest
+def _test_eigh(f: Framework, request: Request, row: Array, v: Array, *rest: Any) -> Array:
+    *arrays, upper, fails, subset = rest
     w, matrices = row[..., 0, :], [f.hermitian(array, upper) for array in arrays]
-    return _are_close(f, w, _eigh_errors(f, matrices, w, v), request.slopes, subset)
-
-
-def _has_close_vectors(f: Framework, request: Request, *given: Array) -> Array:
-    return _has_close_eigenvalues(f, request._replace(slopes=None), *given, None)
+    return fails(f, request, w, _eigh_errors(f, matrices, w, v), subset)
 
 
 def eigh(
@@ -127,27 +161,34 @@ def eigh(
     """
     w, v = results
     watched = w[..., None, :], v, *arrays
+    # With B all the vectors must turn, since the term with diag w needs Vᴴ A V to stay diagonal.
+    turning = subset if len(d) == 1 else None
+
+    def limit(fails: object, cause: str, part: Subset) -> Limit:
+        return Limit(_test_eigh, cause, (upper, fails, part))
 
     def divide_by_gaps(c: Array) -> Array:
         matrices = [f.hermitian(array, upper) for array in arrays]
         values, vectors, *constants = map(f.constant, (w, v, *matrices))
         errors = _eigh_errors(f, constants, values, vectors)
-        return _turn(f, v, matrices[0], v, _inverse_gaps(f, values, errors), -1, c)
+        return _turn(f, v, matrices[0], v, _turning_gaps(f, values, errors, turning), -1, c)
 
     change = for_vectors = f.hermitian(d[0], upper) @ v
     if len(d) > 1:
         stretch = f.hermitian(d[1], upper) @ v
         scaled = stretch * w[..., None, :]
         cause = "the second derivative of eigenvectors in b cannot be found at repeated eigenvalues"
-        limit = Limit(_has_close_vectors, cause, (upper,))
-        change, for_vectors = change - scaled, change - limited(f, limit, watched, scaled)
+        for_vectors = change - limited(f, limit(_pencil_fails, cause, None), watched, v, scaled)
+        change = change - scaled
     p = adjoint(v) @ for_vectors
     rotation = f.self_adjoint(divide_by_gaps, 0.5 * (p + adjoint(p)))
+    rotation = limited(f, limit(_vectors_fail, _BARELY_APART, turning), watched, v, rotation)
     if len(d) > 1:
         rotation = rotation - 0.5 * (adjoint(v) @ stretch)
-    cause = _REPEATED.format("eigenvalues", "") + _LEAVE_OUT
-    limit = Limit(_has_close_eigenvalues, cause, (upper, subset))
-    return limited_values(f, limit, watched, f.dots(v, change).real), v @ rotation
+    of_values = limit(
+        _values_fail, _REPEATED.format("eigenvalues", "repeated or nearly so"), subset
+    )
+    return limited_values(f, of_values, watched, f.dots(v, change).real), v @ rotation
 
 
 def _eig_errors(f: Framework, a: Array, v: Array, inverse: Array) -> tuple[Array, Array]:
@@ -159,8 +200,8 @@ def _eig_errors(f: Framework, a: Array, v: Array, inverse: Array) -> tuple[Array
     return conditions, _roundings(f, conditions, a.shape[-1]) * conditions * size
 
 
-def _has_close_pairs(f: Framework, request: Request, w: Array, errors: Array) -> Array:
-    return _are_close(f, w[..., 0, :], errors[..., 0, :], request.slopes, None)
+def _test_eig(f: Framework, request: Request, w: Array, errors: Array) -> Array:
+    return _values_fail(f, request, w[..., 0, :], errors[..., 0, :], None)
 
 
 def eig(f: Framework, arrays: Arrays, results: Results, d: Tangents) -> Results:
@@ -182,7 +223,7 @@ def eig(f: Framework, arrays: Arrays, results: Results, d: Tangents) -> Results:
     rotation = _inverse_gaps(f, w, _normwise_errors(f, w, w.shape[-1])) * (inverse @ change)
     least = xp.maximum(_normwise_errors(f, w, w.shape[-1]), errors)
     watched = w[..., None, :], least[..., None, :]
-    limit = Limit(_has_close_pairs, _REPEATED.format("eigenvalues", ""))
+    limit = Limit(_test_eig, "the second derivative of eigvals cannot be found at repeated values")
     dw = limited_values(f, limit, watched, f.dots(adjoint(inverse), change))
     return dw, v @ rotation
 
@@ -213,22 +254,29 @@ def _has_zeros(f: Framework, _: Request, row: Array, a: Array, u: Array, v: Arra
     return is_zero
 
 
-def _has_close_singular_values(
+def _test_singular_values(
     f: Framework, request: Request, row: Array, a: Array, u: Array, v: Array, subset: Subset
 ) -> Array:
-    s, slopes, is_zero = row[..., 0, :], request.slopes, _has_zeros(f, request, row, a, u, v)
-    if slopes is not None:
-        is_zero = is_zero & (slopes != 0)
-    is_close = _are_close(f, s, _svd_errors(f, a, u, s, v), slopes, subset)
+    s, is_zero = row[..., 0, :], _has_zeros(f, request, row, a, u, v)
+    if request.is_linear:
+        is_zero = is_zero & (request.slopes != 0)
+    is_close = _values_fail(f, request, s, _svd_errors(f, a, u, s, v), subset)
     return is_close | is_zero[..., slice(*subset or [None])]
+
+
+def _test_singular_vectors(
+    f: Framework, request: Request, row: Array, a: Array, u: Array, v: Array, subset: Subset
+) -> Array:
+    s = row[..., 0, :]
+    return _vectors_fail(f, request, s, _svd_errors(f, a, u, s, v), subset)
 
 
 def singular_values(
     f: Framework, a: Array, u: Array, s: Array, v: Array, change: Tangent, subset: Subset = None
 ) -> Tangent:
     """Their tangent, from `change` = dA V."""
-    cause = _REPEATED.format("singular values", " or zero") + _LEAVE_OUT
-    limit = Limit(_has_close_singular_values, cause, (subset,))
+    cause = _REPEATED.format("singular values", "zero, repeated or nearly so")
+    limit = Limit(_test_singular_values, cause, (subset,))
     return limited_values(f, limit, (s[..., None, :], a, u, v), f.dots(u, change).real)
 
 
@@ -241,16 +289,23 @@ def _tall_svd(
     errors = cache(lambda: _svd_errors(f, *map(f.constant, (a, u, s, v))))
 
     def divide(sign: int, c: Array) -> Array:
-        if sign == 0:
-            return _turn(f, u, a, v, _reciprocals(f, values, errors())[..., None, :], sign, c)
-        return _turn(f, u, a, v, _inverse_gaps(f, values, errors(), sign), sign, c)
+        if sign < 0:
+            inverses = _turning_gaps(f, values, errors(), subset)
+        elif sign > 0:
+            inverses = _inverse_gaps(f, values, errors(), sign)
+        else:
+            inverses = _reciprocals(f, values, errors())[..., None, :]
+        return _turn(f, u, a, v, inverses, sign, c)
 
     change = da @ v
     cause = "the second derivative of singular vectors cannot be found where the rank is not full"
-    for_vectors = limited(f, Limit(_has_zeros, cause), (s[..., None, :], a, u, v), change)
+    watched = s[..., None, :], a, u, v
+    for_vectors = limited(f, Limit(_has_zeros, cause), watched, u, change)
     p = adjoint(u) @ for_vectors
     hermitian, skew = hermitian_and_skew(p)
     together = f.self_adjoint(partial(divide, -1), hermitian)
+    limit = Limit(_test_singular_vectors, _BARELY_APART, (subset,))
+    together = limited(f, limit, watched, v, together)
     apart = f.self_adjoint(partial(divide, 1), skew)
     du = u @ (together + apart)
     if m > n:

@@ -112,13 +112,15 @@ def _truncation_term(
     u, s, vh = factors
     v, rest = adjoint(vh), a - a @ (x @ a)
     drops = (~is_kept).any(-1)[..., None, None]
+    # In this unit the squares below do not overflow.
+    unit = f.xp.where(s.sum(-1) > 0, s.sum(-1), 1)[..., None, None]
     # The second term is zero, and carries the derivatives.
-    dropped = u * (s * ~is_kept)[..., None, :] + ((rest - f.constant(rest)) * drops) @ v
-    inverse = vh @ x
+    dropped = (u * (s * ~is_kept)[..., None, :] + ((rest - f.constant(rest)) * drops) @ v) / unit
+    inverse, da = vh @ (x * (unit * drops)), da * (1 / unit)
     left, right = adjoint(dropped) @ dropped, inverse @ adjoint(inverse)
     first = vh @ (adjoint(da) @ adjoint(inverse))
     (y,) = f.call("stein", (left, right, (adjoint(dropped) @ da @ v + left @ first) @ right))
-    return v @ (y @ inverse + (right @ adjoint(first + y)) @ adjoint(dropped))
+    return (v / unit) @ (y @ inverse + (right @ adjoint(first + y)) @ adjoint(dropped))
 
 
 def _tall_pinv(f: Framework, a: Array, x: Array, da: Tangent) -> Tangent:
@@ -129,6 +131,14 @@ def _tall_pinv(f: Framework, a: Array, x: Array, da: Tangent) -> Tangent:
     u, s, vh = factors = f.call("svd", (f.constant(a),), False, False, None)
     is_kept = (vh.mT * (f.constant(x) @ u)).sum(-2).real * s > 0.5
     return dx + _truncation_term(f, a, x, factors, is_kept, da)
+
+
+def find_pinv(f: Framework, arrays: Arrays) -> Results:
+    """The second array has each member's `rcond`, as a 1 x 1 matrix."""
+    u, s, vh = f.call("svd", arrays[:1], False, False, None)
+    is_kept = s > f.xp.clip(arrays[1][..., 0], 0, None) * s[..., :1]
+    rows = f.xp.where(is_kept[..., None], adjoint(u) / f.xp.where(is_kept, s, 1)[..., None], 0)
+    return (adjoint(vh) @ rows,)
 
 
 def pinv(f: Framework, arrays: Arrays, results: Results, d: Tangents, *_: object) -> Results:

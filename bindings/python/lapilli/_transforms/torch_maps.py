@@ -6,7 +6,7 @@ import torch
 
 from .._arrays import Array
 from .framework import Results
-from .linear_map import Handle, LinearMap, Solving, registered_map
+from .linear_map import Handle, LinearMap, Solving, apply_registered
 from .torch_legacy_vmap import is_legacy_batched, without_legacy_axis
 from .torch_ops import on_data
 
@@ -44,7 +44,7 @@ def apply_map(linear: LinearMap, x: Array) -> Array:
 def _kernel(x: Array, key: Array, _: int, adjoint: bool, *options: Any) -> Array:
     solving = None if options[-1] is None else Solving(*options)
     with on_data():
-        return registered_map(int(key), adjoint, solving).forward(x.detach()).resolve_conj()
+        return apply_registered(int(key), x.detach(), adjoint, solving).resolve_conj()
 
 
 # A product has no `restart`.
@@ -76,5 +76,5 @@ torch.compiler.allow_in_graph(_apply_by_key)
 def apply_compiled(handle: Handle, x: Array, adjoint: bool, solving: Solving | None) -> Array:
     """A graph holds no Python objects, so its operator finds the matrix by its key."""
     options = (None,) * 5 if solving is None else tuple(solving)[:-1]
-    key = torch.from_numpy(handle.key)
+    key = torch.as_tensor(handle.key, device="cpu")
     return _apply_by_key(x, key, *handle.shape, handle.dtype, adjoint, *options)

@@ -15,8 +15,8 @@ from torch.autograd import forward_ad
 
 from .._arrays import Array, refuse_derivatives
 from .._context import entered_context
-from .._dtypes import dtype_name, working_dtype
-from .calls import require_zeros, run_on_data, run_operation, with_batch_axis_first
+from .._dtypes import dtype_name
+from .calls import common_dtype, require_zeros, run_on_data, run_operation, with_batch_axis_first
 from .framework import Arrays, Framework, Options, Results
 from .operations import OPERATIONS, result_dtype
 from .torch_legacy_vmap import is_legacy_batched, without_legacy_axis
@@ -28,6 +28,10 @@ def _is_differentiated(tensor: Array) -> bool:
     functorch = torch._C._functorch
     if functorch.is_functorch_wrapped_tensor(tensor):
         return not functorch.is_batchedtensor(tensor)
+    return _has_derivative(tensor)
+
+
+def _has_derivative(tensor: Array) -> bool:
     if tensor.requires_grad and torch.is_grad_enabled():
         return True
     return forward_ad.unpack_dual(tensor).tangent is not None
@@ -54,6 +58,11 @@ class Torch(Framework):
         return tuple(_Function.apply(_Call(name, options), *arrays))
 
     def constant(self, array: Array) -> Array:
+        return array.detach()
+
+    def require_constant(self, array: Array, name: str) -> Array:
+        if _has_derivative(array):
+            refuse_derivatives(array, name)
         return array.detach()
 
     def zeros_or_error(self, counts: Array, cause: str) -> Array:
@@ -129,7 +138,8 @@ class _Function(torch.autograd.Function):  # type: ignore[misc]
     @staticmethod
     def forward(call: _Call, *arrays: Array) -> Results:
         if (composed := OPERATIONS[call.name].composed) is not None:
-            return composed(_TORCH, arrays, *call.options)
+            with torch.autocast(arrays[0].device.type, enabled=False):
+                return composed(_TORCH, arrays, *call.options)
         return tuple(getattr(torch.ops.lapilli, call.name)(arrays, *call.options))
 
     @staticmethod
@@ -190,7 +200,10 @@ def _register(name: str, options: str) -> None:
         with torch._C._AutoDispatchBelowAutograd():
             return operator.redispatch(keys & torch._C._after_autograd_keyset, arrays, *given)  # type: ignore[no-any-return]
 
-    _LIBRARY.define(f"{name}(Tensor[] arrays{', ' if options else ''}{options}) -> Tensor[]", tags=torch.Tag.pt2_compliant_tag)
+    _LIBRARY.define(
+        f"{name}(Tensor[] arrays{', ' if options else ''}{options}) -> Tensor[]",
+        tags=torch.Tag.pt2_compliant_tag,
+    )
     operator = getattr(torch.ops.lapilli, name).default
     _LIBRARY.impl(name, torch.compiler.disable(kernel), "CompositeExplicitAutograd")
     _LIBRARY.impl(name, with_derivatives, "Autograd", with_keyset=True)
@@ -204,7 +217,7 @@ for _name, _operation in OPERATIONS.items():
 
 
 def _run_on_tensors(name: str, tensors: Arrays, options: Options) -> Results:
-    dtype = getattr(torch, working_dtype(*[dtype_name(tensor.dtype) for tensor in tensors]))
+    dtype = getattr(torch, common_dtype(name, tensors))
     device = next((tensor for tensor in tensors if tensor.is_cuda), tensors[0]).device
     return run_operation(_TORCH, name, [tensor.to(device, dtype) for tensor in tensors], options)
 

@@ -89,6 +89,9 @@ class Transposing(Framework):
     def constant(self, array: Array) -> Array:
         return self.inner.constant(array)
 
+    def require_constant(self, array: Array, name: str) -> Array:
+        return self.inner.require_constant(array, name)
+
     def zeros_or_error(self, counts: Array, cause: str) -> Array:
         return self.inner.zeros_or_error(counts, cause)
 
