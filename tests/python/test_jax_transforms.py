@@ -90,6 +90,8 @@ def test_a_second_derivative_that_would_be_wrong_raises(name):
             jax.jit(mode(mode(case.function)))(case.matrix("float64")).block_until_ready()
 
 
+# Without jit, XLA compiles each step apart, which on a GPU takes a minute in all.
+@pytest.mark.parametrize("device", ["cpu"], indirect=True)
 def test_the_limits_of_derivatives_without_jit():
     hessian = jax.hessian(REFUSED_AT_REPEATED["eigvalsh"].function)
     with pytest.raises(lp.LinAlgError, match="repeated"):
