@@ -4,21 +4,8 @@
 #include <fmt/core.h>
 
 #include <limits>
-#include <variant>
 
-#include "boundary.hpp"
-#include "lapilli/hmatrix.hpp"
-#include "tensor/collectively.hpp"
-#include "tensor/vectors.hpp"
-#include "tensor/views.hpp"
-
-struct lapilli_matrix {
-  template <class... T>
-  using OfTypes = std::variant<lapilli::BlockMatrix<T>..., lapilli::HMatrix<T>...>;
-
-  lapilli::Context context;
-  OfTypes<float, double, lapilli::Complex64, lapilli::Complex128> inside;
-};
+#include "matrix.hpp"
 
 namespace lapilli::c {
 namespace {
@@ -58,7 +45,7 @@ struct Matrices {
     return make(handle, matrix, [&](Context& context, Arguments& check) {
       check.size(m, "m");
       check.size(n, "n");
-      check.size(dim, "dim", 1, 3);
+      check.size(dim, "dim", 1);
       check.pointer(row_points, "row_points", m > 0);
       check.pointer(col_points, "col_points", n > 0);
       check.pointer(entries, "entries");
@@ -84,7 +71,7 @@ struct Matrices {
 
   static Index multiply(const lapilli_matrix* matrix, char trans, Index nrhs, const T* x, Index ldx,
                         T* y, Index ldy) {
-    return use(matrix, [&](Context&, const BlockMatrix<T>& a, Arguments& check) {
+    return use<T>(matrix, [&](Context&, const BlockMatrix<T>& a, Arguments& check) {
       const bool plain = check.option(trans, "trans", is_complex<T> ? "NC" : "NTC") == 'N';
       check.size(nrhs, "nrhs");
       const auto from = check.matrix(x, ldx, "x", plain ? a.cols() : a.rows(), nrhs);
@@ -93,31 +80,7 @@ struct Matrices {
     });
   }
 
-  static Index solve(const lapilli_matrix* matrix, char method, Index nrhs, const T* b, Index ldb,
-                     T* x, Index ldx, double tol, Index maxiter, Index* iterations,
-                     double* residual) {
-    return use(matrix, [&](Context& context, const auto& a, Arguments& check) {
-      const char letter = check.option(method, "method", "GBC");
-      KrylovOptions<T> options{letter == 'G'   ? KrylovMethod::gmres
-                               : letter == 'B' ? KrylovMethod::bicgstab
-                                               : KrylovMethod::cg};
-      check.size(nrhs, "nrhs");
-      const auto rhs = check.matrix(b, ldb, "b", a.rows(), nrhs);
-      const auto solution = check.matrix(x, ldx, "x", a.cols(), nrhs);
-      check.skip();
-      if (!(tol >= 0 && tol < 1)) check.refuse("tol", "is not between 0 and 1");
-      if (tol > 0) options.tol = tol;
-      if (check.size(maxiter, "maxiter") > 0) options.maxiter = maxiter;
-      const KrylovResult<T> result = a.solve(tensor_view(rhs), options);
-      tensor::copy_matrix(context, solution, row_major(result.x.data, a.cols(), nrhs));
-      report(iterations, result.iterations);
-      report(residual, result.residuals.empty() ? 0 : result.residuals.back());
-    });
-  }
-
  private:
-  static constexpr std::string_view kActivity = "a call on a matrix from C";
-
   template <class Build>
   static Index make(lapilli_context* handle, lapilli_matrix** matrix, const Build& build) {
     report(matrix, nullptr);
@@ -130,21 +93,6 @@ struct Matrices {
       });
       *matrix = made.release();
     });
-  }
-
-  template <class Work>
-  static Index use(const lapilli_matrix* matrix, const Work& work) {
-    const auto body = [&](Arguments& check) {
-      Context context = ContextAccess::share(check.pointer(matrix, "matrix")->context);
-      tensor::collectively(context, kActivity, [&](Collective&) {
-        if (const auto* a = std::get_if<HMatrix<T>>(&matrix->inside))
-          return work(context, *a, check);
-        if (const auto* a = std::get_if<BlockMatrix<T>>(&matrix->inside))
-          return work(context, *a, check);
-        check.refuse("matrix", fmt::format("is not of the type {}", name_of(dtype_of<T>)));
-      });
-    };
-    return guarded(body, LAPILLI_ERROR_NO_CONVERGENCE);
   }
 
   static Block<T> block_of(const lapilli_leaf& leaf, Index number) {
@@ -232,12 +180,6 @@ Index lapilli_matrix_size(const lapilli_matrix* matrix, Index* m, Index* n, Inde
   Index lapilli_##p##matrix_multiply(const lapilli_matrix* matrix, char trans, Index nrhs,       \
                                      const T* x, Index ldx, T* y, Index ldy) {                   \
     return Matrices<T>::multiply(matrix, trans, nrhs, x, ldx, y, ldy);                           \
-  }                                                                                              \
-  Index lapilli_##p##matrix_solve(const lapilli_matrix* matrix, char method, Index nrhs,         \
-                                  const T* b, Index ldb, T* x, Index ldx, double tol,            \
-                                  Index maxiter, Index* iterations, double* residual) {          \
-    return Matrices<T>::solve(matrix, method, nrhs, b, ldb, x, ldx, tol, maxiter, iterations,    \
-                              residual);                                                         \
   }
 // NOLINTEND(bugprone-macro-parentheses)
 

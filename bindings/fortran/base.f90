@@ -27,6 +27,17 @@ module lapilli_base
     character(kind=c_char) :: transu = 'N', transv = 'N', type = c_null_char
   end type
 
+  !> As in C. Each member that is not set takes its default.
+  type, bind(c) :: lapilli_solve_options
+    character(kind=c_char) :: method = 'A', preconditioner = 'A'
+    integer(c_int) :: has_guess = 0
+    real(c_double) :: tol = 0
+    integer(c_int64_t) :: maxiter = 0, restart = 0
+    type(c_ptr) :: factors = c_null_ptr, inverse = c_null_ptr
+    type(c_funptr) :: callback = c_null_funptr
+    type(c_ptr) :: user = c_null_ptr
+  end type
+
   interface
     subroutine lapilli_context_destroy(context) bind(c)
       import
@@ -55,6 +66,24 @@ module lapilli_base
       type(c_ptr), value :: matrix
       integer(c_int64_t), intent(out), optional :: m, n, bytes
     end function
+
+    integer(c_int64_t) function lapilli_matrix_factor(matrix, tol, factors) bind(c)
+      import
+      type(c_ptr), value :: matrix
+      real(c_double), value :: tol
+      type(c_ptr), intent(out) :: factors
+    end function
+
+    integer(c_int64_t) function lapilli_factors_size(factors, bytes) bind(c)
+      import
+      type(c_ptr), value :: factors
+      integer(c_int64_t), intent(out) :: bytes
+    end function
+
+    subroutine lapilli_factors_destroy(factors) bind(c)
+      import
+      type(c_ptr), value :: factors
+    end subroutine
 
     integer(c_int64_t) function create_joined(context, devices, memory, math, join, comm) &
         bind(c, name='lapilli_context_create_joined')

@@ -270,4 +270,42 @@ interface
     integer(c_int64_t), intent(out), optional :: iterations
     real(c_double), intent(out), optional :: residual
   end function
+
+  integer(c_int64_t) function matrix_solve_with(matrix, options, nrhs, b, ldb, x, ldx, &
+      iterations, residual) &
+      bind(c, name=PREFIX//'matrix_solve_with')
+    import
+    type(c_ptr), value :: matrix
+    type(lapilli_solve_options), intent(in) :: options
+    integer(c_int64_t), value :: nrhs, ldb, ldx
+    SCALAR, intent(in) :: b(*)
+    SCALAR, intent(inout) :: x(*)
+    integer(c_int64_t), intent(out), optional :: iterations
+    real(c_double), intent(out), optional :: residual
+  end function
+
+  integer(c_int64_t) function matrix_logdet(matrix, value, error, sign) &
+      bind(c, name=PREFIX//'matrix_logdet')
+    import
+    type(c_ptr), value :: matrix
+    real(c_double), intent(out), optional :: value, error
+    SCALAR, intent(out), optional :: sign
+  end function
+
+  integer(c_int64_t) function matrix_sample(matrix, count, seed, x, ldx) &
+      bind(c, name=PREFIX//'matrix_sample')
+    import
+    type(c_ptr), value :: matrix
+    integer(c_int64_t), value :: count, seed, ldx
+    SCALAR, intent(inout) :: x(*)
+  end function
+
+  integer(c_int64_t) function factors_solve(factors, nrhs, b, ldb, x, ldx) &
+      bind(c, name=PREFIX//'factors_solve')
+    import
+    type(c_ptr), value :: factors
+    integer(c_int64_t), value :: nrhs, ldb, ldx
+    SCALAR, intent(in) :: b(*)
+    SCALAR, intent(inout) :: x(*)
+  end function
 end interface

@@ -7,6 +7,7 @@ module lapilli
     lapilli_error_callback, lapilli_error_rank, lapilli_error_other, &
     lapilli_context_create => create_context, lapilli_context_destroy, &
     lapilli_context_set_stream, lapilli_context_stats, lapilli_matrix_destroy, &
+    lapilli_solve_options, lapilli_matrix_factor, lapilli_factors_size, lapilli_factors_destroy, &
     lapilli_matrix_size, lapilli_last_error => last_error, lapilli_version => version
   use lapilli_s, only: &
     lapilli_leaf_at, lapilli_spotrf => potrf, lapilli_spotrs => potrs, lapilli_sposv => posv, &
@@ -17,6 +18,9 @@ module lapilli
     lapilli_ssyevx => heevx, lapilli_ssygvd => hegvd, lapilli_ssygvx => hegvx, &
     lapilli_strtrs => trtrs, lapilli_smatrix_from_leaves => matrix_from_leaves, &
     lapilli_sgelsd => gelsd, lapilli_smatrix_from_entries => matrix_from_entries, &
+    lapilli_smatrix_from_entries_with => matrix_from_entries_with, &
+    lapilli_smatrix_solve_with => matrix_solve_with, lapilli_sfactors_solve => factors_solve, &
+    lapilli_smatrix_logdet => matrix_logdet, lapilli_smatrix_sample => matrix_sample, &
     lapilli_smatrix_multiply => matrix_multiply, lapilli_smatrix_solve => matrix_solve
   use lapilli_d, only: &
     lapilli_leaf_at, lapilli_dpotrf => potrf, lapilli_dpotrs => potrs, lapilli_dposv => posv, &
@@ -27,6 +31,9 @@ module lapilli
     lapilli_dsyevx => heevx, lapilli_dsygvd => hegvd, lapilli_dsygvx => hegvx, &
     lapilli_dtrtrs => trtrs, lapilli_dmatrix_from_leaves => matrix_from_leaves, &
     lapilli_dgelsd => gelsd, lapilli_dmatrix_from_entries => matrix_from_entries, &
+    lapilli_dmatrix_from_entries_with => matrix_from_entries_with, &
+    lapilli_dmatrix_solve_with => matrix_solve_with, lapilli_dfactors_solve => factors_solve, &
+    lapilli_dmatrix_logdet => matrix_logdet, lapilli_dmatrix_sample => matrix_sample, &
     lapilli_dmatrix_multiply => matrix_multiply, lapilli_dmatrix_solve => matrix_solve
   use lapilli_c, only: &
     lapilli_leaf_at, lapilli_cpotrf => potrf, lapilli_cpotrs => potrs, lapilli_cposv => posv, &
@@ -37,6 +44,9 @@ module lapilli
     lapilli_cheevx => heevx, lapilli_chegvd => hegvd, lapilli_chegvx => hegvx, &
     lapilli_ctrtrs => trtrs, lapilli_cmatrix_from_leaves => matrix_from_leaves, &
     lapilli_cgelsd => gelsd, lapilli_cmatrix_from_entries => matrix_from_entries, &
+    lapilli_cmatrix_from_entries_with => matrix_from_entries_with, &
+    lapilli_cmatrix_solve_with => matrix_solve_with, lapilli_cfactors_solve => factors_solve, &
+    lapilli_cmatrix_logdet => matrix_logdet, lapilli_cmatrix_sample => matrix_sample, &
     lapilli_cmatrix_multiply => matrix_multiply, lapilli_cmatrix_solve => matrix_solve
   use lapilli_z, only: &
     lapilli_leaf_at, lapilli_zpotrf => potrf, lapilli_zpotrs => potrs, lapilli_zposv => posv, &
@@ -47,6 +57,9 @@ module lapilli
     lapilli_zheevx => heevx, lapilli_zhegvd => hegvd, lapilli_zhegvx => hegvx, &
     lapilli_ztrtrs => trtrs, lapilli_zmatrix_from_leaves => matrix_from_leaves, &
     lapilli_zgelsd => gelsd, lapilli_zmatrix_from_entries => matrix_from_entries, &
+    lapilli_zmatrix_from_entries_with => matrix_from_entries_with, &
+    lapilli_zmatrix_solve_with => matrix_solve_with, lapilli_zfactors_solve => factors_solve, &
+    lapilli_zmatrix_logdet => matrix_logdet, lapilli_zmatrix_sample => matrix_sample, &
     lapilli_zmatrix_multiply => matrix_multiply, lapilli_zmatrix_solve => matrix_solve
   implicit none
 end module

@@ -9,10 +9,20 @@ abstract interface
     integer, intent(in) :: i, j
     SCALAR :: entry_function
   end function
+
+  function entry_function_with(i, j, user)
+    import
+    integer, intent(in) :: i, j
+    class(*), intent(inout) :: user
+    SCALAR :: entry_function_with
+  end function
 end interface
 
+!> Only one of its functions is set.
 type :: entry_holder
-  procedure(entry_function), pointer, nopass :: entry
+  procedure(entry_function), pointer, nopass :: entry => null()
+  procedure(entry_function_with), pointer, nopass :: entry_with => null()
+  class(*), pointer :: user => null()
 end type
 
 interface lapilli_leaf_at
@@ -98,12 +108,46 @@ integer(lapilli_int) function matrix_from_entries(context, row_points, col_point
   logical, intent(in), optional :: symmetric
   integer, intent(in), optional :: plus_rows(:), plus_cols(:)
   SCALAR, intent(in), optional :: plus_values(:)
-  type(entry_holder), target :: holder
+  type(entry_holder) :: holder
+
+  holder%entry => entry
+  matrix_from_entries = from_holder(context, row_points, col_points, holder, tol, matrix, &
+                                    symmetric, plus_rows, plus_cols, plus_values)
+end function
+
+!> The same, for a function that also gets `user`.
+integer(lapilli_int) function matrix_from_entries_with(context, row_points, col_points, entry, &
+                                                       user, tol, matrix, symmetric, plus_rows, &
+                                                       plus_cols, plus_values)
+  type(c_ptr), intent(in) :: context
+  real(c_double), intent(in) :: row_points(:, :), col_points(:, :), tol
+  procedure(entry_function_with) :: entry
+  class(*), intent(inout), target :: user
+  type(c_ptr), intent(out) :: matrix
+  logical, intent(in), optional :: symmetric
+  integer, intent(in), optional :: plus_rows(:), plus_cols(:)
+  SCALAR, intent(in), optional :: plus_values(:)
+  type(entry_holder) :: holder
+
+  holder%entry_with => entry
+  holder%user => user
+  matrix_from_entries_with = from_holder(context, row_points, col_points, holder, tol, matrix, &
+                                         symmetric, plus_rows, plus_cols, plus_values)
+end function
+
+integer(lapilli_int) function from_holder(context, row_points, col_points, holder, tol, matrix, &
+                                          symmetric, plus_rows, plus_cols, plus_values)
+  type(c_ptr), intent(in) :: context
+  real(c_double), intent(in) :: row_points(:, :), col_points(:, :), tol
+  type(entry_holder), intent(in), target :: holder
+  type(c_ptr), intent(out) :: matrix
+  logical, intent(in), optional :: symmetric
+  integer, intent(in), optional :: plus_rows(:), plus_cols(:)
+  SCALAR, intent(in), optional :: plus_values(:)
   integer(c_int64_t) :: dim, count
   integer(c_int64_t), allocatable :: rows(:), cols(:)
   SCALAR, allocatable :: values(:)
 
-  holder%entry => entry
   allocate (rows(0), cols(0), values(0))
   if (present(plus_rows)) rows = plus_rows - 1_c_int64_t
   if (present(plus_cols)) cols = plus_cols - 1_c_int64_t
@@ -111,7 +155,7 @@ integer(lapilli_int) function matrix_from_entries(context, row_points, col_point
   ! Lapilli refuses a dimension of 0, and a negative count.
   dim = merge(size(row_points, 1), 0, size(row_points, 1) == size(col_points, 1))
   count = merge(size(values), -1, size(rows) == size(values) .and. size(cols) == size(values))
-  matrix_from_entries = from_entries_in_c( &
+  from_holder = from_entries_in_c( &
       context, size(row_points, 2, c_int64_t), size(col_points, 2, c_int64_t), dim, row_points, &
       col_points, c_funloc(fill), c_loc(holder), tol, flag(symmetric), count, rows, cols, values, &
       matrix)
@@ -128,7 +172,11 @@ integer(c_int) function fill(m, rows, n, cols, block, user) bind(c, name='')
   call c_f_pointer(user, holder)
   do j = 1, n
     do i = 1, m
-      block(i, j) = holder%entry(int(rows(i)) + 1, int(cols(j)) + 1)
+      if (associated(holder%entry)) then
+        block(i, j) = holder%entry(int(rows(i)) + 1, int(cols(j)) + 1)
+      else
+        block(i, j) = holder%entry_with(int(rows(i)) + 1, int(cols(j)) + 1, holder%user)
+      end if
     end do
   end do
   fill = 0

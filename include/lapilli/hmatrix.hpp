@@ -22,9 +22,11 @@ struct Kernel {
   std::optional<double> length{};
   std::optional<std::complex<double>> wavenumber{};
   std::optional<double> nu{};
+  /// In place of `length`, one for each axis of a gaussian or matern kernel.
+  std::vector<double> lengths{};
 };
 
-/// Coordinates of the shape (n, d) with d from 1 to 3, or (n), in host or GPU memory.
+/// Coordinates of the shape (n, d) or (n), in host or GPU memory.
 using Points = TensorView<double>;
 
 /// Fills `block`, which may have either layout, with the matrix's entries in those rows and
@@ -68,15 +70,47 @@ struct BlockCensus {
 };
 
 enum class Preconditioning : std::uint8_t {
-  /// Block-diagonal preconditioning, where the diagonal blocks suggest that it helps.
+  /// Whatever converges soonest: the inverses of the diagonal blocks, or a factorisation.
   automatic,
   block_diagonal,
   none,
 };
 
 namespace hmatrix {
+class Factorization;
 struct Hierarchy;
-}
+}  // namespace hmatrix
+
+/// det A = sign × exp(value)
+template <Scalar T>
+struct LogDeterminant {
+  double value;
+  /// A bound on the error of `value`, that of the matrix's compression included.
+  double error;
+  T sign;
+};
+
+/// An approximate Cholesky or LU factorisation M of an H-matrix. Copies share its memory.
+template <Scalar T>
+class LAPILLI_API HFactorization {
+ public:
+  /// M⁻¹ b, for a vector or a matrix. The result is placed where b is.
+  [[nodiscard]] Tensor<T> solve(const TensorView<T>& b) const;
+  [[nodiscard]] std::int64_t nbytes() const noexcept;
+  [[nodiscard]] double tol() const noexcept;
+  [[nodiscard]] Index order() const noexcept;
+  [[nodiscard]] bool is_cholesky() const noexcept;
+
+  /// M⁻¹, for KrylovOptions::preconditioner.
+  operator LinearOperator<T>() const;  // NOLINT(google-explicit-constructor)
+
+ private:
+  friend class HMatrix<T>;
+  explicit HFactorization(std::shared_ptr<hmatrix::Factorization> inside)
+      : inside_(std::move(inside)) {}
+
+  std::shared_ptr<hmatrix::Factorization> inside_;
+};
 
 /// A matrix with a point for each row and column, whose blocks between distant points have low
 /// rank. It is built on the context's devices, and keeps the caller's order of points. With a
@@ -118,17 +152,28 @@ class LAPILLI_API HMatrix : public BlockMatrix<T> {
   /// One line with the matrix's size, compression and ranks. The call is not collective.
   [[nodiscard]] std::string summary() const;
 
-  /// Solves A x = b, with the result of preconditioner() unless the options have a preconditioner.
-  /// If `automatic` took one and the solve fails, it tries again without, unless it has used up a
-  /// given maxiter.
+  /// Solves A x = b. A preconditioner in the options takes the place of `preconditioning`. With
+  /// `automatic` it may take several attempts, and the result counts the iterations of all.
   [[nodiscard]] KrylovResult<T> solve(
       const TensorView<T>& b, const KrylovOptions<T>& options = {},
       Preconditioning preconditioning = Preconditioning::automatic) const;
-  /// The inverses of the diagonal blocks, if they are to be used. The matrix then keeps them, and
-  /// counts them in nbytes(). For `block_diagonal` it throws if there are none.
-  [[nodiscard]] std::optional<BlockMatrix<T>> preconditioner(Preconditioning preconditioning) const;
+  /// Factors by Cholesky if the matrix is positive definite, and otherwise by LU. Couplings below
+  /// `tol`, relative to the diagonal blocks, are dropped. Without `tol` it returns the
+  /// factorisation that the matrix keeps for solve(), logdet() and sample(). Throws Singular and
+  /// OutOfMemory.
+  [[nodiscard]] HFactorization<T> factor(std::optional<double> tol = {}) const;
+  /// The same on every run. Throws Singular.
+  [[nodiscard]] LogDeterminant<T> logdet() const;
+  /// Normal vectors with mean 0 and this covariance, of the shape (n) or (n, count), on that GPU or
+  /// by default on the host. Without a seed they differ each time. Throws NotPositiveDefinite.
+  [[nodiscard]] Tensor<T> sample(std::optional<Index> count = {},
+                                 std::optional<std::uint64_t> seed = {},
+                                 std::optional<int> gpu = {}) const;
 
-  /// Frees the inverses of the diagonal blocks. `automatic` then takes no preconditioner.
+  /// The inverses of the diagonal blocks, unless `preconditioning` is `none`. If there are none,
+  /// `block_diagonal` throws, and `automatic` returns nothing.
+  [[nodiscard]] std::optional<BlockMatrix<T>> preconditioner(Preconditioning preconditioning) const;
+  /// Frees those inverses and the factorisation, which the matrix keeps and counts in nbytes().
   void drop_preconditioner() const;
 
   /// save() and plot() write on rank 0, and the file appears whole or not at all. Both throw

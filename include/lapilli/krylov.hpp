@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "lapilli/context.hpp"
+#include "lapilli/error.hpp"
 #include "lapilli/export.hpp"
 #include "lapilli/tensor.hpp"
 
@@ -41,8 +42,8 @@ enum class KrylovMethod : std::uint8_t {
   bicgstab,
   /// For Hermitian positive definite operators and preconditioners.
   cg,
-  /// CG in the solve() of a covariance H-matrix, unless the caller gives a preconditioner.
-  /// Otherwise GMRES.
+  /// In an H-matrix's solve(), CG if the matrix is known to be positive definite and the caller
+  /// gives no preconditioner. Otherwise GMRES.
   automatic,
 };
 
@@ -54,8 +55,9 @@ struct KrylovOptions {
   std::optional<double> tol{};
   /// The most iterations. Default: 10 n, but from 100 to 10000.
   std::optional<Index> maxiter{};
-  /// The iterations between restarts of GMRES, each of which keeps a vector.
-  Index restart = 50;
+  /// The iterations between restarts of GMRES, each of which keeps a vector. Default: as many as
+  /// memory allows.
+  std::optional<Index> restart{};
   /// A starting guess, in the shape of the right-hand side.
   std::optional<TensorView<T>> x0{};
   /// A fixed approximation to the inverse of A.
@@ -74,11 +76,26 @@ struct KrylovResult {
   std::vector<double> residuals{};
 };
 
+/// The NoConvergence of a Krylov solve, with the best iterate that it found.
+template <Scalar T>
+class LAPILLI_API Unsolved : public NoConvergence {
+ public:
+  Unsolved(const std::string& message, KrylovResult<T> best)
+      : NoConvergence(message), best_(std::make_shared<KrylovResult<T>>(std::move(best))) {}
+
+  /// Its last residual is that of its x.
+  [[nodiscard]] const KrylovResult<T>& best() const { return *best_; }
+
+ private:
+  /// Shared, so that copying the exception cannot throw.
+  std::shared_ptr<const KrylovResult<T>> best_;
+};
+
 /// Solves A x = b for a vector, or for all the columns of a matrix together, on the context's first
 /// device; under `auto`, where b is. It returns only when the true residual is within the
 /// tolerance. With a communicator it is collective.
 ///
-/// Throws NoConvergence for a breakdown, stagnation or too many iterations. CG throws
+/// Throws Unsolved for a breakdown, stagnation or too many iterations. CG throws
 /// NotPositiveDefinite on negative curvature, and InvalidArgument if A is not Hermitian.
 template <Scalar T>
 LAPILLI_API KrylovResult<T> krylov_solve(

@@ -382,7 +382,7 @@ typedef int (*lapilli_centries)(int64_t m, const int64_t* rows, int64_t n, const
 typedef int (*lapilli_zentries)(int64_t m, const int64_t* rows, int64_t n, const int64_t* cols,
                                 lapilli_complex_double* block, void* user);
 
-/* An H-matrix, to a relative error of `tol`. Each row and column has a point, whose `dim` (1 to 3)
+/* An H-matrix, to a relative error of `tol`. Each row and column has a point, whose `dim`
  * coordinates are adjacent. Unless `symmetric` is 0, the matrix equals its transpose. */
 LAPILLI_API int64_t lapilli_smatrix_from_entries(lapilli_context* context, int64_t m, int64_t n,
                                                  int64_t dim, const double* row_points,
@@ -447,8 +447,9 @@ LAPILLI_API int64_t lapilli_zmatrix_multiply(const lapilli_matrix* matrix, char 
                                              const lapilli_complex_double* x, int64_t ldx,
                                              lapilli_complex_double* y, int64_t ldy);
 
-/* Solves A X = B by 'G' (GMRES), 'B' (BiCGStab) or 'C' (CG), until each relative residual is within
- * `tol`. With 0, `tol` and `maxiter` take their defaults. X may be B, and the last two may be null.
+/* Solves A X = B by 'G' (GMRES), 'B' (BiCGStab), 'C' (CG) or 'A' (the matrix's own choice), until
+ * each relative residual is within `tol`. With 0, `tol` and `maxiter` take their defaults. X may be
+ * B, and the last two may be null.
  */
 LAPILLI_API int64_t lapilli_smatrix_solve(const lapilli_matrix* matrix, char method, int64_t nrhs,
                                           const float* b, int64_t ldb, float* x, int64_t ldx,
@@ -466,6 +467,96 @@ LAPILLI_API int64_t lapilli_zmatrix_solve(const lapilli_matrix* matrix, char met
                                           const lapilli_complex_double* b, int64_t ldb,
                                           lapilli_complex_double* x, int64_t ldx, double tol,
                                           int64_t maxiter, int64_t* iterations, double* residual);
+
+/* An approximate Cholesky or LU factorisation of an H-matrix. It may outlive the matrix. */
+typedef struct lapilli_factors lapilli_factors;
+
+/* Each member that is zero takes its default. */
+typedef struct lapilli_solve_options {
+  /* As in matrix_solve. */
+  char method;
+  /* For an H-matrix: 'A' (whatever converges soonest), 'D' (block-diagonal) or 'N' (none). */
+  char preconditioner;
+  /* Whether X holds a starting guess. */
+  int has_guess;
+  double tol;
+  int64_t maxiter;
+  /* The iterations between restarts of GMRES. By default as many as memory allows. */
+  int64_t restart;
+  /* Either takes the place of `preconditioner`: factors, or a matrix that is near the inverse. */
+  const lapilli_factors* factors;
+  const lapilli_matrix* inverse;
+  /* Gets each iteration's number and largest relative residual. Unless it returns 0, the solve
+   * stops. */
+  int (*callback)(int64_t iteration, double residual, void* user);
+  void* user;
+} lapilli_solve_options;
+
+/* Like matrix_solve, with all the options, which may be null. If it does not converge, it still
+ * sets `iterations` and `residual`, and unless X is B, X gets the best iterate. */
+LAPILLI_API int64_t lapilli_smatrix_solve_with(const lapilli_matrix* matrix,
+                                               const lapilli_solve_options* options, int64_t nrhs,
+                                               const float* b, int64_t ldb, float* x, int64_t ldx,
+                                               int64_t* iterations, double* residual);
+LAPILLI_API int64_t lapilli_dmatrix_solve_with(const lapilli_matrix* matrix,
+                                               const lapilli_solve_options* options, int64_t nrhs,
+                                               const double* b, int64_t ldb, double* x, int64_t ldx,
+                                               int64_t* iterations, double* residual);
+LAPILLI_API int64_t lapilli_cmatrix_solve_with(const lapilli_matrix* matrix,
+                                               const lapilli_solve_options* options, int64_t nrhs,
+                                               const lapilli_complex_float* b, int64_t ldb,
+                                               lapilli_complex_float* x, int64_t ldx,
+                                               int64_t* iterations, double* residual);
+LAPILLI_API int64_t lapilli_zmatrix_solve_with(const lapilli_matrix* matrix,
+                                               const lapilli_solve_options* options, int64_t nrhs,
+                                               const lapilli_complex_double* b, int64_t ldb,
+                                               lapilli_complex_double* x, int64_t ldx,
+                                               int64_t* iterations, double* residual);
+
+/* The next three take an H-matrix. They return 1 if it is singular, or for a sample not positive
+ * definite. */
+
+/* Couplings below `tol`, relative to the diagonal blocks, are dropped. With 0, the factors are
+ * those that the matrix keeps for its solves. */
+LAPILLI_API int64_t lapilli_matrix_factor(const lapilli_matrix* matrix, double tol,
+                                          lapilli_factors** factors);
+
+/* det A = sign exp(value), and `error` bounds the error of `value`. Each pointer may be null. */
+LAPILLI_API int64_t lapilli_smatrix_logdet(const lapilli_matrix* matrix, double* value,
+                                           double* error, float* sign);
+LAPILLI_API int64_t lapilli_dmatrix_logdet(const lapilli_matrix* matrix, double* value,
+                                           double* error, double* sign);
+LAPILLI_API int64_t lapilli_cmatrix_logdet(const lapilli_matrix* matrix, double* value,
+                                           double* error, lapilli_complex_float* sign);
+LAPILLI_API int64_t lapilli_zmatrix_logdet(const lapilli_matrix* matrix, double* value,
+                                           double* error, lapilli_complex_double* sign);
+
+/* Sets the `count` columns of X to normal vectors whose covariance is the matrix. */
+LAPILLI_API int64_t lapilli_smatrix_sample(const lapilli_matrix* matrix, int64_t count,
+                                           int64_t seed, float* x, int64_t ldx);
+LAPILLI_API int64_t lapilli_dmatrix_sample(const lapilli_matrix* matrix, int64_t count,
+                                           int64_t seed, double* x, int64_t ldx);
+LAPILLI_API int64_t lapilli_cmatrix_sample(const lapilli_matrix* matrix, int64_t count,
+                                           int64_t seed, lapilli_complex_float* x, int64_t ldx);
+LAPILLI_API int64_t lapilli_zmatrix_sample(const lapilli_matrix* matrix, int64_t count,
+                                           int64_t seed, lapilli_complex_double* x, int64_t ldx);
+
+/* Solves with the factors alone, with no iteration. X may be B. */
+LAPILLI_API int64_t lapilli_sfactors_solve(const lapilli_factors* factors, int64_t nrhs,
+                                           const float* b, int64_t ldb, float* x, int64_t ldx);
+LAPILLI_API int64_t lapilli_dfactors_solve(const lapilli_factors* factors, int64_t nrhs,
+                                           const double* b, int64_t ldb, double* x, int64_t ldx);
+LAPILLI_API int64_t lapilli_cfactors_solve(const lapilli_factors* factors, int64_t nrhs,
+                                           const lapilli_complex_float* b, int64_t ldb,
+                                           lapilli_complex_float* x, int64_t ldx);
+LAPILLI_API int64_t lapilli_zfactors_solve(const lapilli_factors* factors, int64_t nrhs,
+                                           const lapilli_complex_double* b, int64_t ldb,
+                                           lapilli_complex_double* x, int64_t ldx);
+
+LAPILLI_API int64_t lapilli_factors_size(const lapilli_factors* factors, int64_t* bytes);
+
+/* Null is ignored. */
+LAPILLI_API void lapilli_factors_destroy(lapilli_factors* factors);
 
 #ifdef __cplusplus
 }

@@ -2,6 +2,7 @@
 
 #include <numbers>
 
+#include "hmatrix/solve.hpp"
 #include "runtime/progress_part.hpp"
 
 namespace lapilli::bem {
@@ -26,10 +27,7 @@ ChargeSystem::ChargeSystem(const BemProblem& electrodes, std::span<const mesh::C
       layers_(electrodes.boundary, cells, electrodes.frame),
       permittivities_(permittivities_at(layers_.centroids())),
       matrix_(build()),
-      matrix_bytes_(matrix_.nbytes()) {
-  const ProgressPart done(ContextAccess::state(electrodes.context), 1, 1);
-  std::ignore = matrix_.preconditioner(Preconditioning::block_diagonal);
-}
+      matrix_bytes_(matrix_.nbytes()) {}
 
 std::vector<double> ChargeSystem::permittivities_at(std::span<const Vector> places) const {
   const Boundary& boundary = electrodes_.boundary;
@@ -88,29 +86,31 @@ Table ChargeSystem::solve_transposed(const Table& potentials) {
   return run_gmres(right_hand_side(potentials, true), true);
 }
 
+KrylovResult<double> ChargeSystem::solve_together(const TensorView<double>& b, bool transposed) {
+  // The density's error is the residual times a condition number that grows with the mesh.
+  KrylovOptions<double> options{.tol = std::max(tolerance_ / 10, 1e-12)};
+  // On most meshes the diagonal blocks need only tens of iterations, which cost less than factors.
+  if (!needs_factors_) {
+    options.maxiter = 300;
+    try {
+      return hmatrix::solve(matrix_, b, options, Preconditioning::block_diagonal, transposed);
+    } catch (const NoConvergence&) {
+      needs_factors_ = true;
+    }
+    options.maxiter.reset();
+  }
+  return hmatrix::solve(matrix_, b, options, Preconditioning::automatic, transposed);
+}
+
 Table ChargeSystem::run_gmres(const Table& b, bool transposed) {
-  // GMRES needs a long restart length on slivers. As many cases are solved together as the memory
-  // for such Krylov bases allows.
-  constexpr Index kLongestRestart = 300;
-  constexpr Index kShortestRestart = 20;
+  // GMRES needs a long basis on slivers. As many cases are solved together as the memory for such
+  // bases allows.
+  constexpr Index kLongBasis = 150;
   const Index n = b.rows;
   const Bytes capacity = std::ranges::min(
       electrodes_.ranks.gather(std::array{std::min(device_->available() / 2, 4 * kGiB)}));
   const Index vectors = capacity / (n * size_of<double>);
-  const Index together = std::clamp<Index>(vectors / (kLongestRestart / 2), 1, b.cols);
-  // The density's error is the residual times a condition number that grows with the mesh.
-  KrylovOptions<double> options{
-      .tol = std::max(tolerance_ / 10, 1e-12),
-      .maxiter = 5000,
-      .restart = std::clamp(vectors / together - 5, kShortestRestart, kLongestRestart)};
-  const auto transpose_of = [n](const BlockMatrix<double>& a) {
-    return LinearOperator<double>{
-        [a](MatrixView<const double> x, MatrixView<double> y) { a.rmatvec(x, y); }, true, n};
-  };
-  if (transposed) {
-    if (const auto inverse = matrix_.preconditioner(Preconditioning::block_diagonal))
-      options.preconditioner = transpose_of(*inverse);
-  }
+  const Index together = std::clamp<Index>(vectors / kLongBasis, 1, b.cols);
 
   Table x(n, b.cols);
   for (Index begin = 0; begin < b.cols; begin += together) {
@@ -121,9 +121,7 @@ Table ChargeSystem::run_gmres(const Table& b, bool transposed) {
     const ProgressPart part(ContextAccess::state(electrodes_.context), share(begin),
                             share(begin + count));
     const TensorView<double> some{b.values.data() + begin, {n, count}, {b.cols, 1}};
-    const KrylovResult<double> solved =
-        transposed ? krylov_solve(electrodes_.context, transpose_of(matrix_), some, options)
-                   : matrix_.solve(some, options, Preconditioning::block_diagonal);
+    const KrylovResult<double> solved = solve_together(some, transposed);
     for (Index i = 0; i < n; ++i) std::copy_n(solved.x.data + i * count, count, &x(i, begin));
     iterations = std::max(iterations, solved.iterations);
     residual = std::max(residual, solved.residuals.back());

@@ -13,7 +13,7 @@ hmatrix::Hierarchy compress(Context& context, Collective& ranks, const Influence
   std::vector<Point> cols(layers.size());
   std::ranges::transform(layers.centroids(), cols.begin(), mesh::point_of);
   const blocks::Outline outline{Dtype::float64, std::ssize(rows), layers.size()};
-  const hmatrix::Clouds clouds(std::move(rows), std::move(cols), layers.boxes());
+  const hmatrix::Clouds clouds({std::move(rows)}, hmatrix::Cloud{std::move(cols)}, layers.boxes());
   const hmatrix::Problem problem{outline, clouds,
                                  layers.source(targets, core_radii, quantity, tolerance), tolerance,
                                  diagonal};

@@ -159,7 +159,8 @@ std::vector<double> evaluate(const std::shared_ptr<Solution>& solution, const Po
         std::vector<Index> numbers;
         Index number = 0;
         for (const auto& point : hmatrix::fetch_points(ContextAccess::state(solution->context),
-                                                       tensor::vectors_of(points, "the points"))) {
+                                                       tensor::vectors_of(points, "the points"))
+                                     .points) {
           const Vector place = frame.to_frame(mesh::vector_of(point));
           // Beyond 1e100 the squared distance could overflow, and the potential is taken as zero.
           if (!frame.is_shielded(place) && place.length() < 1e100) {

@@ -60,10 +60,9 @@ BlockOperator::BlockOperator(Context& context, const Call& call, Collective& ran
   build(call, ranks, std::move(slabs));
 }
 
-void BlockOperator::count_with(const BlockOperator& companion, int sign) {
-  bytes_ += sign * companion.bytes_;
-  for (std::size_t d = 0; d < devices_.size(); ++d)
-    device_bytes_[d] += sign * companion.device_bytes_[d];
+void BlockOperator::count(Bytes total, std::span<const Bytes> on_devices, int sign) {
+  bytes_ += sign * total;
+  for (std::size_t d = 0; d < on_devices.size(); ++d) device_bytes_[d] += sign * on_devices[d];
 }
 
 void BlockOperator::choose_width(Collective& ranks) {

@@ -55,9 +55,9 @@ class BlockOperator {
   [[nodiscard]] const std::optional<InverseNorm>& inverse_norm() const { return inverse_norm_; }
   void set_inverse_norm(InverseNorm norm) { inverse_norm_ = norm; }
 
-  /// Adds the bytes of a matrix that is kept with this one, on the same devices; or with a `sign`
-  /// of -1 takes them off again.
-  void count_with(const BlockOperator& companion, int sign = 1);
+  /// Counts memory that is kept with this matrix: `total` over all ranks, and `on_devices` on this
+  /// rank's first devices. A `sign` of -1 takes it off again.
+  void count(Bytes total, std::span<const Bytes> on_devices, int sign);
 
   struct Product {
     /// If its data is null, x is the identity.

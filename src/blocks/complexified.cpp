@@ -7,9 +7,8 @@
 namespace lapilli::blocks {
 
 template <Scalar R>
-LinearOperator<std::complex<R>> complexified(const BlockMatrix<R>& a) {
+LinearOperator<std::complex<R>> complexified(const LinearOperator<R>& a) {
   using Z = std::complex<R>;
-  const LinearOperator<R> real = a;
   // A row-major complex matrix is a row-major real one with twice the columns.
   const auto apply = [a, rows = std::shared_ptr<void>()](MatrixView<const Z> x,
                                                          MatrixView<Z> y) mutable {
@@ -29,13 +28,13 @@ LinearOperator<std::complex<R>> complexified(const BlockMatrix<R>& a) {
       return row_major(reinterpret_cast<R*>(z.data), z.rows, 2 * z.cols);
     };
     copy(input, x);
-    a.matvec(parts(input), parts(output));
+    a.apply(parts(input), parts(output));
     copy(y, output);
   };
-  return {apply, true, real.order, real.inverse_norm};
+  return {apply, true, a.order, a.inverse_norm};
 }
 
-template LinearOperator<Complex64> complexified(const BlockMatrix<float>&);
-template LinearOperator<Complex128> complexified(const BlockMatrix<double>&);
+template LinearOperator<Complex64> complexified(const LinearOperator<float>&);
+template LinearOperator<Complex128> complexified(const LinearOperator<double>&);
 
 }  // namespace lapilli::blocks

@@ -4,19 +4,22 @@
 
 namespace lapilli::blocks {
 
-/// Wraps a real matrix as an operator on complex vectors, with both parts in one pass. The result
-/// serves one solve, since it keeps buffers for the shape and the device of its first vectors.
+/// Wraps a real matrix's product, which must take either layout, as an operator on complex vectors.
+/// The result serves one solve, since it keeps buffers for the shape and the device of its first
+/// vectors.
 template <Scalar R>
-LinearOperator<std::complex<R>> complexified(const BlockMatrix<R>& a);
+LinearOperator<std::complex<R>> complexified(const LinearOperator<R>& a);
 
-/// Returns `a` as an operator on vectors of type B, which is T or the complex type of its
-/// precision.
+/// Returns `a` or its adjoint as an operator on vectors of type B, which is T or the complex type
+/// of its precision.
 template <Scalar B, Scalar T>
-LinearOperator<B> as_operator(const BlockMatrix<T>& a) {
+LinearOperator<B> as_operator(const BlockMatrix<T>& a, bool adjoint = false) {
+  LinearOperator<T> own = a;
+  if (adjoint) own.apply = [a](MatrixView<const T> x, MatrixView<T> y) { a.rmatvec(x, y); };
   if constexpr (std::is_same_v<B, T>) {
-    return a;
+    return own;
   } else {
-    return complexified(a);
+    return complexified(own);
   }
 }
 

@@ -152,44 +152,68 @@ std::optional<Index> Filler::pack(const Outline& outline, Precision precision,
 void Filler::pack_from_device(const Outline& outline, Precision precision, const Packing& packing,
                               std::span<const Leaf> leaves, std::byte* entries) {
   const Bytes element = outline.element(precision);
-  std::vector<Piece> pieces;
-  pieces.reserve(buffer_bytes_ / size_of<Piece>);
-  const auto flush = [&] {
-    hand_over(
-        [&](std::byte* buffer) {
-          std::memcpy(buffer, pieces.data(), pieces.size() * sizeof(Piece));
-        },
-        [&](Engine& engine, std::byte* buffer) {
-          gpu::back_end().blocks->pack(engine, outline.dtype, precision,
-                                       {reinterpret_cast<const Piece*>(buffer), pieces.size()},
-                                       entries, device_.status().non_finite.front());
-        });
-    pieces.clear();
+  /// A member of a panel, and the number of its first piece.
+  struct Source {
+    const Panel* panel;
+    const Packing::Member* member;
+    Index col;
+    Index first_piece;
   };
+  std::vector<Source> sources;
+  Index total = 0;
   for (std::size_t index = 0; index < packing.panels().size(); ++index) {
     const Panel& panel = packing.panels()[index];
-    int col = 0;
+    Index col = 0;
     for (const Packing::Member& member : packing.members_of(index)) {
-      const auto [leaf, first_col, width, right] = member;
-      const Strided& factor = member.factor_in(leaves);
-      const Range strips = factor.place.on_host() ? Range{} : strips_of(panel.rows);
-      for (Index first = strips.begin; first < strips.end; first += Piece::kStrips) {
-        if (std::ssize(pieces) == buffer_bytes_ / size_of<Piece>) flush();
-        const Index end = std::min(strips.end, first + Piece::kStrips);
-        const Range rows{part_in_strip(panel.rows, first).begin,
-                         part_in_strip(panel.rows, end - 1).end};
-        const Range own{rows.begin - panel.rows.begin, rows.end - panel.rows.begin};
-        Piece piece{factor.block(own, {first_col, first_col + width}, element), rows, {}, leaf};
-        for (Index strip = first; strip < end; ++strip) {
-          piece.offsets[strip - first] =
-              packing.offset_of(panel, strip) + col * part_in_strip(rows, strip).size();
-        }
-        pieces.push_back(piece);
+      if (!member.factor_in(leaves).place.on_host()) {
+        sources.push_back({&panel, &member, col, total});
+        total += ceil_div(strips_of(panel.rows).size(), Piece::kStrips);
       }
-      col += width;
+      col += member.width;
     }
   }
-  flush();
+  const auto piece_of = [&](const Source& source, Index number) {
+    const Panel& panel = *source.panel;
+    const auto [leaf, first_col, width, right] = *source.member;
+    const Index first =
+        strips_of(panel.rows).begin + (number - source.first_piece) * Piece::kStrips;
+    const Index end = std::min(strips_of(panel.rows).end, first + Piece::kStrips);
+    const Range rows{part_in_strip(panel.rows, first).begin,
+                     part_in_strip(panel.rows, end - 1).end};
+    const Range own{rows.begin - panel.rows.begin, rows.end - panel.rows.begin};
+    Piece piece{
+        source.member->factor_in(leaves).block(own, {first_col, first_col + width}, element),
+        rows,
+        {},
+        leaf};
+    for (Index strip = first; strip < end; ++strip)
+      piece.offsets[strip - first] =
+          packing.offset_of(panel, strip) + source.col * part_in_strip(rows, strip).size();
+    return piece;
+  };
+  constexpr Index kPiecesForThread = 2048;
+  const Index most = buffer_bytes_ / size_of<Piece>;
+  for (Index begin = 0; begin < total; begin += most) {
+    const Index count = std::min(most, total - begin);
+    hand_over(
+        [&](std::byte* buffer) {
+          run_on_thread_pool(ceil_div(count, kPiecesForThread), [&](Index part) {
+            const Index first = begin + part * kPiecesForThread;
+            auto next = std::ranges::upper_bound(sources, first, {}, &Source::first_piece);
+            for (Index number = first; number < std::min(first + kPiecesForThread, begin + count);
+                 ++number) {
+              if (next != sources.end() && next->first_piece == number) ++next;
+              reinterpret_cast<Piece*>(buffer)[number - begin] = piece_of(next[-1], number);
+            }
+          });
+        },
+        [&](Engine& engine, std::byte* buffer) {
+          gpu::back_end().blocks->pack(
+              engine, outline.dtype, precision,
+              {reinterpret_cast<const Piece*>(buffer), static_cast<std::size_t>(count)}, entries,
+              device_.status().non_finite.front());
+        });
+  }
 }
 
 Buffer upload(Device& device, std::span<const std::byte> bytes) {

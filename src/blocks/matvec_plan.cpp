@@ -8,6 +8,7 @@
 
 #include <utility>
 
+#include "core/thread_pool.hpp"
 #include "lapilli/error.hpp"
 
 namespace lapilli::blocks {
@@ -25,6 +26,7 @@ std::uint32_t workspace_row(Index row) { return static_cast<std::uint32_t>(row);
 
 template <class Visit>
 void each_part(Range rows, const Visit& visit) {
+  if (rows.size() == 0) return;
   for (Index strip = strips_of(rows).begin; strip < strips_of(rows).end; ++strip) {
     visit(strip, part_in_strip(rows, strip));
   }
@@ -56,14 +58,15 @@ class Planner {
   }
 
   void list_scattered_rows() {
-    for (const auto& [packing, first_offset, first_inner] : sources_) {
+    run_on_thread_pool(std::ssize(sources_), [&](Index number) {
+      const auto& [packing, first_offset, first_inner] = sources_[number];
       const std::vector<Index>& partners = packing.partners();
       for (Index right = 0; right < std::ssize(partners); ++right) {
         const auto [from, to] =
             adjoint_ ? std::pair(partners[right], right) : std::pair(right, partners[right]);
         plan_.scattered_rows[first_inner + from] = workspace_row(layout_.inner + first_inner + to);
       }
-    }
+    });
   }
 
   Segment::Stage gather(Range inputs) {
@@ -88,10 +91,7 @@ class Planner {
     if (outputs.size() == 0) return;
     const Range strips = strips_of(outputs);
     std::vector<Index> next(strips.size());
-    for (const Source& source : sources_) {
-      each_spreading_step(source, strips,
-                          [&](Index strip, Step /*step*/) { ++next[strip - strips.begin]; });
-    }
+    each_spreading_step(strips, [&](Index strip, Step /*step*/) { ++next[strip - strips.begin]; });
     std::vector<Step>& steps = plan_.steps;
     for (Index strip = strips.begin; strip < strips.end; ++strip) {
       const Index count = std::exchange(next[strip - strips.begin], std::ssize(steps));
@@ -106,14 +106,12 @@ class Planner {
       steps.insert(steps.end(), std::max<Index>(count, 1), blank);
       steps.back().ends = true;
     }
-    for (const Source& source : sources_) {
-      each_spreading_step(source, strips, [&](Index strip, Step step) {
-        Step& place = steps[next[strip - strips.begin]++];
-        step.set_target(place.target());
-        step.ends = place.ends;
-        place = step;
-      });
-    }
+    each_spreading_step(strips, [&](Index strip, Step step) {
+      Step& place = steps[next[strip - strips.begin]++];
+      step.set_target(place.target());
+      step.ends = place.ends;
+      place = step;
+    });
     segment_plan.spread = cut_in_runs();
   }
 
@@ -130,14 +128,28 @@ class Planner {
     return step;
   }
 
+  /// Threads share the strips. Each strip's steps come in the same order however many there are.
+  template <class Visit>
+  void each_spreading_step(Range strips, const Visit& visit) const {
+    const Index parts = std::clamp<Index>(strips.size() / 1024, 1, 16);
+    run_on_thread_pool(parts, [&](Index part) {
+      const Range own{strips.begin + strips.size() * part / parts,
+                      strips.begin + strips.size() * (part + 1) / parts};
+      for (const Source& source : sources_) each_spreading_step(source, own, visit);
+    });
+  }
+
   template <class Visit>
   void each_spreading_step(const Source& source, Range strips, const Visit& visit) const {
     const auto offer = [&](Index strip, Range outputs, Step step) {
       step.first_output = outputs.begin - strip * kStrip;
-      if (strip >= strips.begin && strip < strips.end) visit(strip, step);
+      visit(strip, step);
+    };
+    const auto clipped = [&](Range outputs) {
+      return intersection(outputs, {strips.begin * kStrip, strips.end * kStrip});
     };
     const auto by_rows = [&](const Panel& panel, Index inputs) {
-      each_part(panel.rows, [&](Index strip, Range tile) {
+      each_part(clipped(panel.rows), [&](Index strip, Range tile) {
         offer(strip, tile,
               step_on(source, panel, tile, {0, panel.width}, false, inputs + panel.first_col));
       });
@@ -147,13 +159,14 @@ class Planner {
     for (const Panel& panel : source.packing.dense()) {
       if (!adjoint_) by_rows(panel, layout_.of_cols);
       if (!adjoint_ && !panel.mirrored) continue;
-      each_part({panel.first_col, panel.first_col + panel.width}, [&](Index strip, Range cols) {
-        const Range own{cols.begin - panel.first_col, cols.end - panel.first_col};
-        each_part(panel.rows, [&](Index /*strip*/, Range tile) {
-          offer(strip, cols,
-                step_on(source, panel, tile, own, true, layout_.input(adjoint_) + tile.begin));
-        });
-      });
+      each_part(
+          clipped({panel.first_col, panel.first_col + panel.width}), [&](Index strip, Range cols) {
+            const Range own{cols.begin - panel.first_col, cols.end - panel.first_col};
+            each_part(panel.rows, [&](Index /*strip*/, Range tile) {
+              offer(strip, cols,
+                    step_on(source, panel, tile, own, true, layout_.input(adjoint_) + tile.begin));
+            });
+          });
     }
   }
 

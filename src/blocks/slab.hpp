@@ -24,6 +24,8 @@ class Slab {
     return {memory_.get() + (number << Window::kBits) * element(), precision_};
   }
 
+  [[nodiscard]] const std::byte* packed() const { return memory_.get(); }
+
   /// The packing is valid until forget_packing().
   [[nodiscard]] const Packing& packing() const { return *packing_; }
   void forget_packing() { packing_.reset(); }

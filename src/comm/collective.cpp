@@ -144,6 +144,21 @@ Index Collective::total(Index own) {
   return std::accumulate(all.begin(), all.end(), Index{0});
 }
 
+std::exception_ptr Collective::share_failure(const std::exception_ptr& own) {
+  if (!communicator_) return own;
+  const std::vector<Index> failed = gather(std::array{Index{own ? 1 : 0}});
+  const auto first = static_cast<int>(std::ranges::find(failed, 1) - failed.begin());
+  if (first == ranks()) return nullptr;
+  FailureReport report = rank() == first ? report_of(own) : FailureReport{};
+  communicator_->broadcast(std::as_writable_bytes(std::span(&report, 1)), first);
+  try {
+    if (rank() != first) throw_reported(report, first);
+  } catch (const Error&) {
+    return std::current_exception();
+  }
+  return own;
+}
+
 void Collective::sum(Dtype dtype, std::byte* entries, Index count) {
   agree({{"the length of a sum", count}});
   with_scalar(dtype, [&]<Scalar T>(T) {

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <algorithm>
+#include <array>
+#include <bit>
 #include <exception>
 #include <functional>
 #include <initializer_list>
@@ -51,6 +54,17 @@ class Collective {
   /// Concatenates the lists of all ranks, which must have equal lengths.
   std::vector<Index> gather(std::span<const Index> own);
   Index total(Index own);
+  /// Returns rank 0's value, whose type is made of 8-byte members.
+  template <class X>
+  X of_first_rank(const X& own) {
+    // NOLINTNEXTLINE(bugprone-sizeof-expression): X may be Index itself
+    auto words = std::bit_cast<std::array<Index, sizeof(X) / sizeof(Index)>>(own);
+    std::copy_n(gather(words).begin(), words.size(), words.begin());
+    return std::bit_cast<X>(words);
+  }
+  /// Returns the failure of the first rank that has one, or null. Unlike an exception, it lets the
+  /// call go on.
+  std::exception_ptr share_failure(const std::exception_ptr& own);
   void sum(Dtype dtype, std::byte* entries, Index count);
   /// Returns rank `from`'s bytes on rank 0, and nothing on the other ranks.
   std::vector<std::byte> collect(std::vector<std::byte> own, int from);

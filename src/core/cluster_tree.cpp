@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <optional>
 #include <utility>
 
 #include "core/thread_pool.hpp"
@@ -15,10 +16,12 @@ struct IndexedPoint {
   std::int32_t number;
 };
 
-Box box_around(std::span<const IndexedPoint> members) {
+template <class PointOf>
+Box box_around(std::span<const IndexedPoint> members, const PointOf& point_of) {
   if (members.empty()) return {};
-  Box box{members.front().point, members.front().point};
-  for (const IndexedPoint& member : members) box.expand_to_include({member.point, member.point});
+  Box box{point_of(members.front()), point_of(members.front())};
+  for (const IndexedPoint& member : members)
+    box.expand_to_include({point_of(member), point_of(member)});
   return box;
 }
 
@@ -28,16 +31,44 @@ Point sides_of(const Box& box) {
 
 double length_of(const Point& vector) { return std::hypot(vector[0], vector[1], vector[2]); }
 
-/// Sets the cluster's box, and splits its members at the median of the longest side. Ties go by
-/// original index, so all machines make the same tree.
-void arrange(Cluster& cluster, std::span<IndexedPoint> members) {
-  cluster.box = box_around(members);
+/// Sets the cluster's boxes, and splits its members at the median of the longest side, or of the
+/// `preferred` one if that is half as long. Ties go by original index, so all machines make the
+/// same tree.
+void arrange(Cluster& cluster, std::span<IndexedPoint> members, std::span<const Point> further,
+             std::span<Box> further_boxes, std::optional<Index> preferred) {
+  const auto group_of = [&](Index group) {
+    return [=](const IndexedPoint& member) -> const Point& {
+      return further[member.number * further_boxes.size() + group];
+    };
+  };
+  cluster.box = box_around(members, std::mem_fn(&IndexedPoint::point));
+  for (Index group = 0; group < std::ssize(further_boxes); ++group)
+    further_boxes[group] = box_around(members, group_of(group));
   if (cluster.is_leaf()) return void(std::ranges::sort(members, {}, &IndexedPoint::number));
-  const Point sides = sides_of(cluster.box);
-  const auto axis = std::ranges::max_element(sides) - sides.begin();
-  std::ranges::nth_element(
-      members, members.begin() + std::ssize(members) / 2, {},
-      [&](const IndexedPoint& member) { return std::pair(member.point[axis], member.number); });
+
+  const auto side = [&](Index axis) {
+    return sides_of(axis < 3 ? cluster.box : further_boxes[axis / 3 - 1])[axis % 3];
+  };
+  for (Index axis = 1; axis < 3 * (1 + std::ssize(further_boxes)); ++axis) {
+    if (side(axis) > side(cluster.axis)) cluster.axis = axis;
+  }
+  if (preferred && 2 * side(*preferred) > side(cluster.axis)) cluster.axis = *preferred;
+  const auto split = [&, axis = cluster.axis % 3](const auto& point_of) {
+    std::ranges::nth_element(members, members.begin() + std::ssize(members) / 2, {},
+                             [&](const IndexedPoint& member) {
+                               return std::pair(point_of(member)[axis], member.number);
+                             });
+  };
+  cluster.axis < 3 ? split(std::mem_fn(&IndexedPoint::point))
+                   : split(group_of(cluster.axis / 3 - 1));
+}
+
+/// The root of the sum of the squares of `measure` over all groups of coordinates.
+double combined(const Bounds& a, const Bounds& b, double (Box::*measure)(const Box&) const) {
+  double length = (a.box.*measure)(b.box);
+  for (std::size_t i = 0; i < a.further.size(); ++i)
+    length = std::hypot(length, (a.further[i].*measure)(b.further[i]));
+  return length;
 }
 
 }  // namespace
@@ -73,9 +104,21 @@ double Box::furthest_from(const Box& other) const {
   return length_of(span);
 }
 
+double Bounds::diameter() const { return furthest_from(*this); }
+
+double Bounds::distance_to(const Bounds& other) const {
+  return combined(*this, other, &Box::distance_to);
+}
+
+double Bounds::furthest_from(const Bounds& other) const {
+  return combined(*this, other, &Box::furthest_from);
+}
+
 ClusterTree::ClusterTree(std::span<const Point> points, Index leaf_size,
-                         std::span<const Box> supports)
-    : order_(points.size()) {
+                         std::span<const Box> supports, std::span<const Point> further,
+                         const ClusterTree* like)
+    : order_(points.size()),
+      groups_(points.empty() ? 0 : std::ssize(further) / std::ssize(points)) {
   std::vector<IndexedPoint> members(points.size());
   for (std::int32_t i = 0; i < std::ssize(points); ++i) members[i] = {points[i], i};
   clusters_.push_back({{0, std::ssize(points)}, {}});
@@ -87,11 +130,14 @@ ClusterTree::ClusterTree(std::span<const Point> points, Index leaf_size,
       clusters_.push_back({{range.begin, range.begin + range.size() / 2}, {}});
       clusters_.push_back({{range.begin + range.size() / 2, range.end}, {}});
     }
+    further_boxes_.resize(level.end * groups_);
     const Index pieces = std::clamp<Index>(std::ssize(points) / 8192, 1, level.size());
     run_on_thread_pool(pieces, [&](Index piece) {
       for (Index number = level.begin + piece; number < level.end; number += pieces) {
         const Range range = clusters_[number].points;
-        arrange(clusters_[number], std::span(members).subspan(range.begin, range.size()));
+        arrange(clusters_[number], std::span(members).subspan(range.begin, range.size()), further,
+                std::span(further_boxes_).subspan(number * groups_, groups_),
+                like != nullptr ? std::optional(like->clusters_[number].axis) : std::nullopt);
       }
     });
   }

@@ -33,6 +33,8 @@ struct Cluster {
   Index children = 0;
   /// Bounds what the points stand for as sources, such as panels. By default it equals `box`.
   Box support{};
+  /// The coordinate by which it is split.
+  Index axis = 0;
 
   [[nodiscard]] bool is_leaf() const { return children == 0; }
 };
@@ -43,12 +45,20 @@ struct Cluster {
 class ClusterTree {
  public:
   /// The points are finite and fewer than 2³¹, and `leaf_size` is positive.
-  ClusterTree(std::span<const Point> points, Index leaf_size, std::span<const Box> supports = {});
+  /// Beyond three dimensions, `further` has each point's other coordinates, in groups of three.
+  /// `like` is a tree of as many points, whose axes this one follows where they suit it too.
+  ClusterTree(std::span<const Point> points, Index leaf_size, std::span<const Box> supports = {},
+              std::span<const Point> further = {}, const ClusterTree* like = nullptr);
 
   /// The root is the first, and children come after their parents.
   [[nodiscard]] const std::vector<Cluster>& clusters() const { return clusters_; }
   /// The caller's index of each point, in an order that keeps every cluster together.
   [[nodiscard]] const std::vector<std::int32_t>& order() const { return order_; }
+
+  /// A cluster's boxes in the further coordinates.
+  [[nodiscard]] std::span<const Box> further_boxes(Index cluster) const {
+    return std::span(further_boxes_).subspan(cluster * groups_, groups_);
+  }
 
   /// Descends into each cluster whose number `enters` accepts, and calls `visit` with the caller's
   /// index of every point in the leaves that it reaches.
@@ -63,6 +73,19 @@ class ClusterTree {
  private:
   std::vector<Cluster> clusters_;
   std::vector<std::int32_t> order_;
+  /// The number of further boxes of each cluster.
+  Index groups_;
+  std::vector<Box> further_boxes_;
+};
+
+/// A box in any number of dimensions.
+struct Bounds {
+  const Box& box;
+  std::span<const Box> further;
+
+  [[nodiscard]] double diameter() const;
+  [[nodiscard]] double distance_to(const Bounds& other) const;
+  [[nodiscard]] double furthest_from(const Bounds& other) const;
 };
 
 }  // namespace lapilli

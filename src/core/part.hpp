@@ -60,6 +60,12 @@ struct Range {
   [[nodiscard]] constexpr Index size() const { return end - begin; }
 };
 
+/// The common part of two ranges, whose size is zero if they have none.
+constexpr Range intersection(Range a, Range b) {
+  const Index begin = std::max(a.begin, b.begin);
+  return {begin, std::max(begin, std::min(a.end, b.end))};
+}
+
 /// The rows of column `col` that lie in `part`.
 constexpr Range rows_in(Part part, Index rows, Index col) {
   switch (part) {

@@ -8,6 +8,7 @@ namespace lapilli {
 template <class X>
 class Temporarily {
  public:
+  // NOLINTNEXTLINE(performance-unnecessary-value-param): most values are small
   Temporarily(X& variable, X value) : variable_(variable), kept_(std::exchange(variable, value)) {}
   Temporarily(const Temporarily&) = delete;
   Temporarily& operator=(const Temporarily&) = delete;

@@ -193,10 +193,17 @@ class Assembly {
       built = std::max(built, maker.packed_bytes() + maker.waiting_bytes());
     const auto whole = static_cast<Bytes>(static_cast<double>(built) / std::max(share_done_, 1e-3));
     const Bytes needed = std::max(error.bytes_needed(), whole + whole / 4);
+    const auto [dtype, rows, cols, symmetric] = problem_.outline;
+    const bool pays =
+        4 * whole * std::ssize(devices_) * ranks_.ranks() / problem_.outline.element() <
+        rows * cols;
     throw OutOfMemory(
         fmt::format("{}. The H-matrix was {:.0f}% built, and needs about {} on each device: use "
-                    "more memory or devices, or a larger tol",
-                    error.what(), 100 * share_done_, format_bytes(needed)),
+                    "more memory or devices, or a larger tol{}",
+                    error.what(), 100 * share_done_, format_bytes(needed),
+                    pays ? ""
+                         : ". Compression gains little on this matrix, and dense cholesky or solve "
+                           "take one of any size"),
         needed, error.bytes_allowed());
   }
 

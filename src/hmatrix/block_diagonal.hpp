@@ -4,8 +4,8 @@
 
 namespace lapilli::hmatrix {
 
-/// Inverts the diagonal blocks and sets `matrix.verdict`, inside a collective call. The inverses
-/// are kept if they are helpful, or with `in_any_case` whenever they exist.
-void invert_diagonal_blocks(Hierarchy& matrix, Collective& ranks, bool in_any_case);
+/// Implements HMatrix::preconditioner. The call is collective.
+std::shared_ptr<blocks::BlockOperator> block_diagonal_inverse(Hierarchy& matrix,
+                                                              Preconditioning preconditioning);
 
 }  // namespace lapilli::hmatrix

@@ -67,14 +67,6 @@ std::vector<SparseEntry> checked_entries(const SparseEntries<T>& plus, Index row
   return entries;
 }
 
-/// Ranks on unlike hosts may round differently, so all take the estimates of rank 0.
-Conditioning agreed_conditioning(Collective& ranks, const Problem& problem) {
-  using Bits = std::array<Index, sizeof(Conditioning) / sizeof(Index)>;
-  auto bits = std::bit_cast<Bits>(estimate_conditioning(problem));
-  std::copy_n(ranks.gather(bits).begin(), bits.size(), bits.begin());
-  return std::bit_cast<Conditioning>(bits);
-}
-
 /// Rounds down to 1, 2 or 5 times a power of ten.
 double round_tolerance(double tolerance) {
   double power = 1;
@@ -93,7 +85,8 @@ std::optional<InverseNorm> prepare_covariance(Collective& ranks, Problem& proble
   // rounding error of float32, although that cannot be promised as a tol.
   constexpr double kFinest = kIsSingle<T> ? 2e-7 : kMinTolerance<T>;
   ranks.agree({{"whether tol is given", is_default ? 1 : 0, true}});
-  const Conditioning conditioning = agreed_conditioning(ranks, problem);
+  // Ranks on unlike hosts may round differently.
+  const Conditioning conditioning = ranks.of_first_rank(estimate_conditioning(problem));
   const double safe = conditioning.safe_tolerance();
   if (is_default) problem.tolerance = round_tolerance(std::clamp(safe, kFinest, kDefaultTolerance));
   const double error = conditioning.expected_error(problem.tolerance);
@@ -123,24 +116,34 @@ class Hash {
 
 }  // namespace
 
-std::vector<Point> fetch_points(ContextState& state, const tensor::Argument& given) {
-  if (given.cols < 1 || given.cols > 3) {
+Cloud fetch_points(ContextState& state, const tensor::Argument& given,
+                   std::span<const double> units) {
+  if (given.cols < 1) {
     throw InvalidArgument(
-        fmt::format("{} must have 1 to 3 coordinates each, but their shape is ({}, {})", given.name,
-                    given.rows, given.cols));
+        fmt::format("{} must have at least one coordinate each, but their shape is ({}, {})",
+                    given.name, given.rows, given.cols));
   }
-  std::vector<Point> points(given.rows);
+  const Index groups = ceil_div(given.cols, 3);
+  std::vector<Point> all(given.rows * groups);
+  const Strided coordinates{reinterpret_cast<std::byte*>(all.data()), given.rows, given.cols,
+                            3 * groups, 1};
   Call::wait_for_stream(state, std::array{given.place});
-  tensor::copy_vectors<double>(
-      state, {reinterpret_cast<std::byte*>(points.data()), given.rows, given.cols, 3, 1},
-      tensor::strided(given));
-  const auto bad = std::ranges::find_if(
-      points, [](const Point& point) { return !std::ranges::all_of(point, is_finite<double>); });
-  if (bad != points.end()) {
-    throw NonFinite(fmt::format("{} have a NaN or Inf in point {} (counting from 1)", given.name,
-                                bad - points.begin() + 1));
+  tensor::copy_vectors<double>(state, coordinates, tensor::strided(given));
+  for (Index i = 0; i < given.rows; ++i) {
+    for (Index axis = 0; axis < given.cols; ++axis) {
+      auto& x = coordinates.at<double>(i, axis);
+      if (!units.empty()) x /= units[axis];
+      if (is_finite(x)) continue;
+      throw NonFinite(fmt::format("{}{} have a NaN or Inf in point {} (counting from 1)",
+                                  given.name, units.empty() ? "" : ", divided by the lengths,",
+                                  i + 1));
+    }
   }
-  return points;
+  if (groups == 1) return {std::move(all)};
+  Cloud cloud;
+  for (Index i = 0; i < std::ssize(all); ++i)
+    (i % groups == 0 ? cloud.points : cloud.further).push_back(all[i]);
+  return cloud;
 }
 
 void agree_on(Collective& ranks, const Problem& problem) {
@@ -152,8 +155,9 @@ void agree_on(Collective& ranks, const Problem& problem) {
                {"tol", std::bit_cast<Index>(problem.tolerance), true}});
   Hash points;
   points.add(problem.clouds.unit);
-  for (const std::vector<Point>& side : problem.clouds.sides) {
-    for (const auto& [x, y, z] : side) points.add({x, y, z});
+  for (const Cloud& side : problem.clouds.sides) {
+    for (const auto& [x, y, z] : side.points) points.add({x, y, z});
+    for (const auto& [x, y, z] : side.further) points.add({x, y, z});
   }
   Hash kernel;
   kernel.add(symmetric ? 1 : 0);
@@ -189,8 +193,11 @@ Hierarchy build_hmatrix(Context& context, const Entries& entries, const Points& 
                                         rows.cols, cols.name, cols.cols));
     }
     ContextState& state = ContextAccess::state(context);
-    const Clouds clouds{fetch_points(state, rows),
-                        col_points ? std::optional(fetch_points(state, cols)) : std::nullopt};
+    std::vector<double> units;
+    if constexpr (kBuiltIn) units = units_of(entries, rows.cols);
+    const Clouds clouds{
+        fetch_points(state, rows, units),
+        col_points ? std::optional(fetch_points(state, cols, units)) : std::nullopt};
     if (options.symmetric && !clouds.same_points())
       throw InvalidArgument(
           "a symmetric matrix must have the same points for its rows and its columns");

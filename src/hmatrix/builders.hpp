@@ -6,8 +6,10 @@
 
 namespace lapilli::hmatrix {
 
-/// Copies the points to the host. Throws InvalidArgument or NonFinite.
-std::vector<Point> fetch_points(ContextState& state, const tensor::Argument& given);
+/// Copies the points to the host, and divides their coordinates by `units` if there are any. Throws
+/// InvalidArgument or NonFinite.
+Cloud fetch_points(ContextState& state, const tensor::Argument& given,
+                   std::span<const double> units = {});
 
 /// Throws InvalidArgument if the ranks' problems differ.
 void agree_on(Collective& ranks, const Problem& problem);

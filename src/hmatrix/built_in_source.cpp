@@ -28,19 +28,24 @@ Kind kind_of(const Kernel& kernel) {
     throw InvalidArgument(fmt::format("the {} kernel {} {}", kernel.name,
                                       needed ? "needs a" : "takes no", parameter));
   };
-  require(kind >= Kind::yukawa, kernel.length.has_value(), "length");
+  require(kind >= Kind::yukawa, kernel.length || !kernel.lengths.empty(), "length");
+  if (kind == Kind::yukawa) require(false, !kernel.lengths.empty(), "length for each axis");
+  if (kernel.length && !kernel.lengths.empty())
+    throw InvalidArgument("a kernel takes one length, or one for each axis, but not both");
   require(kind == Kind::helmholtz, kernel.wavenumber.has_value(), "wavenumber");
   if (kind != Kind::matern) require(false, kernel.nu.has_value(), "nu");
   return kind;
 }
 
+double checked_length(double length) {
+  if (length > 0 && std::isfinite(length)) return length;
+  throw InvalidArgument(fmt::format("length must be positive and finite, not {}", length));
+}
+
 Radial radial_of(const Kernel& kernel, double unit) {
   Radial radial{kind_of(kernel), 1 / (4 * std::numbers::pi) / unit};
-  if (const auto length = kernel.length) {
-    if (*length <= 0 || !std::isfinite(*length))
-      throw InvalidArgument(fmt::format("length must be positive and finite, not {}", *length));
-    radial.decay = unit / *length;
-  }
+  if (kernel.length || !kernel.lengths.empty())
+    radial.decay = unit / checked_length(kernel.length.value_or(1));
   if (const auto wavenumber = kernel.wavenumber) {
     if (!is_finite(*wavenumber) || wavenumber->imag() < 0)
       throw InvalidArgument(
@@ -64,27 +69,46 @@ Radial radial_of(const Kernel& kernel, double unit) {
 
 }  // namespace
 
+std::vector<double> units_of(const Kernel& kernel, Index dimensions) {
+  std::ignore = kind_of(kernel);
+  if (!kernel.lengths.empty() && std::ssize(kernel.lengths) != dimensions) {
+    throw InvalidArgument(
+        fmt::format("there are {} lengths, but the points have {} coordinates each",
+                    kernel.lengths.size(), dimensions));
+  }
+  std::ranges::for_each(kernel.lengths, checked_length);
+  return kernel.lengths;
+}
+
 Source built_in_source(const Kernel& kernel, const Clouds& clouds, bool complex) {
   const Radial radial = radial_of(kernel, clouds.unit);
   if (radial.kind == Kind::helmholtz && !complex)
     throw InvalidArgument("the helmholtz kernel needs a complex type");
   const auto on = [radial, &clouds, complex](Device& device) -> Fill {
-    RadialEntries entries{radial, clouds.rows().data(), clouds.cols().data()};
-    if (device.place().on_host())
-      return [=](const EntryRequests& requests) { fill_on_cpu(complex, entries, requests); };
-    const std::shared_ptr<std::byte> rows =
-        blocks::upload(device, std::as_bytes(std::span(clouds.rows())));
-    const auto cols = clouds.same_points()
-                          ? rows
-                          : blocks::upload(device, std::as_bytes(std::span(clouds.cols())));
-    return [=](const EntryRequests& requests) {
-      gpu::back_end().hmatrix->fill(complex,
-                                    {radial, reinterpret_cast<const Point*>(rows.get()),
-                                     reinterpret_cast<const Point*>(cols.get())},
-                                    requests);
+    const auto copies = std::make_shared<std::vector<Buffer>>();
+    const bool on_host = device.place().on_host();
+    const auto share = [&](const std::vector<Point>& points) {
+      return on_host
+                 ? points.data()
+                 : reinterpret_cast<const Point*>(
+                       copies
+                           ->emplace_back(blocks::upload(device, std::as_bytes(std::span(points))))
+                           .get());
+    };
+    const auto share_both = [&](const Cloud& cloud) {
+      return std::pair(share(cloud.points), reinterpret_cast<const double*>(share(cloud.further)));
+    };
+    const auto rows = share_both(clouds.sides.front());
+    const auto cols = clouds.same_points() ? rows : share_both(clouds.sides.back());
+    const RadialEntries entries{radial,      rows.first,  cols.first,
+                                rows.second, cols.second, 3 * clouds.sides.front().groups()};
+    return [entries, complex, on_host, copies](const EntryRequests& requests) {
+      (on_host ? fill_on_cpu : gpu::back_end().hmatrix->fill)(complex, entries, requests);
     };
   };
-  return {Source::Runs::anywhere, on, ops::Limits<double>::kRoundoff, true, radial};
+  // A cluster's sample points span only three dimensions, so beyond those the blocks are verified.
+  return {Source::Runs::anywhere, on, ops::Limits<double>::kRoundoff, !clouds.is_beyond_3d(),
+          radial};
 }
 
 }  // namespace lapilli::hmatrix

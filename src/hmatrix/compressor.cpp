@@ -10,8 +10,6 @@
 namespace lapilli::hmatrix {
 namespace {
 
-/// Beyond this rank, compressing a block's sub-blocks costs less than compressing the block.
-constexpr int kMaxRank = 160;
 /// The workspace and the leaves that wait to be packed stay under 2 GiB together, or under half of
 /// the matrix.
 constexpr Bytes kMaxWorkspace = 896 * kMiB;

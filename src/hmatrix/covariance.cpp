@@ -14,25 +14,22 @@ constexpr Index kSampledRows = 24;
 /// A column of A⁻¹ is estimated from the submatrix of this many nearest points.
 constexpr Index kNeighbours = 128;
 
-double squared_distance(const Point& p, const Point& q) {
-  return ops::square(p[0] - q[0]) + ops::square(p[1] - q[1]) + ops::square(p[2] - q[2]);
-}
-
 double covariance_at(const Radial& radial, double squared) {
   return radial.kind == Radial::Kind::gaussian ? radial.at<double, Radial::Kind::gaussian>(squared)
                                                : radial.at<double, Radial::Kind::matern>(squared);
 }
 
 /// Returns the index of one of the two closest points, whose rows are the most nearly dependent.
-Index closest_point(const ClusterTree& tree, std::span<const Point> points) {
-  const auto point = [&](Index place) { return points[tree.order()[place]]; };
+Index closest_point(const ClusterTree& tree, const Cloud& cloud) {
+  const std::span points(cloud.points);
   std::vector<std::pair<double, Index>> closest(tree.clusters().size(),
                                                 {std::numeric_limits<double>::infinity(), 0});
   constexpr Index kPieces = 64;
   run_on_thread_pool(kPieces, [&](Index piece) {
     for (Index number = piece; number < std::ssize(closest); number += kPieces) {
       const auto compare = [&](Index i, Index j) {
-        closest[number] = std::min(closest[number], {squared_distance(point(i), point(j)), i});
+        closest[number] = std::min(
+            closest[number], {cloud.squared_distance(tree.order()[i], cloud, tree.order()[j]), i});
       };
       const Cluster& cluster = tree.clusters()[number];
       if (!cluster.is_leaf()) {
@@ -82,9 +79,9 @@ class Neighbourhood {
  private:
   /// Sums the row, and lists the nearest points by distance, starting with the row's own.
   void scan(Index row) {
-    const std::vector<Point>& points = problem_.clouds.rows();
-    for (Index col = 0; col < std::ssize(points); ++col) {
-      const double squared = squared_distance(points[row], points[col]);
+    const Cloud& cloud = problem_.clouds.sides.front();
+    for (Index col = 0; col < std::ssize(cloud.points); ++col) {
+      const double squared = cloud.squared_distance(row, cloud, col);
       const double entry = covariance_at(radial_, squared);
       row_sum += entry;
       row_squares += entry * entry;
@@ -99,13 +96,13 @@ class Neighbourhood {
 
   /// Returns whether the submatrix is positive definite to working precision.
   bool factorize() {
-    const std::vector<Point>& points = problem_.clouds.rows();
+    const Cloud& cloud = problem_.clouds.sides.front();
     for (Index i = 0; i < size_; ++i) {
       const Index row = nearest_[i].second;
       double* const l = factor_row(i);
       for (Index j = 0; j < i; ++j) {
         const double entry =
-            covariance_at(radial_, squared_distance(points[row], points[nearest_[j].second]));
+            covariance_at(radial_, cloud.squared_distance(row, cloud, nearest_[j].second));
         l[j] = (entry - std::transform_reduce(l, l + j, factor_row(j), 0.0)) / factor_row(j)[j];
       }
       const double pivot =
@@ -165,9 +162,9 @@ bool is_covariance(const Problem& problem) {
 }
 
 Conditioning estimate_conditioning(const Problem& problem) {
-  const std::vector<Point>& points = problem.clouds.rows();
-  const Index n = std::ssize(points);
-  const ClusterTree tree(points, kLeafSize);
+  const Cloud& cloud = problem.clouds.sides.front();
+  const Index n = std::ssize(cloud.points);
+  const ClusterTree tree(cloud.points, kLeafSize);
   const auto least =
       std::ranges::min_element(problem.diagonal, {}, [](Complex128 term) { return term.real(); });
   // The first rows are spread evenly over the cloud. The last two are the likeliest to be worst,
@@ -175,7 +172,7 @@ Conditioning estimate_conditioning(const Problem& problem) {
   const Index spread = std::min(n, kSampledRows);
   std::vector<Index> rows(spread);
   for (Index i = 0; i < spread; ++i) rows[i] = tree.order()[(2 * i + 1) * n / (2 * spread)];
-  rows.insert(rows.end(), {closest_point(tree, points), least - problem.diagonal.begin()});
+  rows.insert(rows.end(), {closest_point(tree, cloud), least - problem.diagonal.begin()});
 
   std::vector<Neighbourhood> samples;
   samples.reserve(rows.size());
@@ -186,6 +183,8 @@ Conditioning estimate_conditioning(const Problem& problem) {
   // K is positive semidefinite, so this bounds ‖A⁻¹‖₂.
   const double bound = 1 / least->real();
   Conditioning found{};
+  // The search for the closest points sees only three coordinates.
+  if (problem.clouds.is_beyond_3d()) found.inverse.largest = bound;
   for (Index i = 0; i < std::ssize(samples); ++i) {
     const Neighbourhood& sample = samples[i];
     found.row_sum = std::max(found.row_sum, sample.row_sum);

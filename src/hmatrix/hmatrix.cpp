@@ -1,13 +1,14 @@
 #include "lapilli/hmatrix.hpp"
 
-#include <fmt/core.h>
-
 #include <utility>
 
 #include "hmatrix/block_diagonal.hpp"
 #include "hmatrix/builders.hpp"
+#include "hmatrix/factoring.hpp"
 #include "hmatrix/io/block_picture.hpp"
 #include "hmatrix/io/lph.hpp"
+#include "hmatrix/log_determinant.hpp"
+#include "hmatrix/sampling.hpp"
 #include "hmatrix/solve.hpp"
 #include "io/output_file.hpp"
 #include "runtime/context_lock.hpp"
@@ -21,22 +22,8 @@ using namespace tensor;
 using hmatrix::Hierarchy;
 
 std::string summary_of(const Hierarchy& matrix) {
-  const auto [dtype, rows, cols, symmetric] = matrix.blocks->outline();
-  const auto [dense, low_rank, sum_of_ranks, largest_rank] = matrix.census;
-  const auto bytes = static_cast<double>(matrix.blocks->bytes());
-  const double if_dense =
-      static_cast<double>(rows * cols) * static_cast<double>(matrix.blocks->outline().element());
-  std::string text = fmt::format("{} x {} of {}{}, tol {}: {}", rows, cols, name_of(dtype),
-                                 symmetric ? ", symmetric" : "", matrix.tolerance,
-                                 format_bytes(matrix.blocks->bytes()));
-  if (if_dense > 0)
-    text +=
-        fmt::format(", {:.{}f}% of dense", 100 * bytes / if_dense, 100 * bytes < if_dense ? 3 : 1);
-  text += fmt::format("; {} dense and {} low-rank blocks", dense, low_rank);
-  if (low_rank == 0) return text;
-  return text + fmt::format(", mean rank {:.1f}, largest {}",
-                            static_cast<double>(sum_of_ranks) / static_cast<double>(low_rank),
-                            largest_rank);
+  return hmatrix::summary_of(matrix.blocks->outline(), matrix.tolerance, matrix.census,
+                             matrix.blocks->bytes());
 }
 
 void plot_of(const Hierarchy& matrix, const std::filesystem::path& path) {
@@ -62,40 +49,6 @@ void plot_of(const Hierarchy& matrix, const std::filesystem::path& path) {
     output->file().write(0, std::as_bytes(std::span(svg)));
     output->commit();
   });
-}
-
-/// Whether nearly all eigenvalues of a covariance matrix equal its noise. A Krylov method resolves
-/// such a cluster in one step, and the inverses of the diagonal blocks would break it up.
-bool has_clustered_spectrum(const blocks::BlockOperator& matrix) {
-  const std::optional<InverseNorm>& norm = matrix.inverse_norm();
-  return norm && norm->typical > 0.95 * norm->largest;
-}
-
-std::shared_ptr<blocks::BlockOperator> inverse_for(Hierarchy& matrix,
-                                                   Preconditioning preconditioning) {
-  using Verdict = Hierarchy::Verdict;
-  const ContextLock lock(matrix.blocks->context());
-  if (preconditioning == Preconditioning::automatic && has_clustered_spectrum(*matrix.blocks))
-    preconditioning = Preconditioning::none;
-  const bool insists = preconditioning == Preconditioning::block_diagonal;
-  try {
-    collectively(matrix.blocks->context(), "preconditioning an H-matrix", [&](Collective& ranks) {
-      ranks.agree({{"the preconditioner", static_cast<Index>(preconditioning), true}});
-      if (preconditioning == Preconditioning::none || matrix.inverse) return;
-      if (matrix.verdict == Verdict::unknown || (insists && matrix.verdict == Verdict::doubtful))
-        hmatrix::invert_diagonal_blocks(matrix, ranks, insists);
-      if (!insists || matrix.inverse) return;
-      if (!matrix.blocks->orders()->cols.empty())
-        throw InvalidArgument(
-            "the matrix has no diagonal blocks, as its rows and columns have different points");
-      throw Singular("a diagonal block is singular, so there is no block-diagonal preconditioner");
-    });
-  } catch (const OutOfMemory&) {
-    if (insists) throw;
-  }
-  const bool helps =
-      preconditioning == Preconditioning::automatic && matrix.verdict == Verdict::helpful;
-  return insists || helps ? matrix.inverse : nullptr;
 }
 
 }  // namespace
@@ -166,24 +119,42 @@ std::string HMatrix<T>::summary() const {
 
 template <Scalar T>
 std::optional<BlockMatrix<T>> HMatrix<T>::preconditioner(Preconditioning preconditioning) const {
-  auto inverse = inverse_for(*hierarchy_, preconditioning);
+  auto inverse = hmatrix::block_diagonal_inverse(*hierarchy_, preconditioning);
   return inverse ? std::optional(BlockMatrix<T>(std::move(inverse))) : std::nullopt;
 }
 
 template <Scalar T>
 void HMatrix<T>::drop_preconditioner() const {
   const ContextLock lock(hierarchy_->blocks->context());
-  if (!hierarchy_->inverse) return;
-  hierarchy_->blocks->count_with(*std::exchange(hierarchy_->inverse, nullptr), -1);
-  hierarchy_->verdict = Hierarchy::Verdict::doubtful;
+  hierarchy_->keep_inverse(nullptr);
+  hierarchy_->keep_factors(nullptr);
 }
 
 template <Scalar T>
 KrylovResult<T> HMatrix<T>::solve(const TensorView<T>& b, const KrylovOptions<T>& options,
                                   Preconditioning preconditioning) const {
-  return hmatrix::solve_with_policy(
-      *this, options, preconditioning,
-      [&](const KrylovOptions<T>& chosen) { return BlockMatrix<T>::solve(b, chosen); });
+  return hmatrix::solve(*this, b, options, preconditioning);
+}
+
+template <Scalar T>
+HFactorization<T> HMatrix<T>::factor(std::optional<double> tol) const {
+  return HFactorization<T>(hmatrix::factor(*hierarchy_, tol));
+}
+
+template <Scalar T>
+LogDeterminant<T> HMatrix<T>::logdet() const {
+  const auto [value, error, sign] = hmatrix::log_determinant<T>(*hierarchy_);
+  if constexpr (is_complex<T>) {
+    return {value, error, static_cast<T>(sign)};
+  } else {
+    return {value, error, static_cast<T>(sign.real())};
+  }
+}
+
+template <Scalar T>
+Tensor<T> HMatrix<T>::sample(std::optional<Index> count, std::optional<std::uint64_t> seed,
+                             std::optional<int> gpu) const {
+  return hmatrix::sample<T>(*hierarchy_, count, seed, gpu);
 }
 
 template <Scalar T>
@@ -200,6 +171,40 @@ void HMatrix<T>::plot(const std::filesystem::path& path) const {
   plot_of(*hierarchy_, path);
 }
 
+template <Scalar T>
+Tensor<T> HFactorization<T>::solve(const TensorView<T>& b) const {
+  return hmatrix::solve_with(inside_, b);
+}
+
+template <Scalar T>
+std::int64_t HFactorization<T>::nbytes() const noexcept {
+  return inside_->facts().bytes;
+}
+
+template <Scalar T>
+double HFactorization<T>::tol() const noexcept {
+  return inside_->facts().tolerance;
+}
+
+template <Scalar T>
+Index HFactorization<T>::order() const noexcept {
+  return inside_->order();
+}
+
+template <Scalar T>
+bool HFactorization<T>::is_cholesky() const noexcept {
+  return inside_->facts().is_cholesky != 0;
+}
+
+template <Scalar T>
+HFactorization<T>::operator LinearOperator<T>() const {
+  return hmatrix::inverse_operator<T>(inside_);
+}
+
+template class HFactorization<float>;
+template class HFactorization<double>;
+template class HFactorization<Complex64>;
+template class HFactorization<Complex128>;
 template class HMatrix<float>;
 template class HMatrix<double>;
 template class HMatrix<Complex64>;

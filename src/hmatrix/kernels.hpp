@@ -3,6 +3,7 @@
 // The compression kernels, which cpu/ and cuda/ implement. They work in double precision, whatever
 // the matrix's type.
 
+#include "hmatrix/factor/kernels.hpp"
 #include "hmatrix/radial.hpp"
 #include "hmatrix/task.hpp"
 #include "runtime/engine.hpp"
@@ -20,6 +21,8 @@ struct GpuFunctions {
   /// `length` is the mean of the tasks' longer sides, and sets the threads per block.
   void (*run)(Engine& engine, bool complex, Phase phase, const Batch& batch, Index length);
   void (*fill)(bool complex, const RadialEntries& entries, const EntryRequests& requests);
+  void (*factor_real)(Engine& engine, const FactorKernel<double>& kernel);
+  void (*factor_complex)(Engine& engine, const FactorKernel<Complex128>& kernel);
 };
 
 extern const GpuFunctions kCudaFunctions;

@@ -33,10 +33,12 @@ struct Partitioner {
     if (target.points.size() == 0 || source.points.size() == 0) return;
     if (rules.lower_only && target.points.end <= source.points.begin) return;
 
-    const double distance = target.box.distance_to(source.support);
+    const Bounds targets{target.box, rows.further_boxes(patch.row_cluster)};
+    const Bounds sources{source.support, cols.further_boxes(patch.col_cluster)};
+    const double distance = targets.distance_to(sources);
     const bool apart = distance > 0 || (rules.entries_follow_points && &target != &source);
     patch.admissible =
-        apart && std::min(target.box.diameter(), source.support.diameter()) <= rules.eta * distance;
+        apart && std::min(targets.diameter(), sources.diameter()) <= rules.eta * distance;
     if (patch.admissible || (target.is_leaf() && source.is_leaf())) return take(patch);
     each_part(rows, cols, patch, *this);
   }

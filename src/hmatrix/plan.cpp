@@ -1,9 +1,12 @@
 #include "hmatrix/plan.hpp"
 
+#include <fmt/core.h>
+
 #include <bit>
 
 #include "blocks/distribution.hpp"
 #include "hmatrix/sample_points.hpp"
+#include "lapilli/error.hpp"
 
 namespace lapilli::hmatrix {
 namespace {
@@ -18,6 +21,22 @@ constexpr std::int32_t kAllLines = std::numeric_limits<std::int32_t>::max();
 /// ACA must stop above the rounding noise of the entries, which elimination magnifies.
 double cross_share_for(const Problem& problem) {
   return std::clamp(16 * problem.source.roundoff / problem.tolerance, 0.12, 0.6);
+}
+
+/// Refuses a large matrix in many dimensions, if half of it is dense, or the dense part alone
+/// `overflows` the memory.
+void require_compression(const Problem& problem, Index dense_entries, bool overflows) {
+  constexpr Index kAlwaysBuilt = Index{16384} * 16384;
+  const auto [dtype, rows, cols, symmetric] = problem.outline;
+  if (!problem.clouds.is_beyond_3d() || rows * cols <= kAlwaysBuilt ||
+      (!overflows && (symmetric ? 4 : 2) * dense_entries <= rows * cols))
+    return;
+  throw InvalidArgument(fmt::format(
+      "compression does not pay: these points spread over so many dimensions that {}. Form the "
+      "dense matrix ({}), and use cholesky or solve, which take matrices larger than the card",
+      overflows ? "the blocks between neighbours alone do not fit in memory"
+                : "over half of the matrix would stay dense",
+      format_bytes(rows * cols * problem.outline.element())));
 }
 
 /// A stable counting sort by a small key.
@@ -41,23 +60,36 @@ Plan::Plan(const Problem& problem, std::optional<SupportRadius> reach, Bytes mos
       is_smooth_(problem.source.is_smooth),
       is_exhaustive_(!is_smooth_ &&
                      problem.outline.rows * problem.outline.cols <= kVerifiedEntries) {
-  for (const std::vector<Point>& points : problem.clouds.sides) {
-    const bool are_sources = &points == &problem.clouds.cols();
-    trees_.emplace_back(points, kLeafSize,
-                        are_sources ? std::span(problem.clouds.supports) : std::span<const Box>{});
-    samples_.push_back(sample_points_of(trees_.back(), points));
+  for (const Cloud& cloud : problem.clouds.sides) {
+    const bool are_sources = &cloud == &problem.clouds.sides.back();
+    // A factorisation needs the diagonal blocks of a square matrix to pair clusters that are close.
+    const bool follows_rows = !trees_.empty() && problem.outline.rows == problem.outline.cols;
+    trees_.push_back(
+        ClusterTree(cloud.points, kLeafSize,
+                    are_sources ? std::span(problem.clouds.supports) : std::span<const Box>{},
+                    cloud.further, follows_rows ? &trees_.front() : nullptr));
+    samples_.push_back(sample_points_of(trees_.back(), cloud.points));
   }
   if (!problem.source.is_smooth && !reach) accuracy_.zero_probe_weight = 1.0 / 16;
   const std::optional<Radial>& radial = problem.source.radial;
-  Bytes near = 0;
+  Index near = 0;
   partition(tree(0), tree(1), {kEta, problem.outline.symmetric, radial.has_value()},
             [&](Patch patch) {
               add(patch, reach);
-              if (!patch.admissible)
-                near += weight_of(patch) * problem.outline.element(Precision::bfloat16);
-              if (near > most_bytes) refuse(near);
+              if (patch.admissible) return;
+              near += weight_of(patch);
+              const Bytes bytes = near * problem.outline.element(Precision::bfloat16);
+              require_compression(problem, near, bytes > most_bytes);
+              if (bytes > most_bytes) refuse(bytes);
             });
   if (radial && radial->decay > 0) drop_negligible(problem, *radial);
+  // Beyond three dimensions, a far block between two leaves seldom has a low rank.
+  Index dense = 0;
+  for (const Patch patch : patches_) {
+    if (!can_split(patch))
+      dense += cluster(patch, 0).points.size() * cluster(patch, 1).points.size();
+  }
+  require_compression(problem, dense, false);
 }
 
 void Plan::add(Patch patch, std::optional<SupportRadius> reach) {
@@ -116,18 +148,19 @@ void Plan::drop_negligible(const Problem& problem, const Radial& radial) {
   for (const Patch patch : patches_) {
     const Cluster& rows = cluster(patch, 0);
     const Cluster& cols = cluster(patch, 1);
-    if (!patch.admissible || rows.box.distance_to(cols.box) == 0) continue;
-    const Point& x = problem.clouds.rows()[tree(0).order()[rows.points.begin]];
-    const Point& y = problem.clouds.cols()[tree(1).order()[cols.points.begin]];
+    if (!patch.admissible || bounds(patch, 0).distance_to(bounds(patch, 1)) == 0) continue;
+    const double between_first_points = std::sqrt(problem.clouds.sides.front().squared_distance(
+        tree(0).order()[rows.points.begin], problem.clouds.sides.back(),
+        tree(1).order()[cols.points.begin]));
     squares += std::max(static_cast<double>(rows.points.size() * cols.points.size()) *
-                            ops::square(bound(rows.box.furthest_from(cols.box))),
-                        ops::square(bound(Box{x, x}.distance_to({y, y}))));
+                            ops::square(bound(bounds(patch, 0).furthest_from(bounds(patch, 1)))),
+                        ops::square(bound(between_first_points)));
   }
   const auto entries = static_cast<double>(problem.outline.rows * problem.outline.cols);
   accuracy_.floor +=
       Accuracy::kFloorShare * problem.tolerance * reference * std::sqrt(squares / entries);
   std::erase_if(patches_, [&](Patch patch) {
-    const double distance = cluster(patch, 0).box.distance_to(cluster(patch, 1).box);
+    const double distance = bounds(patch, 0).distance_to(bounds(patch, 1));
     return patch.admissible && distance * radial.decay > 1 && size_at(distance) <= accuracy_.floor;
   });
 }

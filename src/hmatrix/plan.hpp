@@ -10,6 +10,7 @@ namespace lapilli::hmatrix {
 class Plan {
  public:
   /// Calls `refuse(bytes)`, which throws, once the near blocks alone need more than `most_bytes`.
+  /// Throws InvalidArgument if the points have so many dimensions that compression does not pay.
   Plan(const Problem& problem, std::optional<SupportRadius> reach, Bytes most_bytes,
        const std::function<void(Bytes)>& refuse);
 
@@ -21,6 +22,10 @@ class Plan {
   }
   [[nodiscard]] const Cluster& cluster(Patch patch, int side) const {
     return tree(side).clusters()[side == 0 ? patch.row_cluster : patch.col_cluster];
+  }
+  [[nodiscard]] Bounds bounds(Patch patch, int side) const {
+    return {cluster(patch, side).box,
+            tree(side).further_boxes(side == 0 ? patch.row_cluster : patch.col_cluster)};
   }
   [[nodiscard]] const Accuracy& accuracy() const { return accuracy_; }
   /// The blocks, except those that are zero within the tolerance.

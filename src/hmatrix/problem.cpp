@@ -7,21 +7,36 @@
 
 namespace lapilli::hmatrix {
 
-Clouds::Clouds(std::vector<Point> of_rows, std::optional<std::vector<Point>> of_cols,
-               std::vector<Box> of_sources)
+double Cloud::squared_distance(Index i, const Cloud& other, Index j) const {
+  const auto square = [](const Point& p, const Point& q) {
+    return ops::square(p[0] - q[0]) + ops::square(p[1] - q[1]) + ops::square(p[2] - q[2]);
+  };
+  double sum = square(points[i], other.points[j]);
+  const Index count = further.empty() ? 0 : groups();
+  for (Index group = 0; group < count; ++group)
+    sum += square(further[i * count + group], other.further[j * count + group]);
+  return sum;
+}
+
+Clouds::Clouds(Cloud of_rows, std::optional<Cloud> of_cols, std::vector<Box> of_sources)
     : supports(std::move(of_sources)) {
   sides.push_back(std::move(of_rows));
   if (of_cols && *of_cols != sides.front()) sides.push_back(std::move(*of_cols));
   double largest = 0;
-  for (const auto& side : sides) {
-    for (const auto& [x, y, z] : side)
-      largest = std::max({largest, std::abs(x), std::abs(y), std::abs(z)});
-  }
+  const auto for_each_point = [&](const auto& visit) {
+    for (Cloud& side : sides) {
+      std::ranges::for_each(side.points, visit);
+      std::ranges::for_each(side.further, visit);
+    }
+  };
+  for_each_point([&](const Point& p) {
+    largest = std::max({largest, std::abs(p[0]), std::abs(p[1]), std::abs(p[2])});
+  });
   unit = std::ldexp(1.0, std::clamp(ops::exponent_of(largest), -1000, 1000));
   const auto shrink = [&](Point& point) {
     for (double& coordinate : point) coordinate /= unit;
   };
-  for (auto& side : sides) std::ranges::for_each(side, shrink);
+  for_each_point(shrink);
   for (auto& [low, high] : supports) {
     shrink(low);
     shrink(high);

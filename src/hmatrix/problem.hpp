@@ -12,17 +12,31 @@
 
 namespace lapilli::hmatrix {
 
+/// Points in any number of dimensions.
+struct Cloud {
+  /// Three coordinates of each point.
+  std::vector<Point> points;
+  /// The other coordinates, a point after another, in groups of three.
+  std::vector<Point> further{};
+
+  bool operator==(const Cloud&) const = default;
+  [[nodiscard]] Index groups() const {
+    return points.empty() ? 0 : std::ssize(further) / std::ssize(points);
+  }
+  [[nodiscard]] double squared_distance(Index i, const Cloud& other, Index j) const;
+};
+
 /// The row points, and the column points if those differ.
 struct Clouds {
   /// Divides the points, which must be finite, by a power of two that brings them near 1.
-  Clouds(std::vector<Point> of_rows, std::optional<std::vector<Point>> of_cols,
-         std::vector<Box> of_sources = {});
+  Clouds(Cloud of_rows, std::optional<Cloud> of_cols, std::vector<Box> of_sources = {});
 
   [[nodiscard]] bool same_points() const { return sides.size() == 1; }
-  [[nodiscard]] const std::vector<Point>& rows() const { return sides.front(); }
-  [[nodiscard]] const std::vector<Point>& cols() const { return sides.back(); }
+  [[nodiscard]] const std::vector<Point>& rows() const { return sides.front().points; }
+  [[nodiscard]] const std::vector<Point>& cols() const { return sides.back().points; }
+  [[nodiscard]] bool is_beyond_3d() const { return !sides.front().further.empty(); }
 
-  std::vector<std::vector<Point>> sides;
+  std::vector<Cloud> sides;
   /// The bounding box of each column's source, or empty if the sources are points.
   std::vector<Box> supports;
   /// The power of two that the points were divided by.

@@ -55,6 +55,17 @@ struct RadialEntries {
   Radial radial;
   const std::array<double, 3>* row_points;
   const std::array<double, 3>* col_points;
+  /// Beyond three dimensions, the `count` other coordinates of each point.
+  const double* row_further;
+  const double* col_further;
+  Index count;
+
+  [[nodiscard]] LAPILLI_PORTABLE double further_square(Index row, Index col) const {
+    double sum = 0;
+    for (Index i = 0; i < count; ++i)
+      sum += ops::square(row_further[row * count + i] - col_further[col * count + i]);
+    return sum;
+  }
 };
 
 }  // namespace lapilli::hmatrix

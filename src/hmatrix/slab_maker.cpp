@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "core/thread_pool.hpp"
+
 namespace lapilli::hmatrix {
 
 using blocks::Precision;
@@ -26,12 +28,17 @@ void SlabMaker::add(const blocks::LeafShape& shape, Precision precision,
 }
 
 void SlabMaker::flush() {
-  for (int kind = 0; kind <= blocks::kPrecisions; ++kind) {
-    if (waiting_.at(kind).empty()) continue;
+  // Planning a packing takes the host longer than the device takes to fill it.
+  std::array<std::optional<blocks::Slab>, blocks::kPrecisions + 1> planned;
+  run_on_thread_pool(std::ssize(planned), [&](Index kind) {
+    if (waiting_.at(kind).empty()) return;
     const Precision precision = kind == blocks::kPrecisions ? blocks::precision_of(outline_.dtype)
                                                             : static_cast<Precision>(kind);
-    blocks::Slab& slab =
-        slabs_.emplace_back(device_, outline_, precision, std::exchange(waiting_.at(kind), {}));
+    planned.at(kind).emplace(device_, outline_, precision, std::exchange(waiting_.at(kind), {}));
+  });
+  for (std::optional<blocks::Slab>& own : planned) {
+    if (!own) continue;
+    blocks::Slab& slab = slabs_.emplace_back(std::move(*own));
     slab.allocate();
     Bytes fetched = 0;
     slab.fill(filler_, 0, fetched);

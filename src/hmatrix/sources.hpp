@@ -5,6 +5,9 @@
 
 namespace lapilli::hmatrix {
 
+/// Returns what to divide each coordinate by before built_in_source(), or nothing.
+std::vector<double> units_of(const Kernel& kernel, Index dimensions);
+
 /// Throws InvalidArgument for an unknown kernel, a bad parameter or an unsuitable scalar type.
 Source built_in_source(const Kernel& kernel, const Clouds& clouds, bool complex);
 

@@ -71,6 +71,7 @@ Complex128 Survey::entry(const std::vector<double>& lines, Index row, Index numb
 }
 
 std::optional<SupportRadius> Survey::reach() const {
+  if (problem_.clouds.is_beyond_3d()) return {};
   const auto each_entry = [&](const auto& visit) {
     for (Index number = 0; number < std::ssize(columns_); ++number) {
       const auto [x, y, z] = problem_.clouds.cols()[columns_[number]];
@@ -103,6 +104,12 @@ std::optional<SupportRadius> Survey::reach() const {
 double Survey::error_of(blocks::BlockOperator& matrix, const Call& call, Collective& ranks,
                         double roundoff) const {
   const auto [dtype, rows, cols, symmetric] = problem_.outline;
+  // In a block that is stored in single precision, entries far below the others underflow.
+  const double largest =
+      entries_.empty()
+          ? 0
+          : std::abs(std::ranges::max(entries_, {}, [](double x) { return std::abs(x); }));
+  const double underflow = std::min<double>(std::numeric_limits<float>::min(), 1e-10 * largest);
   double error = 0;
   with_scalar(dtype, [&]<Scalar T>(T) {
     std::vector<T> unit(cols);
@@ -123,8 +130,8 @@ double Survey::error_of(blocks::BlockOperator& matrix, const Call& call, Collect
         if (term.col == col) has_term[term.row] = true;
       }
       for (Index row = 0; row < problem_.outline.rows; ++row) {
-        if (!has_term[row])
-          error = ops::length(error, excess_error(stored[row], entry(row, number), roundoff));
+        const double excess = excess_error(stored[row], entry(row, number), roundoff);
+        if (!has_term[row] && !(excess <= underflow)) error = ops::length(error, excess);
       }
     }
   });

@@ -20,6 +20,8 @@ inline constexpr int kSamplePoints = 10;
 inline constexpr int kProbes = kSamplePoints + 2;
 /// Lines are padded with zeros to a multiple of this, so that loops over them have no remainder.
 inline constexpr int kPadding = 8;
+/// Beyond this rank, compressing a block's sub-blocks costs less than compressing the block.
+inline constexpr int kMaxRank = 160;
 
 enum class Method : std::uint8_t {
   dense,

@@ -26,6 +26,9 @@ class Cycle {
 
   static Index slots_for(KrylovMethod method, Index restart);
 
+  /// BiCGStab's residuals can rise far, so its solver keeps the best iterate in this slot.
+  static constexpr Index kBest = kCommonSlots + 4;
+
   Cycle(Space& space, const Problem& problem) : space_(space), problem_(problem) {}
 
   /// The unit roundoff of the vectors' type.

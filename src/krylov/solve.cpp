@@ -31,12 +31,15 @@ Limits checked_limits(const KrylovOptions<T>& options, Index n) {
   const Index maxiter = options.maxiter.value_or(std::clamp<Index>(10 * n, 100, 10000));
   if (maxiter < 0)
     throw InvalidArgument(fmt::format("maxiter must not be negative, but it is {}", maxiter));
-  if (options.restart < 1)
-    throw InvalidArgument(fmt::format("restart must be at least 1, not {}", options.restart));
+  // By default the basis starts short, and grows when it is full.
+  constexpr Index kFirstRestart = 16;
+  const Index restart = options.restart.value_or(kFirstRestart);
+  if (restart < 1)
+    throw InvalidArgument(fmt::format("restart must be at least 1, not {}", restart));
   const KrylovMethod method =
       options.method == KrylovMethod::automatic ? KrylovMethod::gmres : options.method;
-  const bool restarts = method == KrylovMethod::gmres;
-  return {method, tolerance, maxiter, restarts ? std::min({options.restart, n, maxiter}) : 0};
+  return {method, tolerance, maxiter,
+          method == KrylovMethod::gmres ? std::min({restart, n, maxiter}) : 0};
 }
 
 template <Scalar T>
@@ -103,38 +106,67 @@ class Callbacks {
   std::shared_ptr<void> spare_;
 };
 
+}  // namespace
+
 template <Scalar T>
-KrylovResult<T> solve_together(Context& context, Collective& ranks, Device* device,
-                               const LinearOperator<T>& a, const TensorView<T>& rhs,
-                               const KrylovOptions<T>& options) {
+KrylovResult<T> Attempt<T>::value() && {
+  if (!failure.error) return std::move(result);
+  try {
+    std::rethrow_exception(failure.error);
+  } catch (const NoConvergence& error) {
+    throw Unsolved<T>(error.what(), std::move(result));
+  }
+}
+
+template <Scalar T>
+void check_arguments(const LinearOperator<T>& a, const TensorView<T>& rhs,
+                     const KrylovOptions<T>& options) {
   if (!a.apply) throw InvalidArgument("the operator has no function");
   const tensor::Argument b = tensor::vectors_of(rhs, tensor::kRightHandSide);
   require_order(a, "the operator", b);
   require_order(options.preconditioner, "the preconditioner", b);
-  const tensor::Argument guess = tensor::vectors_of(options.x0.value_or(rhs), "the starting guess");
   if (options.x0 && options.x0->shape != rhs.shape) {
     throw InvalidArgument(
         fmt::format("the starting guess has the shape {}, but the right-hand side has {}",
                     tensor::text_of(options.x0->shape), tensor::text_of(rhs.shape)));
   }
+  std::ignore = checked_limits(options, b.rows);
+}
+
+template <Scalar T>
+Attempt<T> attempt(Context& context, Collective& ranks, Device* device, const LinearOperator<T>& a,
+                   const TensorView<T>& rhs, const KrylovOptions<T>& options, Effort effort) {
+  check_arguments(a, rhs, options);
+  const tensor::Argument b = tensor::vectors_of(rhs, tensor::kRightHandSide);
+  const tensor::Argument guess = tensor::vectors_of(options.x0.value_or(rhs), "the starting guess");
   const Limits limits = checked_limits(options, b.rows);
   const std::optional<InverseNorm> inverse_norm = options.tol ? std::nullopt : a.inverse_norm;
-  const Index choices =
-      static_cast<Index>(limits.method) + 4 * static_cast<Index>(dtype_of<T>) + 16 * limits.restart;
+  const Index choices = static_cast<Index>(limits.method) + 4 * static_cast<Index>(dtype_of<T>) +
+                        16 * (options.restart ? limits.restart : 0);
   ranks.agree({{"the number of entries in the right-hand side", b.rows * b.cols},
                {"tol", std::bit_cast<Index>(inverse_norm ? 0.0 : limits.tolerance), true},
                {"maxiter", limits.maxiter},
                {"the type, the method or restart", choices, true}});
   auto [x, target] = tensor::result_like<T>(context, b, b.rows);
-  if (b.is_empty) return {std::move(x), 0, {0}};
+  if (b.is_empty) return {{std::move(x), 0, {0}}};
 
   const std::array places{b.place, guess.place};
   const Call call =
       device ? Call(context, {device}, places) : Call(context, dtype_of<T>, places, 0);
   ContextState& state = call.state();
-  Space space(*call.devices().front(),
-              {dtype_of<T>, b.rows, b.cols, Cycle::slots_for(limits.method, limits.restart),
-               limits.restart});
+  std::unique_ptr<Space> allocated;
+  std::exception_ptr shortage;
+  try {
+    allocated = std::make_unique<Space>(
+        *call.devices().front(),
+        Space::Size{dtype_of<T>, b.rows, b.cols, Cycle::slots_for(limits.method, limits.restart),
+                    limits.restart});
+  } catch (const OutOfMemory&) {
+    shortage = std::current_exception();
+  }
+  if (const auto error = ranks.share_failure(shortage))
+    return {{}, {Failure::Kind::out_of_memory, error}};
+  Space& space = *allocated;
   Callbacks<T> callbacks(call, ranks, space, b.place);
   tensor::copy_vectors<T>(state, callbacks.slot(kRhs), tensor::strided(b));
   if (options.x0) tensor::copy_vectors<T>(state, callbacks.slot(kSolution), tensor::strided(guess));
@@ -149,27 +181,33 @@ KrylovResult<T> solve_together(Context& context, Collective& ranks, Device* devi
           share_done, std::log(std::max(residual, limits.tolerance)) / std::log(limits.tolerance));
     if (state.progress) state.progress(share_done);
   };
-  std::vector<double> residuals = solve(
+  Control control{limits.maxiter, options.x0.has_value(), report, inverse_norm, {}, effort};
+  if (!options.restart) {
+    control.lengthen = [&](Index wanted) {
+      return std::ranges::min(ranks.gather(std::array{space.longest_restart(wanted)}));
+    };
+  }
+  auto [residuals, failure] = solve(
       space,
       {limits.method, limits.tolerance, callbacks.wrap(a), callbacks.wrap(options.preconditioner)},
-      {limits.maxiter, options.x0.has_value(), report, inverse_norm});
+      control);
+  if (failure.kind == Failure::Kind::indefinite)
+    return {{{}, std::max<Index>(std::ssize(residuals) - 1, 0), std::move(residuals)}, failure};
   ranks.agree({{"the solution, so their right-hand sides or operators differ",
                 std::bit_cast<Index>(residuals.back()), true}});
   tensor::copy_vectors<T>(state, target, callbacks.slot(kSolution));
   const Index iterations = std::ssize(residuals) - 1;
-  return {std::move(x), iterations, std::move(residuals)};
+  return {{std::move(x), iterations, std::move(residuals)}, failure};
 }
-
-}  // namespace
 
 template <Scalar T>
 KrylovResult<T> solve_on(Context& context, Device* device, const LinearOperator<T>& a,
                          const TensorView<T>& b, const KrylovOptions<T>& options) {
-  KrylovResult<T> result;
-  tensor::collectively(context, "solving by a Krylov method", [&](Collective& ranks) {
-    result = solve_together(context, ranks, device, a, b, options);
+  Attempt<T> only;
+  tensor::collectively(context, kSolving, [&](Collective& ranks) {
+    only = attempt(context, ranks, device, a, b, options, {});
   });
-  return result;
+  return std::move(only).value();
 }
 
 }  // namespace lapilli::krylov
@@ -185,6 +223,12 @@ KrylovResult<T> krylov_solve(Context& context, const std::type_identity_t<Linear
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
 #define LAPILLI_KRYLOV(T)                                                                         \
+  template struct krylov::Attempt<T>;                                                             \
+  template void krylov::check_arguments(const LinearOperator<T>&, const TensorView<T>&,           \
+                                        const KrylovOptions<T>&);                                 \
+  template krylov::Attempt<T> krylov::attempt(Context&, Collective&, Device*,                     \
+                                              const LinearOperator<T>&, const TensorView<T>&,     \
+                                              const KrylovOptions<T>&, Effort);                   \
   template KrylovResult<T> krylov::solve_on(Context&, Device*, const LinearOperator<T>&,          \
                                             const TensorView<T>&, const KrylovOptions<T>&);       \
   template KrylovResult<T> krylov_solve(Context&, const LinearOperator<T>&, const TensorView<T>&, \

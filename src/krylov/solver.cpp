@@ -24,6 +24,14 @@ constexpr double kStagnationRatio = 0.999;
 constexpr double kSolutionError = 3e-4;
 constexpr double kMaxSolutionError = 7e-4;
 
+/// Ends a solve. It is no exception of Lapilli's, so that an operator's own is not taken for it.
+struct Stop : std::exception {
+  template <class Error>
+  Stop(Failure::Kind kind, const Error& error) : failure{kind, std::make_exception_ptr(error)} {}
+
+  Failure failure;
+};
+
 State state_of(Number status) { return static_cast<State>(status.im); }
 
 class Solver {
@@ -33,11 +41,22 @@ class Solver {
         problem_(problem),
         tolerance_(problem.tolerance),
         control_(control),
+        maxiter_(control.maxiter),
         cycle_(space, problem_),
         records_(space.size().columns),
         name_(std::array{"gmres", "bicgstab", "cg"}.at(static_cast<std::size_t>(problem.method))) {}
 
-  std::vector<double> run() {
+  Outcome run() {
+    try {
+      iterate();
+      return {std::move(history_)};
+    } catch (const Stop& stop) {
+      return {std::move(history_), stop.failure};
+    }
+  }
+
+ private:
+  void iterate() {
     scale();
     if (problem_.method == KrylovMethod::cg) {
       cycle_.test_symmetry();
@@ -46,12 +65,12 @@ class Solver {
     history_.emplace_back();
     for (bool is_zero = !control_.has_guess; !has_converged(is_zero); is_zero = false) run_cycle();
     unscale();
-    return std::move(history_);
   }
 
- private:
   struct Record {
     double best = std::numeric_limits<double>::infinity();
+    /// The residual of the iterate in Cycle::kBest.
+    double kept = std::numeric_limits<double>::infinity();
     int idle_cycles = 0;
     /// The number of cycles whose estimate met the target while the true residual did not.
     int false_finishes = 0;
@@ -106,10 +125,12 @@ class Solver {
     cycle_.begin();
     const double confirmed = std::exchange(history_.back(), largest(read_status()));
     if (history_.back() <= std::max(tolerance_, confirmed)) return;
-    throw NoConvergence(fmt::format(
-        "the solution underflows {}, which leaves a relative residual of {:.2e}: scale the "
-        "right-hand side up",
-        type, history_.back()));
+    throw Stop(
+        Failure::Kind::rounding,
+        NoConvergence(fmt::format(
+            "the solution underflows {}, which leaves a relative residual of {:.2e}: scale the "
+            "right-hand side up",
+            type, history_.back())));
   }
 
   /// Fetches kStatus, and throws for any state that a restart cannot mend.
@@ -124,14 +145,17 @@ class Solver {
           throw InvalidArgument(
               "cg needs a Hermitian operator, and this one is not: use gmres or bicgstab");
         case State::indefinite:
-          throw NotPositiveDefinite(
-              fmt::format("cg met negative or zero curvature{} in iteration {}, so the operator is "
-                          "not positive definite. If it is compressed from one that is, build it "
-                          "with a smaller tol; otherwise use gmres",
-                          of_column(column), iterations() + 1));
+          throw Stop(Failure::Kind::indefinite,
+                     NotPositiveDefinite(fmt::format(
+                         "cg met negative or zero curvature{} in iteration {}, so the operator is "
+                         "not positive definite. If it is compressed from one that is, build it "
+                         "with a smaller tol; otherwise use gmres",
+                         of_column(column), control_.effort.earlier + iterations() + 1)));
         case State::indefinite_preconditioner:
-          throw NotPositiveDefinite(
-              "cg needs a positive definite preconditioner, and this one is not: use gmres");
+          throw Stop(
+              Failure::Kind::indefinite,
+              NotPositiveDefinite(
+                  "cg needs a positive definite preconditioner, and this one is not: use gmres"));
         default:
           break;
       }
@@ -180,9 +204,14 @@ class Solver {
     const std::span statuses = read_status();
     history_.back() = largest(statuses);
     bool all_done = true;
+    std::optional<Index> failed;
     for (Index column = 0; column < std::ssize(statuses); ++column) {
       Record& record = records_[column];
       const double residual = statuses[column].re;
+      if (problem_.method == KrylovMethod::bicgstab && residual <= record.kept) {
+        space_.copy_column(Cycle::kBest, kSolution, column);
+        record.kept = residual;
+      }
       if (residual <= record.target) continue;
       const double less =
           record.state == State::running ? 1 - 16 * cycle_.roundoff() : kStagnationRatio;
@@ -192,14 +221,43 @@ class Solver {
       const bool is_rounding = record.state == State::finished && ++record.false_finishes > 1;
       const bool has_stagnated = record.idle_cycles >= kMaxIdleCycles;
       if ((is_rounding || has_stagnated) && is_accurate(record, residual)) continue;
-      if (has_stagnated || iterations() == control_.maxiter) give_up(column);
+      if (!failed && (has_stagnated || iterations() == maxiter_)) failed = column;
       all_done = false;
     }
+    if (failed) give_up(*failed);
     return all_done;
   }
 
+  /// The factor by which the residual has fallen since the iteration halfway to this one.
+  [[nodiscard]] double recent_gain() const {
+    const std::span all(history_);
+    return std::ranges::min(all.first(all.size() / 2)) / std::ranges::min(all);
+  }
+
+  /// Doubles a full basis, unless many iterations have gained nothing, as on a singular matrix.
+  bool try_to_lengthen() {
+    constexpr Index kLongestPlateau = 512;
+    const Index restart = space_.size().restart;
+    if (!control_.lengthen || (restart >= kLongestPlateau && kStagnationRatio * recent_gain() < 1))
+      return false;
+    const Index longer = control_.lengthen(std::min({2 * restart, space_.size().rows, maxiter_}));
+    if (longer > restart) space_.lengthen(longer);
+    return longer > restart;
+  }
+
+  [[nodiscard]] bool is_too_slow() const {
+    constexpr Index kLeastEvidence = 24;
+    const Index patience = control_.effort.patience.value_or(0);
+    if (patience == 0 || iterations() < std::min(kLeastEvidence, patience)) return false;
+    const double halves =
+        std::log(std::ranges::min(history_) / problem_.tolerance) / std::log(recent_gain());
+    return iterations() >= patience ||
+           halves * static_cast<double>(iterations()) / 2 > static_cast<double>(patience);
+  }
+
   void run_cycle() {
-    for (bool running = true; running && !cycle_.is_full() && iterations() < control_.maxiter;) {
+    for (bool running = true;
+         running && iterations() < maxiter_ && (!cycle_.is_full() || try_to_lengthen());) {
       cycle_.iterate();
       const std::span statuses = read_status();
       running = false;
@@ -208,12 +266,20 @@ class Solver {
         running = running || records_[column].state == State::running;
       }
       history_.push_back(largest(statuses));
-      control_.report(iterations(), history_.back());
+      control_.report(control_.effort.earlier + iterations(), history_.back());
+      if (running && is_too_slow()) maxiter_ = iterations();
     }
     cycle_.end();
   }
 
-  [[noreturn]] void give_up(Index column) const {
+  [[noreturn]] void give_up(Index column) {
+    if (problem_.method == KrylovMethod::bicgstab) {
+      space_.copy(kSolution, Cycle::kBest);
+      history_.back() = std::ranges::max(records_, {}, &Record::kept).kept;
+    }
+    space_.run(Combine{kSolution, kUnscale});
+    space_.wait();
+    auto kind = maxiter_ < control_.maxiter ? Failure::Kind::slow : Failure::Kind::stuck;
     const Record& record = records_[column];
     const bool is_gmres = problem_.method == KrylovMethod::gmres;
     std::string_view what = "stagnated";
@@ -223,7 +289,10 @@ class Solver {
                                         : "use a better preconditioner";
     std::string advice =
         fmt::format("The operator may be singular; if it is not, raise restart or {}", remedy);
-    if (record.idle_cycles < kMaxIdleCycles) {
+    if (kind == Failure::Kind::slow) {
+      what = "converged too slowly";
+      advice = "The matrix may be singular to within its tol";
+    } else if (record.idle_cycles < kMaxIdleCycles) {
       what = "had not converged";
       advice = fmt::format("Raise maxiter, or {}; or the operator may be singular", remedy);
     } else if (record.state == State::broken) {
@@ -231,15 +300,19 @@ class Solver {
       advice = is_gmres ? "The operator or the preconditioner is singular to working precision"
                         : "The operator may be singular; if it is not, use gmres";
     } else if (record.state == State::finished) {
+      kind = Failure::Kind::rounding;
       advice =
           fmt::format("Rounding in {} allows no less: {}", name_of(space_.size().dtype),
                       control_.inverse_norm ? "use a larger diagonal or a wider type, or give a tol"
                                             : "raise tol, unless the operator is singular");
     }
-    throw NoConvergence(fmt::format(
-        "{} {}{} after {} iterations, with a relative residual of {:.2e} where {} {:.2e}. {}",
-        name_, what, of_column(column), iterations(), record.best,
-        record.target < tolerance_ ? "an x within 1e-3 needs" : "tol is", record.target, advice));
+    throw Stop(
+        kind,
+        NoConvergence(fmt::format(
+            "{} {}{} after {} iterations, with a relative residual of {:.2e} where {} {:.2e}. {}",
+            name_, what, of_column(column), control_.effort.earlier + iterations(), record.best,
+            record.target < tolerance_ ? "an x within 1e-3 needs" : "tol is", record.target,
+            advice)));
   }
 
   Space& space_;
@@ -247,6 +320,8 @@ class Solver {
   Cycle::Problem problem_;
   double tolerance_;
   const Control& control_;
+  /// It is cut short when the patience runs out.
+  Index maxiter_;
   Cycle cycle_;
   std::vector<Record> records_;
   std::string_view name_;
@@ -255,7 +330,7 @@ class Solver {
 
 }  // namespace
 
-std::vector<double> solve(Space& space, const Cycle::Problem& problem, const Control& control) {
+Outcome solve(Space& space, const Cycle::Problem& problem, const Control& control) {
   return Solver(space, problem, control).run();
 }
 

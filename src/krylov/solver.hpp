@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "krylov/methods.hpp"
+#include "krylov/solve.hpp"
 
 namespace lapilli::krylov {
 
@@ -18,10 +19,20 @@ struct Control {
   /// If this is set, the solve goes past the tolerance until the error of x is small too, and
   /// accepts a residual that stagnates above the tolerance if that error is small.
   std::optional<InverseNorm> inverse_norm{};
+  /// Called when GMRES's basis is full, with a longer restart. Returns the one to use. If this is
+  /// empty, the cycle ends there.
+  std::function<Index(Index)> lengthen{};
+  Effort effort{};
 };
 
-/// Runs cycles until kSolution solves for kRhs, which is destroyed. Returns the residuals as
-/// KrylovResult has them, and throws as krylov_solve does.
-std::vector<double> solve(Space& space, const Cycle::Problem& problem, const Control& control);
+struct Outcome {
+  /// As KrylovResult has them.
+  std::vector<double> residuals;
+  Failure failure{};
+};
+
+/// Runs cycles until kSolution solves for kRhs, which is destroyed. After a NoConvergence it holds
+/// the best iterate.
+Outcome solve(Space& space, const Cycle::Problem& problem, const Control& control);
 
 }  // namespace lapilli::krylov

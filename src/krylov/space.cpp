@@ -14,18 +14,74 @@ Space::Space(Device& device, const Size& size) : device_(device), size_(size) {
   if (roughly > 0x1p62) device.refuse(std::numeric_limits<Bytes>::max() / 2);
 
   slot_bytes_ = size.rows * size.columns * element;
-  const Bytes vectors = round_up(slot_bytes_ * size.slots, size_of<Number>);
-  const Bytes scalars = Arnoldi{size.restart}.end() * size.columns * size_of<Number>;
-  const Bytes sums = std::max<Index>(size.restart, Round::kMost) * size.columns *
-                     ceil_div(size.rows, kChunk) * size_of<Sum>;
-  const Bytes needed = vectors + scalars + sums;
-  allocation_ = device.allocate_checked(needed);
+  allocate(size);
   fetched_ = device.allocate_host_buffer(size.columns * size_of<Number>);
+}
+
+std::array<Bytes, 3> Space::bytes_for(const Size& size) const {
+  return {round_up(slot_bytes_ * size.slots, size_of<Number>),
+          Arnoldi{size.restart}.end() * size.columns * size_of<Number>,
+          std::max<Index>(size.restart, Round::kMost) * size.columns * ceil_div(size.rows, kChunk) *
+              size_of<Sum>};
+}
+
+void Space::allocate(const Size& size) {
+  const auto [vectors, scalars, sums] = bytes_for(size);
+  allocation_ = device_.allocate_checked(vectors + scalars + sums);
+  size_ = size;
   std::byte* const start = allocation_.get();
   memory_ = {start,
              size.rows,
              {reinterpret_cast<Number*>(start + vectors), size.columns},
              reinterpret_cast<Sum*>(start + vectors + scalars)};
+}
+
+Space::Size Space::with_restart(Index restart) const {
+  return {size_.dtype, size_.rows, size_.columns, size_.slots + restart - size_.restart, restart};
+}
+
+/// A quarter of the free memory is left for the operators.
+Index Space::longest_restart(Index wanted) const {
+  const Bytes most = device_.available() / 4 * 3;
+  for (Index restart = wanted; restart > size_.restart;
+       restart -= std::max<Index>(restart / 16, 1)) {
+    const auto [vectors, scalars, sums] = bytes_for(with_restart(restart));
+    if (vectors + scalars + sums <= most) return restart;
+  }
+  return size_.restart;
+}
+
+void Space::lengthen(Index restart) {
+  wait();
+  const Buffer old_allocation = std::move(allocation_);
+  const Memory old = memory_;
+  const Size before = size_;
+  allocate(with_restart(restart));
+  copy_bytes(memory_.slots, old.slots, slot_bytes_ * before.slots);
+  const Arnoldi from{before.restart};
+  const Arnoldi to{restart};
+  const auto keep = [&](Index first, Index old_first, Index old_end) {
+    copy_bytes(&memory_.scalars(first, 0), &old.scalars(old_first, 0),
+               (old_end - old_first) * size_.columns * size_of<Number>);
+  };
+  keep(0, 0, from.sines());
+  keep(to.sines(), from.sines(), from.weights());
+  keep(to.weights(), from.weights(), from.corrections());
+  keep(to.column(0), from.column(0), from.end());
+  device_.finish();
+}
+
+void Space::copy_bytes(void* to, void* from, Bytes bytes) {
+  const auto region = [&](void* data) {
+    return Region{static_cast<std::byte*>(data), bytes / 4, 1, bytes, 4, place()};
+  };
+  device_.run_now([&](Engine& engine) { engine.copy(region(to), region(from), Part::all); });
+}
+
+void Space::copy_column(Index target, Index source, Index column) {
+  start_round();
+  const Bytes bytes = slot_bytes_ / size_.columns;
+  copy_bytes(slot(target) + column * bytes, slot(source) + column * bytes, bytes);
 }
 
 void Space::launch(const Kernel& kernel) {

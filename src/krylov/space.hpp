@@ -41,11 +41,24 @@ class Space {
     run(Combine{target, kOne, source, 1, weight, sign});
   }
 
+  /// Copies one right-hand side's column.
+  void copy_column(Index target, Index source, Index column);
+
+  /// The longest restart, up to `wanted`, to which memory lets GMRES's basis grow.
+  [[nodiscard]] Index longest_restart(Index wanted) const;
+  /// Makes room for a longer cycle of GMRES, and keeps all its vectors and scalars.
+  void lengthen(Index restart);
+
   void wait();
   /// Waits, and returns scalar `name` of each right-hand side. The next fetch() overwrites them.
   std::span<const Number> fetch(Index name);
 
  private:
+  /// The bytes of the vectors, the scalars and the partial sums.
+  [[nodiscard]] std::array<Bytes, 3> bytes_for(const Size& size) const;
+  [[nodiscard]] Size with_restart(Index restart) const;
+  void allocate(const Size& size);
+  void copy_bytes(void* to, void* from, Bytes bytes);
   void launch(const Kernel& kernel);
   void start_round();
 

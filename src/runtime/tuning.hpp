@@ -34,6 +34,26 @@ struct TeamLimits {
   Index most_on_cpu = 0;
 };
 
+/// An H-matrix's factorisation, and the model of costs by which its solve decides to make one.
+/// Times are given as the flops or the bytes that take as long, so that no decision depends on a
+/// clock.
+struct FactorTuning {
+  /// The most points in a node of the first level, and the random vectors that it tries first.
+  Index largest_leaf = 128;
+  Index first_samples = 40;
+  /// A larger temporary array makes nothing faster.
+  Bytes temporary = 512 * kMiB;
+  /// The SVD of an m × s sketch takes as long as this many times m s² multiply-adds in GEMM.
+  double svd_fmas = 50;
+  /// The time of a level's launches and waits.
+  double level_flops = 6e11;
+  double flops_per_byte = 12;
+  /// The time of an iteration's launches and waits.
+  double iteration_bytes = 3e8;
+  /// A factorisation takes about as long as so many products with a vector.
+  double products = 1000;
+};
+
 /// One device's table. The defaults are the H100's.
 struct Tuning {
   /// A tile edge at which the kernels reach their full rate.
@@ -136,6 +156,8 @@ struct Tuning {
   /// On the plain CPU it also needs this many columns and entries. LAPACK is faster in the cache.
   Index cholesky_qr_cols_on_cpu = 32;
   Index cholesky_qr_entries_on_cpu = Index{1} << 20;
+
+  FactorTuning factor{};
 };
 
 /// The properties of a GPU that its table depends on.
@@ -162,7 +184,12 @@ inline constexpr Tuning kCpuTuning{.efficient_tile = 4096,
                                    .fast_reduction_from = 0,
                                    .split_product_from = 16,
                                    .real_product_from = 64,
-                                   .cholesky_qr_rows = 1024};
+                                   .cholesky_qr_rows = 1024,
+                                   .factor = {.temporary = 128 * kMiB,
+                                              .level_flops = 2e7,
+                                              .flops_per_byte = 5,
+                                              .iteration_bytes = 2e5,
+                                              .products = 300}};
 
 struct SchedulerTuning {
   /// How many tasks are recorded before the first starts. The tile caches plan over this horizon.

@@ -32,6 +32,7 @@ contains
     type(c_ptr), intent(in) :: context
     call test_dense(context)
     call test_matrices(context)
+    call test_factors(context)
   end subroutine
 
   subroutine test_dense(context)
@@ -155,6 +156,44 @@ contains
     SUCCEEDS(status)
     SUCCEEDS(matrix_multiply(matrix, 'N', one, x, n, room(:, 3), n))
     VANISHES(room(1:2, 3) - rhs - (/0, 2/)*x(1))
+    call lapilli_matrix_destroy(matrix)
+  end subroutine
+
+  function scaled_identity(i, j, user)
+    integer, intent(in) :: i, j
+    class(*), intent(inout) :: user
+    SCALAR :: scaled_identity
+    scaled_identity = 0
+    select type (user)
+    type is (integer)
+      if (i == j) scaled_identity = user
+    end select
+  end function
+
+  subroutine test_factors(context)
+    type(c_ptr), intent(in) :: context
+    integer(lapilli_int) :: status, iterations
+    integer :: diagonal
+    real(kind(0d0)) :: points(1, 2), value
+    type(c_ptr) :: matrix, factors
+    type(lapilli_solve_options) :: options
+    SCALAR :: x(n), sign
+
+    points(1, :) = [0, 1]
+    diagonal = 4
+    status = matrix_from_entries_with(context, points, points, scaled_identity, diagonal, 1d-6, &
+                                      matrix)
+    SUCCEEDS(status)
+    SUCCEEDS(matrix_logdet(matrix, value, sign=sign))
+    VANISHES(sign*real(exp(value), real_kind) - 16)
+    SUCCEEDS(matrix_sample(matrix, one, one, x, n))
+    call expect(__LINE__, lapilli_matrix_factor(matrix, 0d0, factors), 0)
+    SUCCEEDS(factors_solve(factors, one, rhs, n, x, n))
+    VANISHES(4*x - rhs)
+    options = lapilli_solve_options(method='C', has_guess=1, factors=factors)
+    SUCCEEDS(matrix_solve_with(matrix, options, one, rhs, n, x, n, iterations))
+    call expect(__LINE__, iterations, 0)
+    call lapilli_factors_destroy(factors)
     call lapilli_matrix_destroy(matrix)
   end subroutine
 

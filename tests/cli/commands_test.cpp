@@ -1,10 +1,11 @@
 #include <fmt/core.h>
 
 #include <cmath>
+#include <fstream>
 #include <limits>
 
 #include "command.hpp"
-#include "lapilli/context.hpp"
+#include "lapilli/hmatrix.hpp"
 
 namespace lapilli::test {
 namespace {
@@ -32,6 +33,21 @@ TEST_F(Cli, InfoListsTheDevices) {
   const Outcome outcome = run("info --json");
   EXPECT_EQ(outcome.json().at("devices/0"), "\"cpu\"");
   EXPECT_GT(outcome.number("hardware/0/total_bytes"), 0);
+}
+
+TEST_F(Cli, InfoDescribesAnHMatrixAndFindsDamage) {
+  Context context({.devices = "cpu"});
+  const std::vector<double> points{0, 1, 2};
+  HMatrix<float>::from_kernel(context, tensor_view(points.data(), {3}), {"laplace"}, {1e-4})
+      .save("a.lph");
+  const Outcome outcome = run("info a.lph --json");
+  EXPECT_EQ(outcome.number("rows"), 3);
+  EXPECT_EQ(outcome.json().at("dtype"), "\"float32\"");
+  EXPECT_EQ(outcome.number("hmatrix/tol"), 1e-4);
+  EXPECT_EQ(outcome.number("hmatrix/entry_bytes"), 36);
+  EXPECT_TRUE(contains(run("info a.lph").out, "3 x 3 of float32, symmetric"));
+  std::fstream("a.lph", std::ios::in | std::ios::out).seekp(-8, std::ios::end).put('x');
+  EXPECT_TRUE(contains(run("info a.lph").err, "checksum"));
 }
 
 TEST_F(Cli, InfoDescribesAFile) {

@@ -196,6 +196,39 @@ TEST_P(HMatrices, LeakNothingWhereverABuildFails) {
   expect_error<std::domain_error>(build, "it went back");
 }
 
+TEST(HFactorizations, SolveWhicheverAllocationFails) {
+  const Cloud cloud(1000, 2, 1);
+  const std::vector<double> b(cloud.count, 1);
+  const auto rhs = tensor_view(b.data(), {cloud.count});
+  // The cap leaves no room for a dense factorisation. The sign makes the second matrix indefinite.
+  Context context({.devices = "cpu", .memory = "15MiB"});
+  Device& device = *ContextAccess::state(context).devices().front();
+  for (const double diagonal : {0.01, -3.0}) {
+    const auto matrix =
+        HMatrix<double>::from_kernel(context, cloud.view(), {"matern", 0.5}, {1e-9, {diagonal}});
+    const Dense a = dense_of(matrix);
+    const Bytes held = device.held();
+    EXPECT_EQ(matrix.factor().is_cholesky(), diagonal > 0);
+    EXPECT_LT(matrix.factor().nbytes(), std::ssize(a.entries) * size_of<double>);
+    EXPECT_LT(matrix.logdet().error, 1);
+    for (const int failing : {1, 5, 20, 30, 40}) {
+      matrix.drop_preconditioner();
+      int allocations = 0;
+      device.before_allocation = [&](Bytes bytes) {
+        if (allocations++ == failing) throw OutOfMemory("no more", bytes, 0);
+      };
+      const Tensor<double> x = matrix.solve(rhs).x;
+      device.before_allocation = {};
+      EXPECT_LT(relative_error(a * Dense::of(x, 0, true), Dense::of(rhs, 0, true)), 1e-7);
+    }
+    if (diagonal > 0) {
+      EXPECT_EQ(matrix.sample(2, 1).shape, (Shape{cloud.count, 2}));
+    }
+    matrix.drop_preconditioner();
+    EXPECT_EQ(device.held(), held);
+  }
+}
+
 TEST_P(HMatrices, NameAnEntryThatIsNotFiniteOrNotSymmetric) {
   Machine machine(GetParam());
   Cloud cloud(points(), 1, 1);

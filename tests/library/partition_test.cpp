@@ -42,8 +42,10 @@ TEST(Partition, CoversEachEntryOnceAndAdmitsOnlyDistantClusters) {
     std::vector<int> covered(targets.size() * sources.size());
     Index near = 0;
     partition(rows, cols, {}, [&](Patch patch) {
-      const auto [own_rows, a, row_children, row_support] = rows.clusters()[patch.row_cluster];
-      const auto [own_cols, b, col_children, col_support] = cols.clusters()[patch.col_cluster];
+      const auto [own_rows, a, row_children, row_support, row_axis] =
+          rows.clusters()[patch.row_cluster];
+      const auto [own_cols, b, col_children, col_support, col_axis] =
+          cols.clusters()[patch.col_cluster];
       EXPECT_EQ(patch.admissible,
                 dimensions > 0 && std::min(a.diameter(), b.diameter()) <= 2 * a.distance_to(b));
       EXPECT_TRUE(patch.admissible || std::max(own_rows.size(), own_cols.size()) <= 16);

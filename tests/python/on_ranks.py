@@ -103,6 +103,22 @@ def check_hmatrices():
         )
 
 
+def check_factorisations():
+    points = np.random.default_rng(2).random((1500, 2))
+    matrix = lp.HMatrix.from_kernel(points, "matern", length=0.3, diagonal=1e-4)
+    dense, b = matrix.to_dense(), points[:, 0]
+    x, iterations, _ = matrix.solve(b, full_output=True)
+    np.testing.assert_allclose(dense @ x, b, atol=1e-6)
+    assert iterations < 50
+    value, error = matrix.logdet()
+    assert abs(value - np.linalg.slogdet(dense)[1]) <= error < 1
+    own = value, matrix.sample().tobytes(), matrix.factor(0.1).solve(b).tobytes()
+    assert comm.allgather(own) == [own] * comm.size
+    with pytest.raises(lp.LinAlgError, match="after 2 iterations") as caught:
+        matrix.solve(b, preconditioner=None, maxiter=2)
+    assert caught.value.best.iterations == 2
+
+
 def check_floating_conductors() -> None:
     mesh = meshes.joined(*(meshes.sphere(80, (3 * i, 0, 0)) for i in range(2)))
     (c00, c01), (c10, c11) = lp.capacitance(*mesh, refine=0).matrix
@@ -155,6 +171,8 @@ with lp.Context(sys.argv[1], comm=comm):
     check_failures()
     check_several_contexts()
     check_hmatrices()
+    if comm.size == 2:
+        check_factorisations()
     check_floating_conductors()
     check_adaptive_refinement_with_a_dielectric()
     check_that_dense_routines_stay_local()

@@ -107,10 +107,10 @@ def test_an_hmatrix_from_a_callback_solves(c, dtype, rng, method, symmetric):
             return c("matrix_solve", dtype, matrix, method, 2, b, x, *options, with_context=False)
 
         assert solve(1e-4, 0, iterations, residual) == 0
-        assert iterations > 1
+        assert iterations > 0
         assert 0 < residual <= 1e-4
         assert np.linalg.norm(dense @ x.entries - b.entries) < 3e-4 * np.linalg.norm(b.entries)
-        assert solve(0.0, 1, None, None) == c_library.NO_CONVERGENCE
+        assert solve(1e-30, 1, None, None) == c_library.NO_CONVERGENCE
         assert solve(np.nan, 0, None, None) == -8
 
 
@@ -136,3 +136,96 @@ def test_a_callback_that_fails_or_fills_nothing(rng, returned, status):
     arguments = N, N, 3, points, points, callback, None, 1e-6, 0, ctypes.byref(matrix)
     assert call(name, None, *arguments) == status
     assert ("returned 7" if returned else "NaN") in last_error()
+
+
+CALLBACK = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_int64, ctypes.c_double, ctypes.c_void_p)
+
+
+class SolveOptions(ctypes.Structure):
+    _fields_ = (
+        ("method", ctypes.c_char),
+        ("preconditioner", ctypes.c_char),
+        ("has_guess", ctypes.c_int),
+        ("tol", ctypes.c_double),
+        ("maxiter", ctypes.c_int64),
+        ("restart", ctypes.c_int64),
+        ("factors", ctypes.c_void_p),
+        ("inverse", ctypes.c_void_p),
+        ("callback", CALLBACK),
+        ("user", ctypes.c_void_p),
+    )
+
+
+@pytest.fixture
+def covariance(c, dtype, rng):
+    points = rng.random((N, 4))
+    dense = (np.exp(-np.linalg.norm(points[:, None] - points, axis=2)) + np.eye(N)).astype(dtype)
+    arguments = N, N, 4, points, points, as_callback(dense), None, 1e-6, 1
+    with made(c, "matrix_from_entries", dtype, *arguments) as matrix:
+        yield matrix, dense
+
+
+def test_all_the_options_of_a_solve(c, dtype, rng, covariance):
+    matrix, dense = covariance
+    b, x = Padded(gaussian(rng, (N, 2), dtype)), Padded(np.zeros((N, 2), dtype))
+    iterations, residual, seen = np.zeros(1, np.int64), np.ones(1), []
+
+    def solve(**options):
+        given = ctypes.byref(SolveOptions(**options)) if options else None
+        return c(
+            "matrix_solve_with",
+            dtype,
+            matrix,
+            given,
+            2,
+            b,
+            x,
+            iterations,
+            residual,
+            with_context=False,
+        )
+
+    def largest_residual():
+        return max(
+            np.linalg.norm(dense @ x.entries - b.entries, axis=0)
+            / np.linalg.norm(b.entries, axis=0)
+        )
+
+    record = CALLBACK(lambda iteration, _, user: seen.append((iteration, user)) or 0)
+    status = solve(preconditioner=b"N", restart=2, maxiter=3, callback=record, user=7)
+    assert (status, iterations) == (c_library.NO_CONVERGENCE, 3)
+    assert seen == [(1, 7), (2, 7), (3, 7)]
+    assert 1e-3 < largest_residual() == pytest.approx(residual[0], rel=1e-3)
+    assert solve(method=b"C", preconditioner=b"D", tol=1e-4) == 0
+    assert iterations > 3
+    assert (solve(has_guess=1, tol=2e-4), iterations) == (0, 0)
+    assert solve() == 0
+    assert largest_residual() < 2e-5
+    assert solve(callback=CALLBACK(lambda *_: 1)) == c_library.CALLBACK
+    for bad in ({"method": b"X"}, {"preconditioner": b"X"}, {"tol": -1.0}, {"restart": -1}):
+        assert solve(**bad) == -2
+        assert next(iter(bad)) in last_error()
+
+    factors = ctypes.c_void_p()
+    assert call("matrix_factor", matrix, 1e-6, ctypes.byref(factors)) == 0
+    assert solve(factors=factors, tol=1e-4) == 0
+    assert iterations <= 2
+    x.entries[...] = 0
+    assert c("factors_solve", dtype, factors, 2, b, x, with_context=False) == 0
+    assert largest_residual() < 1e-4
+    assert (call("factors_size", factors, iterations), iterations > N * N) == (0, True)
+    c_library.library().lapilli_factors_destroy(factors)
+
+
+def test_a_determinant_and_samples(c, dtype, covariance):
+    matrix, dense = covariance
+    value, error, sign = np.zeros(1), np.zeros(1), np.zeros(1, dtype)
+    assert c("matrix_logdet", dtype, matrix, value, error, sign, with_context=False) == 0
+    assert abs(value - np.linalg.slogdet(dense.astype(complex))[1]) <= error < 0.5
+    assert sign == pytest.approx(1, abs=1e-3)
+    x = Padded(np.zeros((N, 20), dtype))
+    assert c("matrix_sample", dtype, matrix, 20, 1, x, with_context=False) == 0
+    assert abs(np.vdot(x.entries, np.linalg.solve(dense, x.entries)) / (20 * N) - 1) < 0.1
+    with made(c, "matrix_from_leaves", dtype, 2, 2, 0, None, 0) as plain:
+        assert c("matrix_logdet", dtype, plain, None, None, None, with_context=False) == -1
+        assert "not an H-matrix" in last_error()

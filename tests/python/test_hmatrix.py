@@ -201,7 +201,7 @@ def test_any_librarys_arrays(name, rng):
             np.testing.assert_allclose(dense @ library.get(matrix.solve(rhs), rhs), b, atol=1e-5)
 
 
-def test_the_default_preconditioner_is_used_where_it_helps(context, rng):
+def test_the_default_preconditioner_beats_the_others(context, rng):
     points, b = clouds.square(rng, 1500), rng.standard_normal(1500)
     for kernel, parameters, helps in [
         ("matern", {"length": 0.05, "nu": 0.5, "diagonal": 1e-3}, True),
@@ -213,7 +213,7 @@ def test_the_default_preconditioner_is_used_where_it_helps(context, rng):
             for choice in ("auto", None, "block-diagonal")
         )
         better, worse = (blocks, none) if helps else (none, blocks)
-        assert auto.iterations == better.iterations < worse.iterations / 2
+        assert auto.iterations <= better.iterations < worse.iterations / 2
         np.testing.assert_allclose(matrix @ auto.x, b, atol=1e-6)
     np.testing.assert_allclose(matrix @ matrix.solve(1j * b, "bicgstab"), 1j * b, atol=1e-6)
     x, info = scipy.sparse.linalg.cg(scipy.sparse.linalg.aslinearoperator(matrix), b)
@@ -256,7 +256,7 @@ def test_solves_that_cannot_be(rng):
         ({"tol": 1e-15}, ValueError, "float64 cannot reach a tol of 1e-15"),
         ({"tol": 1e-8, "dtype": "f4"}, ValueError, "float32 cannot reach"),
         ({"dtype": int}, TypeError, "dtype must be float32"),
-        ({"points": np.ones((3, 9))}, ValueError, "must have 1 to 3 coordinates"),
+        ({"points": np.ones((3, 0))}, ValueError, "must have at least one coordinate"),
         ({"points": np.ones((2, 2, 2))}, ValueError, "one or two dimensions"),
         ({"points": 1.0}, ValueError, "dimension"),
         ({"points": [1j]}, TypeError, "the points must be real"),

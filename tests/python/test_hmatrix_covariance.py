@@ -46,7 +46,9 @@ def test_rough_and_smooth_right_hand_sides(cloud, precision, kernel, diagonal, p
 def test_a_short_solution_needs_more_than_a_small_residual(context, rng, tmp_path):
     matrix, dense = covariance(clouds.square(rng, 900), "gaussian", 1e-6, length=1.0)
     b = dense.sum(1)
-    default, given = (matrix.solve(b, tol=tol, full_output=True) for tol in (None, 1e-8))
+    default, given = (
+        matrix.solve(b, tol=tol, preconditioner=None, full_output=True) for tol in (None, 1e-8)
+    )
     assert default.residuals[-1] < 1e-11 < given.residuals[-1] <= 1e-8
     for method in ("cg", "gmres"):
         assert_solves(matrix, dense, b, method=method)

@@ -210,3 +210,40 @@ def test_the_ends_of_the_range(method):
 def test_a_batch_of_right_hand_sides_is_refused():
     with pytest.raises(ValueError, match="must have one or two dimensions"):
         whole(np.eye(3)).solve(np.ones((2, 3, 1)))
+
+
+@pytest.mark.parametrize("devices", DEVICES)
+def test_gmres_keeps_as_long_a_basis_as_memory_allows(devices, dtype, rng):
+    """Restarted GMRES makes no progress at all on a cyclic shift."""
+    n, b = 150, np.eye(150, 2, dtype=dtype)
+    with lp.Context(devices):
+        shift = whole(np.roll(np.eye(n, dtype=dtype), 1, 0))
+        x, iterations, _ = shift.solve(b, full_output=True)
+        assert iterations == n
+        np.testing.assert_allclose(shift @ x, b, atol=1e-5)
+        with pytest.raises(lp.LinAlgError, match="stagnated"):
+            shift.solve(b, restart=50)
+
+
+def test_a_cap_shortens_the_basis(rng):
+    scales, b = np.geomspace(1, 1e3, 2000), rng.standard_normal(2000)
+    counts = []
+    for memory in (None, 120 * b.nbytes):
+        with lp.Context("cpu", memory=memory):
+            x, iterations, _ = lp.krylov_solve(lambda v: scales * v, b, full_output=True)
+        np.testing.assert_allclose(scales * x, b, atol=1e-6)
+        counts.append(iterations)
+    assert 120 < counts[0] < counts[1]
+
+
+@pytest.mark.parametrize("method", ["gmres", "bicgstab", "cg"])
+@pytest.mark.parametrize("devices", DEVICES)
+def test_a_failure_carries_the_best_iterate(devices, method, rng):
+    scales, b = np.geomspace(1, 100, 200), 1e9 * rng.standard_normal((200, 2))
+    with lp.Context(devices), pytest.raises(lp.LinAlgError, match="after 9 iterations") as caught:
+        whole(np.diag(scales)).solve(b, method, maxiter=9)
+    x, iterations, residuals = caught.value.best
+    true = np.linalg.norm(scales[:, None] * x - b, axis=0) / np.linalg.norm(b, axis=0)
+    assert iterations == len(residuals) - 1 == 9
+    assert 1e-3 < true.max() == pytest.approx(residuals[-1])
+    assert true.max() < 0.7

@@ -1,5 +1,5 @@
 // hmat-oss on the case of `lapilli bench cpu --filter laplace`: symmetric, with leaves of 32 and
-// ACA+.
+// ACA+. It then solves by its Cholesky, as `hmatrix_solves.py cpu` does by default.
 //
 //   cc -O2 tools/bench/beside_hmat.c -o beside_hmat -lhmat -lm
 
@@ -32,6 +32,23 @@ static void check(int status) {
   if (status == 0) return;
   fprintf(stderr, "hmat-oss failed with status %d\n", status);
   exit(1);
+}
+
+/* The relative residual against the uncompressed matrix, on a hundred rows, for b = cos(row). */
+static double true_residual(void) {
+  double squares = 0;
+  double of_b = 0;
+  for (int row = 0; row < kPoints; row += kPoints / 100) {
+    double sum = -cos(row);
+    for (int col = 0; col < kPoints; ++col) {
+      double value = 0;
+      entry(NULL, row, col, &value);
+      sum += value * x[col];
+    }
+    squares += sum * sum;
+    of_b += cos(row) * cos(row);
+  }
+  return sqrt(squares / of_b);
 }
 
 int main(void) {
@@ -74,6 +91,17 @@ int main(void) {
   check(hmat.get_info(matrix, &info));
   printf("build %.2f s, product %.1f ms, %.0f MB\n", building, 1e3 * fastest,
          8e-6 * (double)info.compressed_size);
+
+  for (int i = 0; i < kPoints; ++i) x[i] = cos(i);
+  hmat_factorization_context_t factorization;
+  hmat_factorization_context_init(&factorization);
+  factorization.factorization = hmat_factorization_llt;
+  factorization.progress = NULL;
+  const double before = now();
+  check(hmat.factorize_generic(matrix, &factorization));
+  check(hmat.solve_systems(matrix, x, 1));
+  const double solving = now() - before;
+  printf("Cholesky and solve %.1f s, true residual %.1e\n", solving, true_residual());
   check(hmat.destroy(matrix));
   check(hmat.finalize());
   return 0;

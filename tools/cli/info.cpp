@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include "checks.hpp"
 #include "commands.hpp"
 #include "mesh/io/reader.hpp"
@@ -24,10 +26,23 @@ void add_remarks(const io::Matrix& matrix, Report& report) {
   }
 }
 
+Report describe_hmatrix(Job& job) {
+  job.progress.start("checking");
+  const Stopwatch watch;
+  const io::SavedMatrix saved = io::inspect_lph(job.options.a);
+  return {.seconds = watch.seconds(),
+          .hmatrix = saved,
+          .remarks = {{"H-matrix", hmatrix::summary_of(saved.outline, saved.tolerance, saved.census,
+                                                       saved.entry_bytes)},
+                      {"format",
+                       fmt::format("version {}, and all its checksums are right", saved.version)}}};
+}
+
 }  // namespace
 
 Report run_info(Job& job) {
   if (job.options.a.empty()) return list_devices();
+  if (io::is_lph(job.options.a)) return describe_hmatrix(job);
   if (io::is_mesh_file(job.options.a)) return run_mesh_info(job);
 
   const auto reader = job.open(job.options.a);

@@ -99,6 +99,20 @@ Json describe_each(const std::vector<Item>& items) {
   return list;
 }
 
+void add_hmatrix(const io::SavedMatrix& matrix, Json& object) {
+  object["rows"] = matrix.outline.rows;
+  object["cols"] = matrix.outline.cols;
+  object["dtype"] = std::string(name_of(matrix.outline.dtype));
+  object["hmatrix"] = {{"symmetric", matrix.outline.symmetric},
+                       {"tol", matrix.tolerance},
+                       {"entry_bytes", matrix.entry_bytes},
+                       {"dense_blocks", matrix.census.dense_blocks},
+                       {"low_rank_blocks", matrix.census.low_rank_blocks},
+                       {"sum_of_ranks", matrix.census.sum_of_ranks},
+                       {"largest_rank", matrix.census.largest_rank},
+                       {"format_version", matrix.version}};
+}
+
 }  // namespace
 
 std::string format_json(const Report& report) {
@@ -112,6 +126,7 @@ std::string format_json(const Report& report) {
     object["dtype"] = std::string(name_of(report.matrix->dtype));
     object["residual"] = report.residual ? Json(*report.residual) : Json();
   }
+  if (report.hmatrix) add_hmatrix(*report.hmatrix, object);
   if (report.mesh) add_mesh(*report.mesh, object);
   if (report.orthogonality) object["orthogonality"] = *report.orthogonality;
   if (report.error_estimate) object["error_estimate"] = *report.error_estimate;

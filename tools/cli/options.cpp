@@ -137,7 +137,7 @@ void add_matrix_commands(CLI::App& app, Options& options) {
 void add_commands(CLI::App& app, Options& options) {
   CLI::App& info =
       add_command(app, options, "info", "Show the devices, or what a file holds", run_info);
-  add_text(info, "FILE", "", "A matrix or a mesh", options.a);
+  add_text(info, "FILE", "", "A matrix, a mesh or an H-matrix (.lph)", options.a);
 
   add_generate_options(
       add_command(app, options, "generate", "Write a test matrix or mesh", run_generate), options);

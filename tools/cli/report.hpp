@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "bench/bench.hpp"
+#include "hmatrix/io/lph.hpp"
 #include "io/matrix.hpp"
 #include "lapilli/context.hpp"
 #include "lapilli/electrostatics.hpp"
@@ -38,6 +39,7 @@ struct Report {
 
   std::optional<io::MatrixInfo> matrix{};
   std::optional<MeshReport> mesh{};
+  std::optional<io::SavedMatrix> hmatrix{};
   std::optional<double> residual{};
   std::optional<double> orthogonality{};
   /// The relative error to expect in a solution or an inverse.

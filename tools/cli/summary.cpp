@@ -22,7 +22,7 @@ std::string format_summary(const Report& report, double total_seconds) {
                      format_bytes(device.total_bytes)));
   }
   if (!report.why_no_gpu.empty()) line("no GPU", report.why_no_gpu);
-  if (!report.matrix && !report.mesh) return text;
+  if (!report.matrix && !report.mesh && !report.hmatrix) return text;
 
   if (const auto& matrix = report.matrix)
     line("matrix", fmt::format("{} ({})", matrix->describe(), format_bytes(matrix->bytes())));

@@ -23,7 +23,8 @@ from ._errors import (
     OutOfMemoryError,
     RankError,
 )
-from ._hmatrix import BlockCensus, HMatrix
+from ._factorization import HFactorization
+from ._hmatrix import BlockCensus, HMatrix, LogdetResult
 from ._krylov import KrylovResult, krylov_solve
 from ._lu import SlogdetResult, det, inv, lu_factor, lu_solve, slogdet, solve, solve_triangular
 from ._meshes import Mesh, read_mesh
@@ -43,11 +44,13 @@ __all__ = [
     "EigResult",
     "EighResult",
     "Electrostatics",
+    "HFactorization",
     "HMatrix",
     "HetrdResult",
     "KrylovResult",
     "LinAlgError",
     "LinAlgWarning",
+    "LogdetResult",
     "LstsqResult",
     "Mesh",
     "MeshWarning",

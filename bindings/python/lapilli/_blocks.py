@@ -51,6 +51,7 @@ class BlockMatrix(NativeOperator, Registered):
 
     # NumPy would take it for an array that holds one object.
     __array_ufunc__ = None
+    _matrix: _native.BlockMatrix
 
     def __init__(
         self,
@@ -126,7 +127,7 @@ class BlockMatrix(NativeOperator, Registered):
         x0: Array = None,
         preconditioner: Operator = None,
         maxiter: SupportsIndex | None = None,
-        restart: SupportsIndex = 50,
+        restart: SupportsIndex | None = None,
         callback: Callback | None = None,
         full_output: bool = False,
     ) -> Array:
@@ -151,21 +152,22 @@ class BlockMatrix(NativeOperator, Registered):
     def _is_symmetric(self) -> bool:
         return False
 
+    def _solve_adjoint(self, solving: Solving, b: Array) -> Array:
+        """The caller's preconditioner does not serve the adjoint."""
+        return krylov_solve(self.rmatvec, b, **solving._replace(preconditioner=None)._asdict())
+
     def _linear_map(self, solving: Solving | None) -> LinearMap:
-        """The product, or the solve. The adjoint of a solve has no preconditioner."""
+        """The product, or the solve."""
         if solving is None:
             return LinearMap(self.matvec, self.rmatvec, self.shape, self.dtype.name)
         options = solving._asdict()
-        for_adjoint = solving._replace(
-            method=solving.method or "gmres", preconditioner=None
-        )._asdict()
         dtype = self.dtype.name
         if is_complex(dtype_name(getattr(solving.preconditioner, "dtype", None))):
             dtype = complex_of(dtype)
         is_native = isinstance(solving.preconditioner, str | NativeOperator | None)
         return LinearMap(
             partial(self.solve, **options),
-            None if self._is_symmetric() else partial(krylov_solve, self.rmatvec, **for_adjoint),
+            None if self._is_symmetric() else partial(self._solve_adjoint, solving),
             self.shape,
             dtype,
             not is_native or dtype != self.dtype.name,

@@ -1,5 +1,7 @@
 """The exceptions. Their details have defaults because unpickling passes only the message."""
 
+from typing import Any
+
 import numpy as np
 
 
@@ -10,6 +12,8 @@ class LinAlgError(np.linalg.LinAlgError):
         info: LAPACK's index of the failure, counting from 1, or None where it has none.
         batch_index: The member of the batch that failed, counting from 0 in C order. None for a
             single matrix.
+        best: For an iterative solve that did not converge, the `KrylovResult` of its best iterate.
+            Otherwise None.
 
     >>> try:
     ...     lp.cholesky([np.eye(2), np.diag([1, -1])])
@@ -19,11 +23,16 @@ class LinAlgError(np.linalg.LinAlgError):
     """
 
     def __init__(
-        self, message: str, info: int | None = None, batch_index: int | None = None
+        self,
+        message: str,
+        info: int | None = None,
+        batch_index: int | None = None,
+        best: Any = None,
     ) -> None:
         super().__init__(message)
         self.info = info
         self.batch_index = batch_index
+        self.best = best
 
 
 class OutOfMemoryError(MemoryError):

@@ -1,5 +1,6 @@
 """Matrices of points and a kernel, compressed to a tolerance."""
 
+import operator
 from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple, SupportsIndex, TypeAlias
@@ -10,9 +11,10 @@ from numpy.typing import NDArray
 from . import _native
 from ._arrays import Array, argument_for
 from ._blocks import BlockMatrix, sample_of
-from ._call import Arguments, plain_call, wait_for
+from ._call import Arguments, integer, plain_call, wait_for
 from ._context import SharingFailures, current_session
 from ._dtypes import complex_of, is_complex, requested_dtype, working_dtype
+from ._factorization import HFactorization
 from ._krylov import Callback, Operator, iterate
 from ._transforms import Solving
 from ._values import FilePath, Progress, checked_path, number_of, on_host, real_of, require_progress
@@ -27,6 +29,13 @@ class BlockCensus(NamedTuple):
     low_rank_blocks: int
     sum_of_ranks: int
     largest_rank: int
+
+
+class LogdetResult(NamedTuple):
+    """log |det|, and a bound on its error."""
+
+    value: float
+    error: float
 
 
 class HMatrix(BlockMatrix):
@@ -64,7 +73,7 @@ class HMatrix(BlockMatrix):
         *,
         sources: Array = None,
         diagonal: Array = None,
-        length: float | None = None,
+        length: Array = None,
         wavenumber: complex | None = None,
         nu: float | None = None,
         dtype: object = None,
@@ -73,20 +82,21 @@ class HMatrix(BlockMatrix):
         """The matrix of a function of the distance r between points. A singular one is 0 at r = 0.
 
         Args:
-            points: Of the shape (n, d) with d from 1 to 3, or (n,).
+            points: Of the shape (n, d), or (n,).
             kernel: "laplace", 1 / (4 pi r); "helmholtz", that times exp(i wavenumber r); "yukawa",
                 that times exp(-r / length); "gaussian", exp(-r^2 / (2 length^2)); or "matern", with
                 a length and nu of 0.5, 1.5 (the default) or 2.5.
             tol: At least 1e-13, or in single precision 1e-6. By default 1e-6; but for "gaussian"
                 or "matern" with a positive diagonal, as small as `solve` needs to give x to 1e-3.
+            length: A number, or for "gaussian" and "matern" one for each axis.
             sources: The points of the columns, if they are not those of the rows.
             diagonal: A number or a vector to add to the diagonal.
             dtype: By default that of the points; complex for "helmholtz" or a complex diagonal.
             progress: Gets the share of the work that is done, now and then.
 
         Raises:
-            ValueError: The kernel, a parameter, a shape or the tolerance is wrong; or the type
-                cannot reach the default tolerance.
+            ValueError: The kernel, a parameter, a shape or the tolerance is wrong; the type cannot
+                reach the default tolerance; or in so many dimensions compression does not pay.
             LinAlgError: A point or an entry is NaN or Inf.
             OutOfMemoryError: It does not fit.
 
@@ -98,11 +108,13 @@ class HMatrix(BlockMatrix):
         with SharingFailures(session):
             if not isinstance(kernel, str):
                 raise TypeError(f"kernel must be a name, not {kernel!r}: see HMatrix.from_entries")
+            is_list = isinstance(length, list | tuple) or getattr(length, "ndim", 0) == 1
             chosen = _native.Kernel(
                 kernel,
-                None if length is None else real_of(length, "length"),
+                None if length is None or is_list else real_of(length, "length"),
                 None if wavenumber is None else number_of(wavenumber, "wavenumber"),
                 None if nu is None else real_of(nu, "nu"),
+                [real_of(each, "length") for each in length] if is_list else [],
             )
             tol = None if tol is None else real_of(tol, "tol")
             given = _Given((points,) if sources is None else (points, sources), progress)
@@ -208,18 +220,15 @@ class HMatrix(BlockMatrix):
         preconditioner: Operator = "auto",
         maxiter: SupportsIndex | None = None,
         x0: Array = None,
-        restart: SupportsIndex = 50,
+        restart: SupportsIndex | None = None,
         callback: Callback | None = None,
         full_output: bool = False,
     ) -> Array:
-        """`krylov_solve` with this matrix.
+        """`krylov_solve` with this matrix, and by default a preconditioner that converges.
 
-        The default method is "gmres". For a covariance matrix it is "cg", unless the preconditioner
-        is an operator.
-
-        The preconditioner may also be "block-diagonal", the inverses of the diagonal blocks, which
-        the matrix then keeps. "auto" takes those where they suggest that they help; if the solve
-        then fails and no `maxiter` is given, it tries again without.
+        "auto" starts with the inverses of the diagonal blocks. Where that would take longer than a
+        factorisation it makes one, and tightens it if convergence is slow. The matrix keeps both.
+        The preconditioner may also be "block-diagonal", None or an operator.
         """
         if x0 is None and not full_output:
             solving = Solving(method, tol, preconditioner, maxiter, restart, callback)
@@ -238,6 +247,61 @@ class HMatrix(BlockMatrix):
             full_output,
             self._hierarchy,
         )
+
+    def factor(self, tol: float | None = None) -> HFactorization:
+        """An approximate factorisation: Cholesky's if it is positive definite, and otherwise LU.
+
+        Args:
+            tol: Couplings below this, relative to the diagonal blocks, are dropped. By default the
+                result is the preconditioner that the matrix keeps for `solve`.
+
+        Raises:
+            LinAlgError: A block that must be inverted is singular.
+            OutOfMemoryError: It does not fit.
+        """
+        with SharingFailures(self._session):
+            tol = None if tol is None else real_of(tol, "tol")
+        made = self._hierarchy.factor(plain_call(self._session), tol)
+        return HFactorization(self._session, made, self.shape, self.dtype)
+
+    def logdet(self) -> LogdetResult:
+        """`(value, error)` of log |det|. The error covers that of the matrix's compression too.
+
+        It is the same on every run. `slogdet` gives the sign as well.
+
+        >>> h = lp.HMatrix.from_kernel([0, 100], "gaussian", length=1, diagonal=1)
+        >>> round(h.logdet().value, 6) == round(np.log(4), 6)
+        np.True_
+        """
+        return LogdetResult(*self._hierarchy.logdet(plain_call(self._session))[:2])
+
+    def sample(self, k: SupportsIndex | None = None, seed: SupportsIndex | None = None) -> Array:
+        """Normal vectors with mean 0 and this covariance, of the shape (n,) or (n, k).
+
+        They are the kind of array that the points were, on their device.
+
+        Raises:
+            LinAlgError: The matrix is not Hermitian positive definite.
+        """
+        with SharingFailures(self._session):
+            count = None if k is None else integer(k, "k")
+            number = None if seed is None else operator.index(seed)
+            if number is not None and not 0 <= number < 2**64:
+                raise ValueError(f"seed must be from 0 to 2**64 - 1, not {seed}")
+            arguments = Arguments((self._sample,), dtype=self.dtype.name)
+            call = arguments.call(self._session)
+        return arguments.adopt(*self._hierarchy.sample(call, count, number))
+
+    def _slogdet(self) -> tuple[Any, Any]:
+        value, _, sign = self._hierarchy.logdet(plain_call(self._session))
+        return self.dtype.type(sign if self.dtype.kind == "c" else sign.real), np.float64(value)
+
+    def _solve_adjoint(self, solving: Solving, b: Array) -> Array:
+        method, tol, preconditioner, maxiter, restart, callback = solving
+        if not isinstance(preconditioner, str | None):
+            preconditioner = "auto"
+        options = method, tol, None, preconditioner, maxiter, restart, callback, False
+        return iterate(self, b, *options, self._hierarchy, adjoint=True)
 
     def _is_symmetric(self) -> bool:
         return self.symmetric

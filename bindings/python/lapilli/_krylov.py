@@ -13,6 +13,7 @@ from ._arrays import Argument, Array, argument_for
 from ._call import Arguments, integer, wait_for
 from ._context import SharingFailures, current_session
 from ._dtypes import complex_of, dtype_name, is_complex, working_dtype
+from ._errors import LinAlgError
 from ._values import optional_float
 
 # A BlockMatrix, a function of an array, or anything that has `@`.
@@ -44,7 +45,7 @@ class NativeOperator:
 
     dtype: np.dtype[Any]
     _session: _native.Session
-    _matrix: _native.BlockMatrix
+    _matrix: _native.BlockMatrix | _native.Factorization
 
 
 def krylov_solve(
@@ -56,7 +57,7 @@ def krylov_solve(
     x0: Array = None,
     preconditioner: Operator = None,
     maxiter: SupportsIndex | None = None,
-    restart: SupportsIndex = 50,
+    restart: SupportsIndex | None = None,
     callback: Callback | None = None,
     full_output: bool = False,
 ) -> Array:
@@ -73,13 +74,14 @@ def krylov_solve(
         x0: A starting guess.
         preconditioner: A fixed approximation to the inverse of `a`, in any of its forms.
         maxiter: The most iterations. By default 10 n, but from 100 to 10000.
-        restart: The iterations between restarts of GMRES, each of which keeps a vector.
+        restart: The iterations between restarts of GMRES, each of which keeps a vector. By default
+            as many as memory allows.
         callback: Gets the number of each iteration, from 1, and its largest relative residual.
         full_output: Return `(x, iterations, residuals)`.
 
     Raises:
-        LinAlgError: The method broke down, stagnated or ran out of iterations; or CG met negative
-            curvature.
+        LinAlgError: The method broke down, stagnated or ran out of iterations, and `best` has its
+            best iterate; or CG met negative curvature.
         ValueError: The method is CG, and the operator is not Hermitian.
 
     >>> x, iterations, _ = lp.krylov_solve(lambda x: [2, 4] * x, np.ones(2), "cg", full_output=True)
@@ -97,12 +99,16 @@ def iterate(
     x0: Array,
     preconditioner: Operator,
     maxiter: SupportsIndex | None,
-    restart: SupportsIndex,
+    restart: SupportsIndex | None,
     callback: Callback | None,
     full_output: bool,
     hierarchy: _native.HMatrix | None = None,
+    adjoint: bool = False,
 ) -> Array:
-    """`krylov_solve`, or `HMatrix.solve` if `hierarchy` is the native form of `a`."""
+    """`krylov_solve`, or `HMatrix.solve` if `hierarchy` is the native form of `a`.
+
+    Only the second can solve with the `adjoint`.
+    """
     session = a._session if isinstance(a, NativeOperator) else current_session()
     with SharingFailures(session):
         if method not in _METHODS or (method is None and hierarchy is None):
@@ -129,10 +135,10 @@ def iterate(
         limits = (
             optional_float(tol, "tol"),
             None if maxiter is None else integer(maxiter, "maxiter"),
-            integer(restart, "restart"),
+            None if restart is None else integer(restart, "restart"),
         )
         call = arguments.call(session)
-    x, residuals = _native.krylov_solve(
+    x, residuals, failure = _native.krylov_solve(
         call,
         multiply,
         precondition,
@@ -141,9 +147,12 @@ def iterate(
         *limits,
         hierarchy,
         preconditioning,
+        adjoint,
     )
-    x = arguments.adopt(x)
-    return KrylovResult(x, len(residuals) - 1, np.array(residuals)) if full_output else x
+    result = KrylovResult(arguments.adopt(x), len(residuals) - 1, np.array(residuals))
+    if failure is not None:
+        raise LinAlgError(failure, best=result)
+    return result if full_output else result.x
 
 
 def _dtype_for(a: Operator, preconditioner: Operator, arrays: tuple[Array, ...]) -> str:
@@ -176,9 +185,8 @@ def _require_range(b: Argument, dtype: str) -> None:
         )
 
 
-def _prepare(
-    a: Operator, name: str, session: _native.Session, arguments: Arguments
-) -> _native.BlockMatrix | Callable[[Array], _native.Operand]:
+def _prepare(a: Operator, name: str, session: _native.Session, arguments: Arguments) -> object:
+    """The native matrix or factorisation, or a function from an array to an Operand."""
     dtype = arguments.dtype
     shape, rhs = getattr(a, "shape", None), arguments.operands[0].shape
     if shape is not None and len(rhs) in (1, 2) and list(shape) != 2 * rhs[:1]:

@@ -9,6 +9,7 @@ from . import _native
 from ._arrays import Array
 from ._call import Arguments, run, scalar_if_numpy
 from ._errors import LinAlgWarning
+from ._hmatrix import HMatrix
 
 _TRANSPOSES: dict[int | str, int] = {name: i for i in range(3) for name in (i, "NTC"[i])}
 
@@ -24,7 +25,7 @@ def solve(a: Array, b: Array, *, positive: bool = False, overwrite: bool = False
     """The solution of a x = b.
 
     Args:
-        a: (..., n, n).
+        a: (..., n, n), or an `HMatrix`, which uses its own `solve`.
         b: A vector (n,), or (..., n, k).
         positive: `a` is Hermitian positive definite. Read only its lower triangle and use Cholesky,
             which streams a matrix that is larger than the devices.
@@ -37,6 +38,8 @@ def solve(a: Array, b: Array, *, positive: bool = False, overwrite: bool = False
     >>> lp.solve([[2, 1], [0, 4]], [4, 8])
     array([1., 2.])
     """
+    if isinstance(a, HMatrix):
+        return a.solve(b, "cg" if positive else None)
     return run(_native.solve, (a, b), overwrite, bool(positive))[0]
 
 
@@ -76,12 +79,14 @@ def slogdet(a: Array, *, overwrite: bool = False) -> SlogdetResult:
     """The determinant's sign and the logarithm of its modulus: (0, -inf) for a singular matrix.
 
     Args:
-        a: (..., n, n).
+        a: (..., n, n), or an `HMatrix`: see its `logdet`.
         overwrite: Allow `a` to be used as workspace.
 
     >>> print(*lp.slogdet([[0, 1], [1, 0]]))
     -1.0 0.0
     """
+    if isinstance(a, HMatrix):
+        return SlogdetResult(*a._slogdet())
     sign, logabsdet = run(_native.slogdet, (a,), overwrite)
     return SlogdetResult(scalar_if_numpy(sign), scalar_if_numpy(logabsdet))
 

@@ -23,4 +23,8 @@ struct AnyHMatrix {
   std::variant<HMatrix<float>, HMatrix<double>, HMatrix<Complex64>, HMatrix<Complex128>> typed;
 };
 
+struct AnyFactorization {
+  std::shared_ptr<hmatrix::Factorization> inside;
+};
+
 }  // namespace lapilli::python

@@ -6,10 +6,12 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/tuple.h>
+#include <nanobind/stl/vector.h>
 
 #include "bind.hpp"
 #include "blocks.hpp"
 #include "call.hpp"
+#include "hmatrix/factoring.hpp"
 #include "tensor/vectors.hpp"
 
 namespace lapilli::python {
@@ -92,6 +94,41 @@ auto on_matrix(Call& call, const AnyHMatrix& matrix, const Work& work) {
   return call.on_context([&](Context& /*context*/) { return std::visit(work, matrix.typed); });
 }
 
+AnyFactorization factor(const AnyHMatrix& matrix, Call& call, std::optional<double> tol) {
+  return on_matrix(call, matrix, [&](const auto& a) {
+    return AnyFactorization{hmatrix::factor(hmatrix::Hierarchy::of(a), tol)};
+  });
+}
+
+std::tuple<double, double, Complex128> logdet(const AnyHMatrix& matrix, Call& call) {
+  return on_matrix(call, matrix, [&](const auto& a) {
+    const auto [value, error, sign] = a.logdet();
+    return std::tuple<double, double, Complex128>(value, error, sign);
+  });
+}
+
+/// The call's operand gives the kind of array to return.
+nb::tuple sample(const AnyHMatrix& matrix, Call& call, std::optional<Index> count,
+                 std::optional<std::uint64_t> seed) {
+  return call.run([&]<class T>(Context& /*context*/, const TensorView<T>& /*like*/) {
+    return std::tuple{std::get<HMatrix<T>>(matrix.typed).sample(count, seed, call.gpu())};
+  });
+}
+
+void bind_factorization(nb::module_& module) {
+  nb::class_<AnyFactorization>(module, "Factorization")
+      .def("facts",
+           [](const AnyFactorization& factors) {
+             const hmatrix::Factorization::Facts& facts = factors.inside->facts();
+             return std::tuple(facts.tolerance, facts.bytes, facts.is_cholesky != 0);
+           })
+      .def("solve", [](const AnyFactorization& factors, Call& call) {
+        return call.run([&]<class T>(Context& /*context*/, const TensorView<T>& b) {
+          return std::tuple{hmatrix::solve_with(factors.inside, b)};
+        });
+      });
+}
+
 void bind_matrix(nb::module_& module) {
   const auto getter = [](auto get) {
     return [get](const AnyHMatrix& matrix) { return std::visit(get, matrix.typed); };
@@ -104,6 +141,9 @@ void bind_matrix(nb::module_& module) {
              return std::tuple(a.tol(), a.symmetric(),
                                std::tuple(dense, low_rank, sum_of_ranks, largest_rank));
            }))
+      .def("factor", &factor, nb::arg(), nb::arg().none())
+      .def("logdet", &logdet)
+      .def("sample", &sample, nb::arg(), nb::arg().none(), nb::arg().none())
       .def("save",
            [](const AnyHMatrix& matrix, Call& call, const Path& path) {
              on_matrix(call, matrix, [&](const auto& a) { a.save(path); });
@@ -118,8 +158,9 @@ void bind_matrix(nb::module_& module) {
 void bind_hmatrix(nb::module_& module) {
   nb::class_<Kernel>(module, "Kernel")
       .def(nb::init<std::string, std::optional<double>, std::optional<Complex128>,
-                    std::optional<double>>(),
-           nb::arg(), nb::arg().none(), nb::arg().none(), nb::arg().none());
+                    std::optional<double>, std::vector<double>>(),
+           nb::arg(), nb::arg().none(), nb::arg().none(), nb::arg().none(), nb::arg());
+  bind_factorization(module);
   bind_matrix(module);
   module.def("from_kernel", &from_kernel, nb::arg(), nb::arg(), nb::arg(), nb::arg().none(),
              nb::arg(), nb::arg().none());

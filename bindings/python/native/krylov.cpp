@@ -1,9 +1,12 @@
 #include <fmt/core.h>
 #include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
 
 #include "bind.hpp"
 #include "blocks.hpp"
+#include "blocks/complexified.hpp"
 #include "call.hpp"
+#include "hmatrix/factor/factorization.hpp"
 #include "hmatrix/solve.hpp"
 #include "runtime/gpu.hpp"
 #include "tensor/vectors.hpp"
@@ -11,17 +14,21 @@
 namespace lapilli::python {
 namespace {
 
-/// A BlockMatrix of the call's session, a function from an array to an Operand, or None.
+/// A BlockMatrix or a factorisation of the call's session, a function from an array to an Operand,
+/// or None.
 struct GivenOperator {
   explicit GivenOperator(nb::handle given) {
     if (nb::isinstance<AnyBlockMatrix>(given)) {
       matrix = nb::cast<const AnyBlockMatrix*>(given);
+    } else if (nb::isinstance<AnyFactorization>(given)) {
+      factors = nb::cast<const AnyFactorization*>(given);
     } else if (!given.is_none()) {
       function = given;
     }
   }
 
   const AnyBlockMatrix* matrix = nullptr;
+  const AnyFactorization* factors = nullptr;
   nb::handle function;
 };
 
@@ -57,18 +64,21 @@ auto with_matrix_for(const Any& any, const Work& work) {
 }
 
 /// The call's operands are the right-hand side, and any starting guess. With `hierarchy`, which is
-/// then `a`, this is HMatrix::solve.
+/// then `a`, this is HMatrix::solve, or with `adjoint` that of its adjoint. Returns x, the
+/// residuals, and if x is only the best iterate, why.
 nb::tuple krylov_solve(Call& call, nb::handle a, nb::handle preconditioner, nb::handle callback,
                        KrylovMethod method, std::optional<double> tol, std::optional<Index> maxiter,
-                       Index restart, const AnyHMatrix* hierarchy,
-                       Preconditioning preconditioning) {
+                       std::optional<Index> restart, const AnyHMatrix* hierarchy,
+                       Preconditioning preconditioning, bool adjoint) {
   const GivenOperator given_a(a);
   const GivenOperator given_preconditioner(preconditioner);
-  return call.run([&]<class T>(Context& context, const TensorView<T>& b) {
+  std::optional<std::string> failure;
+  const nb::tuple results = call.run([&]<class T>(Context& context, const TensorView<T>& b) {
     const auto operator_of = [&](const GivenOperator& given) -> LinearOperator<T> {
       if (given.matrix != nullptr)
         return with_matrix_for<T, BlockMatrix>(
             *given.matrix, [](const auto& matrix) { return blocks::as_operator<T>(matrix); });
+      if (given.factors != nullptr) return hmatrix::inverse_operator<T>(given.factors->inside);
       if (!given.function.is_valid()) return {};
       return {[&](MatrixView<const T> x, MatrixView<T> y) {
                 apply(call, context, given.function, b, x, y);
@@ -82,20 +92,27 @@ nb::tuple krylov_solve(Call& call, nb::handle a, nb::handle preconditioner, nb::
         call.in_python([&] { callback(iteration, residual); });
       };
     }
-    const auto run = [&](const KrylovOptions<T>& chosen) {
+    const auto run = [&] {
+      if (hierarchy != nullptr) {
+        return with_matrix_for<T, HMatrix>(*hierarchy, [&](const auto& matrix) {
+          return hmatrix::solve(matrix, b, options, preconditioning, adjoint);
+        });
+      }
       const auto* same =
           given_a.matrix != nullptr ? std::get_if<BlockMatrix<T>>(&given_a.matrix->typed) : nullptr;
-      return same != nullptr ? same->solve(b, chosen)
-                             : krylov_solve(context, operator_of(given_a), b, chosen);
+      return same != nullptr ? same->solve(b, options)
+                             : krylov_solve(context, operator_of(given_a), b, options);
     };
-    const auto run_with_policy = [&](const auto& matrix) {
-      return hmatrix::solve_with_policy(matrix, options, preconditioning, run);
-    };
-    KrylovResult<T> result = hierarchy != nullptr
-                                 ? with_matrix_for<T, HMatrix>(*hierarchy, run_with_policy)
-                                 : run(options);
+    KrylovResult<T> result;
+    try {
+      result = run();
+    } catch (const Unsolved<T>& error) {
+      result = error.best();
+      failure = error.what();
+    }
     return std::tuple{std::move(result.x), std::move(result.residuals)};
   });
+  return nb::make_tuple(results[0], results[1], failure);
 }
 
 }  // namespace
@@ -111,8 +128,8 @@ void bind_krylov(nb::module_& module) {
       .value("block_diagonal", Preconditioning::block_diagonal)
       .value("none", Preconditioning::none);
   module.def("krylov_solve", &krylov_solve, nb::arg(), nb::arg(), nb::arg().none(),
-             nb::arg().none(), nb::arg(), nb::arg().none(), nb::arg().none(), nb::arg(),
-             nb::arg().none(), nb::arg());
+             nb::arg().none(), nb::arg(), nb::arg().none(), nb::arg().none(), nb::arg().none(),
+             nb::arg().none(), nb::arg(), nb::arg());
 }
 
 }  // namespace lapilli::python

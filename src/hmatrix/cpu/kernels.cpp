@@ -41,6 +41,7 @@ void fill(const RadialEntries& entries, const EntryRequest& request) {
   const Radial radial = entries.radial;
   constexpr Index kAtOnce = 256;
   double near[3][kAtOnce];
+  double further[kAtOnce]{};
   for (Index first = 0; first < length; first += kAtOnce) {
     const Index count = std::min(kAtOnce, length - first);
     for (Index i = 0; i < count; ++i) {
@@ -49,9 +50,13 @@ void fill(const RadialEntries& entries, const EntryRequest& request) {
     for (Index line = 0; line < lines; ++line) {
       const std::array<double, 3> other = others[across[line]];
       N* const to = static_cast<N*>(request.entries) + line * request.ld + first;
+      for (Index i = 0; entries.count > 0 && i < count; ++i) {
+        further[i] = by_rows ? entries.further_square(across[line], along[first + i])
+                             : entries.further_square(along[first + i], across[line]);
+      }
 #pragma omp simd
       for (Index i = 0; i < count; ++i) {
-        to[i] = radial.at<N, kKind>(ops::square(near[0][i] - other[0]) +
+        to[i] = radial.at<N, kKind>(further[i] + ops::square(near[0][i] - other[0]) +
                                     ops::square(near[1][i] - other[1]) +
                                     ops::square(near[2][i] - other[2]));
       }

@@ -14,17 +14,44 @@ int threads_for(Index length) {
                           : ops::kLargestTeam;
 }
 
-/// Runs one phase, with a thread block for each task.
+/// The tasks that one launch of recompression takes, by their ranks, and its threads for each.
+struct RankClass {
+  int above;
+  int up_to;
+  int threads;
+};
+
+constexpr std::array<RankClass, 4> kRankClasses{
+    {{-1, 32, ops::kWarpSize}, {32, 64, 128}, {64, 104, 256}, {104, kMaxRank, ops::kLargestTeam}}};
+
+/// Runs one phase, with a thread block for each task. Recompression keeps its core matrix in the
+/// dynamic shared memory, which has `fast_entries`.
 template <class N, Phase kPhase>
 __global__ void __launch_bounds__(ops::kLargestTeam, 1)
-    phase_kernel(const __grid_constant__ Batch batch) {
-  // Shared memory for the core matrix of recompression, up to rank 32.
-  constexpr int kFastEntries = kPhase == Phase::recompress ? 32 * 33 : 1;
-  __shared__ alignas(N) std::byte fast[kFastEntries * sizeof(N)];
+    phase_kernel(const __grid_constant__ Batch batch, RankClass ranks, int fast_entries) {
+  extern __shared__ double2 fast[];
   __shared__ ArgMax of_warps[ops::kMaxWarps];
+  if constexpr (kPhase == Phase::recompress) {
+    const int rank = batch.tasks[blockIdx.x].rank;
+    if (rank <= ranks.above || rank > ranks.up_to) return;
+  }
   const gpu::TeamThreads threads{static_cast<int>(threadIdx.x), static_cast<int>(blockDim.x)};
   run_phase<N, kPhase>(AcaTeam(threads, of_warps), batch, blockIdx.x, reinterpret_cast<N*>(fast),
-                       kFastEntries);
+                       fast_entries);
+}
+
+template <class N>
+void launch_recompression(cudaStream_t stream, const Batch& batch) {
+  constexpr auto kKernel = phase_kernel<N, Phase::recompress>;
+  const int most =
+      gpu::current_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin) - static_cast<int>(kKiB);
+  gpu::check(cudaFuncSetAttribute(kKernel, cudaFuncAttributeMaxDynamicSharedMemorySize, most),
+             "compress blocks");
+  for (const RankClass ranks : kRankClasses) {
+    const int entries = std::min<int>(ranks.up_to * (ranks.up_to + 1), most / sizeof(N));
+    kKernel<<<static_cast<unsigned>(batch.count), ranks.threads, entries * sizeof(N), stream>>>(
+        batch, ranks, entries);
+  }
 }
 
 template <class N, Radial::Kind kKind>
@@ -34,7 +61,7 @@ struct RadialFunctor {
   __device__ N operator()(Index row, Index col) const {
     const auto* const x = reinterpret_cast<const double*>(entries.row_points + row);
     const auto* const y = reinterpret_cast<const double*>(entries.col_points + col);
-    double squared_distance = 0;
+    double squared_distance = entries.further_square(row, col);
     for (int axis = 0; axis < 3; ++axis)
       squared_distance += ops::square(__ldg(x + axis) - __ldg(y + axis));
     return entries.radial.at<N, kKind>(squared_distance);
@@ -42,10 +69,14 @@ struct RadialFunctor {
 };
 
 void run_on_gpu(Engine& engine, bool complex, Phase phase, const Batch& batch, Index length) {
-  const int threads = phase == Phase::recompress ? ops::kWarpSize : threads_for(length);
+  cudaStream_t stream = gpu::stream_of(engine);
   with_phase(complex, phase, [&]<class N, class Constant>(N, Constant) {
-    phase_kernel<N, Constant::value>
-        <<<static_cast<unsigned>(batch.count), threads, 0, gpu::stream_of(engine)>>>(batch);
+    if constexpr (Constant::value == Phase::recompress) {
+      launch_recompression<N>(stream, batch);
+    } else {
+      phase_kernel<N, Constant::value>
+          <<<static_cast<unsigned>(batch.count), threads_for(length), 0, stream>>>(batch, {}, 0);
+    }
   });
   gpu::check(cudaGetLastError(), "compress blocks");
 }
@@ -63,6 +94,7 @@ void fill_on_gpu(bool complex, const RadialEntries& entries, const EntryRequests
 
 }  // namespace
 
-const GpuFunctions kCudaFunctions{run_on_gpu, fill_on_gpu};
+const GpuFunctions kCudaFunctions{run_on_gpu, fill_on_gpu, run_factor_kernel_on_gpu<double>,
+                                  run_factor_kernel_on_gpu<Complex128>};
 
 }  // namespace lapilli::hmatrix

@@ -9,6 +9,20 @@ namespace lapilli::io {
 
 Dtype dtype_of_lph(const Path& path);
 
+/// Whether the path names a regular file that starts as such a file does, or ends in .lph.
+bool is_lph(const Path& path);
+
+struct SavedMatrix {
+  blocks::Outline outline;
+  double tolerance;
+  BlockCensus census;
+  Bytes entry_bytes;
+  Index version;
+};
+
+/// Describes a file, after checking all its checksums. It holds one slab in memory at a time.
+SavedMatrix inspect_lph(const Path& path);
+
 // save_lph() and load_lph() must run inside a collective call.
 
 /// Rank 0 writes the whole file.

@@ -222,6 +222,28 @@ class Loader {
 
 Dtype dtype_of_lph(const Path& path) { return Contents(path).header.outline().dtype; }
 
+bool is_lph(const Path& path) {
+  if (path.extension() == ".lph") return true;
+  std::error_code unknown;
+  std::array<char, lph::kMagic.size()> start{};
+  if (!std::filesystem::is_regular_file(path, unknown) ||
+      std::filesystem::file_size(path, unknown) < start.size())
+    return false;
+  File::open_regular(path).read(0, std::as_writable_bytes(std::span(start)));
+  return start == lph::kMagic;
+}
+
+SavedMatrix inspect_lph(const Path& path) {
+  Contents contents(path);
+  contents.read_tables();
+  for (std::size_t number = 0; number < contents.directory.size(); ++number) {
+    std::ignore = contents.leaf_shapes_of(number);
+    std::ignore = contents.entries_of(number);
+  }
+  const Header& header = contents.header;
+  return {header.outline(), header.tolerance, header.census, contents.entry_bytes, header.version};
+}
+
 hmatrix::Hierarchy load_lph(Context& context, Collective& ranks, const Path& path, Dtype dtype) {
   Contents contents(path);
   const Header& header = contents.header;

@@ -41,19 +41,18 @@ def apply_map(linear: LinearMap, x: Array) -> Array:
     return _Map.apply(linear, x.to(getattr(torch, linear.dtype_for(x))))
 
 
-def _kernel(x: Array, key: Array, _: int, adjoint: bool, *options: Any) -> Array:
-    solving = None if options[-1] is None else Solving(*options)
+def _kernel(x: Array, key: Array, _: int, adjoint: bool, solves: bool, *options: Any) -> Array:
+    solving = Solving(*options) if solves else None
     with on_data():
         return apply_registered(int(key), x.detach(), adjoint, solving).resolve_conj()
 
 
-# A product has no `restart`.
 _OPERATOR = torch.library.custom_op(
     "lapilli::apply_compressed",
     _kernel,
     mutates_args=(),
-    schema="(Tensor x, Tensor key, SymInt rows, bool adjoint, str? method, float? tol, "
-    "str? preconditioner, int? maxiter, int? restart) -> Tensor",
+    schema="(Tensor x, Tensor key, SymInt rows, bool adjoint, bool solves, str? method, "
+    "float? tol, str? preconditioner, int? maxiter, int? restart) -> Tensor",
 )
 _OPERATOR.register_fake(lambda x, _, rows, *__: x.new_empty((rows, *x.shape[1:])))
 
@@ -77,4 +76,6 @@ def apply_compiled(handle: Handle, x: Array, adjoint: bool, solving: Solving | N
     """A graph holds no Python objects, so its operator finds the matrix by its key."""
     options = (None,) * 5 if solving is None else tuple(solving)[:-1]
     key = torch.as_tensor(handle.key, device="cpu")
-    return _apply_by_key(x, key, *handle.shape, handle.dtype, adjoint, *options)
+    return _apply_by_key(
+        x, key, *handle.shape, handle.dtype, adjoint, solving is not None, *options
+    )

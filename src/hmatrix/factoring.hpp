@@ -1,0 +1,24 @@
+#pragma once
+
+// Which factorisation a matrix keeps: Cholesky or LU, and at what tolerance.
+
+#include "hmatrix/factor/factorization.hpp"
+#include "hmatrix/hierarchy.hpp"
+
+namespace lapilli::hmatrix {
+
+/// Implements HMatrix::factor. The call is collective.
+std::shared_ptr<Factorization> factor(Hierarchy& matrix, std::optional<double> tolerance);
+
+// The next two must run inside a collective call, with no Call open.
+
+/// Gives a square matrix its factors, unless it has them. Returns the failure if that cannot be
+/// done.
+std::exception_ptr ensure_factors(Hierarchy& matrix, Collective& ranks);
+
+/// Replaces the matrix's factors by more accurate ones, and returns whether there are any. If it
+/// `needs_cholesky` only those will do, and otherwise a matrix that is only nearly Hermitian then
+/// gets LU.
+bool tighten_factors(Hierarchy& matrix, Collective& ranks, bool needs_cholesky);
+
+}  // namespace lapilli::hmatrix

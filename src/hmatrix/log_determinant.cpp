@@ -1,0 +1,172 @@
+// log det A = log det M + tr log(M⁻¹ A), where the factors give det M exactly. The trace is small,
+// and is estimated as the mean of zᴴ log(M⁻¹ A) z over fixed random probes z (Hutchinson, 1989).
+
+#include "hmatrix/log_determinant.hpp"
+
+#include <numeric>
+
+#include "dense/blas/arguments.hpp"
+#include "hmatrix/factoring.hpp"
+#include "hmatrix/preconditioned.hpp"
+#include "runtime/progress_part.hpp"
+#include "tensor/collectively.hpp"
+
+namespace lapilli::hmatrix {
+namespace {
+
+constexpr Index kTraceProbes = 16;
+
+struct Trace {
+  Complex128 value;
+  double error;
+};
+
+template <Scalar T>
+class TraceEstimator {
+ public:
+  TraceEstimator(Hierarchy& matrix, Collective& ranks)
+      : matrix_(matrix), ops_(matrix, ranks, kTraceProbes) {}
+
+  /// For Cholesky, the diagonal blocks of Ã are identities at every level, so tr Ã = n. Then
+  /// log Ã − Ã + I has the same trace as log Ã, and is only of second order in Ã − I.
+  std::optional<Trace> by_quadrature() {
+    const auto rules = ops_.lanczos(1e-5);
+    if (!rules) return {};
+    double sum = 0;
+    double squares = 0;
+    for (const auto& [nodes, weights] : *rules) {
+      for (std::size_t j = 0; j < nodes.size(); ++j) {
+        if (nodes[j] <= 0) return {};
+        const double f = std::log(nodes[j]) - (nodes[j] - 1);
+        sum += weights[j] * f;
+        squares += weights[j] * f * f;
+      }
+    }
+    return Trace{sum * kPerProbe, sampling_error(squares)};
+  }
+
+  /// Sums the series of log(I + E) z, with E = M⁻¹ A − I. Returns nothing if it does not converge.
+  std::optional<Trace> by_series() {
+    constexpr int kMostTerms = 40;
+    constexpr double kNegligible = 1e-3;
+    enum : std::uint8_t { kProbe, kPower, kSum, kProduct, kNext };
+    krylov::Space& space = ops_.space;
+    space.run(krylov::Randomize{kProbe});
+    space.copy(kPower, kProbe);
+    space.run(krylov::Combine{kSum, krylov::kZero});
+    // tr E^j ≤ ‖E^(j − 1)‖ ‖E‖ in the Frobenius norm, so the powers' norms bound the later terms.
+    double first = 0;
+    double last = std::numeric_limits<double>::infinity();
+    for (int j = 1; j <= kMostTerms; ++j) {
+      ops_.multiply(kPower, kProduct);
+      ops_.solve(Inverse::whole, kProduct, kNext);
+      space.add(kNext, kPower, krylov::kOne, -1);
+      space.copy(kPower, kNext);
+      space.add(kSum, kPower, krylov::kOne, (j % 2 == 1 ? 1.0 : -1.0) / j);
+      const double size = frobenius_norm(kPower);
+      if (j == 1) first = size;
+      if (j > 2 && size > 0.9 * last) return {};
+      last = size;
+      if (size * std::max(first, 1.0) > kNegligible) continue;
+      const std::vector<Complex128> dots = ops_.dots(kProbe, kSum);
+      return Trace{
+          std::reduce(dots.begin(), dots.end()) * kPerProbe,
+          sampling_error(ops::square(frobenius_norm(kSum)) / kPerProbe) + 2 * size * first};
+    }
+    return {};
+  }
+
+  /// An error Δ in the matrix changes log det by about tr(A⁻¹ Δ), which is at most ‖A⁻¹‖ ‖Δ‖ in the
+  /// Frobenius norm. The diagonal of Δ is only rounding, so A⁻¹ counts without its mean diagonal.
+  double compression_error() {
+    enum : std::uint8_t { kProbe, kImage };
+    ops_.space.run(krylov::Randomize{kProbe});
+    ops_.multiply(kProbe, kImage);
+    const double norm = frobenius_norm(kImage);
+    ops_.solve(Inverse::whole, kProbe, kImage);
+    const double inverse = frobenius_norm(kImage);
+    double off_diagonal = inverse;
+    if (matrix_.blocks->orders()->cols.empty()) {
+      const std::vector<Complex128> dots = ops_.dots(kProbe, kImage);
+      const double mean = std::reduce(dots.begin(), dots.end()).real() * kPerProbe /
+                          ops::square(frobenius_norm(kProbe));
+      ops_.space.add(kImage, kProbe, krylov::kOne, -mean);
+      off_diagonal = frobenius_norm(kImage);
+    }
+    // The factor 2 covers the error of the norms' estimates.
+    return 2 * norm *
+           (matrix_.tolerance * off_diagonal + 4 * ops::Limits<Real<T>>::kRoundoff * inverse);
+  }
+
+ private:
+  /// Turns a sum over the probes of zᴴ B z into an estimate of tr B.
+  static constexpr double kPerProbe = 1 / (kTraceProbes * Preconditioned<T>::kProbeVariance);
+
+  /// Five standard deviations, given Σ ‖B z‖². One probe has a variance of at most 2 ‖B‖².
+  static double sampling_error(double squares) {
+    return 5 * std::sqrt(2 * squares * kPerProbe / kTraceProbes);
+  }
+
+  /// Estimates ‖B‖ from a slot that holds B z.
+  double frobenius_norm(Index slot) {
+    double norm = 0;
+    for (const double own : ops_.norms(slot)) norm = ops::length(norm, own);
+    return norm * std::sqrt(kPerProbe);
+  }
+
+  Hierarchy& matrix_;
+  Preconditioned<T> ops_;
+};
+
+template <Scalar T>
+LogDeterminant<Complex128> estimate(Hierarchy& matrix, Collective& ranks) {
+  const Index n = matrix.blocks->outline().rows;
+  if (n == 0) return {0, 0, 1};
+  if (const std::exception_ptr failure = ensure_factors(matrix, ranks))
+    std::rethrow_exception(failure);
+  const ProgressPart rest(ContextAccess::state(matrix.blocks->context()), 1, 1);
+  const double goal = 0.5 + 5e-6 * static_cast<double>(n);
+  std::optional<LogDeterminant<Complex128>> best;
+  do {
+    TraceEstimator<T> estimator(matrix, ranks);
+    const Factorization::Facts& facts = matrix.factors->facts();
+    std::optional<Trace> trace = facts.is_cholesky != 0 && matrix.is_hermitian()
+                                     ? estimator.by_quadrature()
+                                     : estimator.by_series();
+    // The quadrature's host arithmetic may round differently on each rank.
+    if (ranks.total(trace ? 0 : 1) > 0 || !trace) continue;
+    const auto [value, error] = ranks.of_first_rank(*trace);
+    const Complex128 turn = is_complex<T> ? std::polar(1.0, value.imag()) : 1.0;
+    best = {facts.determinant.log_abs + value.real(), error + estimator.compression_error(),
+            facts.determinant.phase * turn};
+    if (error <= goal) break;
+  } while (tighten_factors(matrix, ranks, false));
+  if (best) return *best;
+  throw Singular(
+      "the H-matrix is singular to within its tol, or a factorisation that is accurate enough for "
+      "its determinant does not fit in memory");
+}
+
+}  // namespace
+
+template <Scalar T>
+LogDeterminant<Complex128> log_determinant(Hierarchy& matrix) {
+  LogDeterminant<Complex128> result{};
+  tensor::collectively(
+      matrix.blocks->context(), "finding an H-matrix's determinant", [&](Collective& ranks) {
+        require_square(matrix.blocks->outline().rows, matrix.blocks->outline().cols,
+                       "the H-matrix");
+        ranks.agree({{"which matrix's determinant to find", matrix.blocks->serial(), true}});
+        result = matrix.log_determinant ? *matrix.log_determinant
+                                        : ranks.of_first_rank(estimate<T>(matrix, ranks));
+        matrix.log_determinant = result;
+      });
+  return result;
+}
+
+template LogDeterminant<Complex128> log_determinant<float>(Hierarchy&);
+template LogDeterminant<Complex128> log_determinant<double>(Hierarchy&);
+template LogDeterminant<Complex128> log_determinant<Complex64>(Hierarchy&);
+template LogDeterminant<Complex128> log_determinant<Complex128>(Hierarchy&);
+
+}  // namespace lapilli::hmatrix

@@ -1,0 +1,230 @@
+// How an H-matrix solves by default. It starts with the cheapest preconditioner, and gives that up
+// when the iterations still needed would cost more than a factorisation. It gives a factorisation
+// up for a tighter one by the same rule.
+//
+// Each attempt starts from the caller's guess. So a second solve, which finds the factors ready,
+// gives the same bits as the first.
+
+#include "hmatrix/solve.hpp"
+
+#include "blocks/complexified.hpp"
+#include "core/temporarily.hpp"
+#include "hmatrix/factoring.hpp"
+#include "krylov/solve.hpp"
+#include "runtime/context_lock.hpp"
+#include "runtime/progress_part.hpp"
+#include "tensor/collectively.hpp"
+
+namespace lapilli::hmatrix {
+namespace {
+
+using FailureKind = krylov::Failure::Kind;
+
+/// A factorisation that costs no more than so many iterations is made at once.
+constexpr Index kFewIterations = 48;
+
+/// Estimates how many iterations on so many columns take as long as a factorisation.
+Index iterations_worth_factors(const blocks::BlockOperator& matrix, Index columns) {
+  const FactorTuning& tuning = matrix.devices().front()->tuning().factor;
+  const auto bytes = static_cast<double>(matrix.bytes());
+  const auto n = static_cast<double>(matrix.outline().rows);
+  const double dense_flops = (matrix.outline().is_complex() ? 8 : 2) * n * n * n / 3;
+  const double factoring =
+      std::min(dense_flops / tuning.flops_per_byte,
+               tuning.products * bytes + 8 * tuning.level_flops / tuning.flops_per_byte);
+  // A pass over the matrix serves eight vectors, in about three times the time of one.
+  const double passes = std::max(1.0, 0.375 * static_cast<double>(columns));
+  return static_cast<Index>(factoring / (tuning.iteration_bytes + passes * bytes));
+}
+
+/// A series of attempts at one system.
+template <Scalar B>
+class Attempts {
+ public:
+  /// Returns the inverses of the diagonal blocks as an operator, which may be empty.
+  using BlockDiagonal = std::function<LinearOperator<B>(Preconditioning)>;
+
+  Attempts(Hierarchy& matrix, LinearOperator<B> a, BlockDiagonal block_diagonal, bool adjoint,
+           const TensorView<B>& b, const KrylovOptions<B>& options)
+      : matrix_(matrix),
+        a_(std::move(a)),
+        block_diagonal_(std::move(block_diagonal)),
+        adjoint_(adjoint),
+        b_(b),
+        options_(options),
+        is_covariance_(a_.inverse_norm.has_value()) {}
+
+  KrylovResult<B> run(Preconditioning preconditioning) {
+    Index patience = 0;
+    collectively([&](Collective& ranks) {
+      krylov::check_arguments(a_, b_, options_);
+      ranks.agree(
+          {{"the preconditioner",
+            options_.preconditioner.apply ? -1 : static_cast<Index>(preconditioning), true}});
+      patience = ranks.of_first_rank(
+          iterations_worth_factors(*matrix_.blocks, b_.shape.size() == 2 ? b_.shape[1] : 1));
+    });
+    if (options_.preconditioner.apply) {
+      attempt(options_.preconditioner, false);
+    } else if (preconditioning != Preconditioning::automatic || options_.maxiter == 0 ||
+               std::ranges::count(b_.shape, 0) > 0) {
+      attempt(block_diagonal_(preconditioning), is_covariance_);
+    } else {
+      choose_preconditioners(patience);
+    }
+    krylov::Attempt<B> all{std::move(best_), std::move(failure_)};
+    if (!all.result.residuals.empty()) residuals_.back() = all.result.residuals.back();
+    all.result.iterations = iterations();
+    all.result.residuals = std::move(residuals_);
+    return std::move(all).value();
+  }
+
+ private:
+  void collectively(const std::function<void(Collective&)>& body) {
+    tensor::collectively(matrix_.blocks->context(), krylov::kSolving, body);
+  }
+  [[nodiscard]] Index iterations() const { return std::max<Index>(std::ssize(residuals_) - 1, 0); }
+  /// Each step takes half of the progress that is left, since any may be the last.
+  [[nodiscard]] ProgressPart next_step() {
+    const double begin = std::exchange(progress_, (1 + progress_) / 2);
+    return {ContextAccess::state(matrix_.blocks->context()), begin, progress_};
+  }
+
+  void choose_preconditioners(Index patience) {
+    // Most eigenvalues of a covariance matrix equal its noise. A Krylov method resolves such a
+    // cluster in one step, and the inverses of the diagonal blocks would break it up.
+    const auto cheapest = [&] {
+      return block_diagonal_(is_covariance_ ? Preconditioning::none : Preconditioning::automatic);
+    };
+    if (options_.maxiter) patience = std::min(patience, *options_.maxiter / 2);
+    if (!matrix_.factors && patience > kFewIterations &&
+        attempt(cheapest(), is_covariance_, patience))
+      return;
+    if (with_factors(std::max(patience, kFewIterations))) return;
+    if (failure_.kind == FailureKind::out_of_memory) matrix_.keep_factors(nullptr);
+    if (const LinearOperator<B> inverse = cheapest(); inverse.apply && attempt(inverse, false))
+      return;
+    if (failure_.kind == FailureKind::out_of_memory) matrix_.keep_inverse(nullptr);
+    attempt({}, is_covariance_);
+  }
+
+  /// Returns whether that settles the solve.
+  bool with_factors(Index patience) {
+    const bool is_cg = options_.method == KrylovMethod::cg;
+    collectively([&](Collective& ranks) {
+      const ProgressPart part = next_step();
+      std::ignore = ensure_factors(matrix_, ranks);
+    });
+    bool may_be_definite = matrix_.is_hermitian();
+    for (bool may_tighten = true;
+         matrix_.factors && (!is_cg || matrix_.factors->facts().is_cholesky != 0);) {
+      const bool is_definite = may_be_definite && matrix_.factors->facts().is_cholesky != 0;
+      if (attempt(
+              inverse_operator<B>(matrix_.factors, adjoint_ ? Inverse::adjoint : Inverse::whole),
+              is_definite, may_tighten ? std::optional(patience) : std::nullopt))
+        return true;
+      if (failure_.kind == FailureKind::indefinite) {
+        if (is_cg) return true;
+        may_be_definite = false;
+        continue;
+      }
+      if (failure_.kind == FailureKind::out_of_memory) return false;
+      if (!may_tighten || ++tightenings_ > kMostTightenings) return true;
+      collectively([&](Collective& ranks) {
+        const ProgressPart part = next_step();
+        may_tighten = tighten_factors(matrix_, ranks, is_cg);
+      });
+      // If only memory is lacking, the factors that there are get all the iterations they need.
+      if (!may_tighten &&
+          (failure_.kind != FailureKind::slow || matrix_.factors->facts().levels == 0))
+        return true;
+    }
+    return false;
+  }
+
+  /// Returns whether it has solved the system, or shown that no other attempt would.
+  bool attempt(const LinearOperator<B>& preconditioner, bool is_definite,
+               std::optional<Index> patience = {}) {
+    KrylovOptions<B> options = options_;
+    options.preconditioner = preconditioner;
+    if (options.method == KrylovMethod::automatic && is_definite) options.method = KrylovMethod::cg;
+    if (options.maxiter) *options.maxiter -= iterations();
+    krylov::Attempt<B> own;
+    try {
+      collectively([&](Collective& ranks) {
+        const ProgressPart part = next_step();
+        own = krylov::attempt(matrix_.blocks->context(), ranks, matrix_.blocks->devices().front(),
+                              a_, b_, options, {iterations(), patience});
+      });
+    } catch (const OutOfMemory&) {
+      // The preconditioner's workspace is allocated when it is first applied.
+      if (options_.preconditioner.apply) throw;
+      own.failure = {FailureKind::out_of_memory, std::current_exception()};
+    }
+    failure_ = own.failure;
+    const std::vector<double>& residuals = own.result.residuals;
+    if (!residuals.empty())
+      residuals_.insert(residuals_.end(), residuals.begin() + (residuals_.empty() ? 0 : 1),
+                        residuals.end());
+    if (failure_.kind == FailureKind::indefinite || failure_.kind == FailureKind::out_of_memory)
+      return false;
+    if (failure_.kind == FailureKind::none || best_.residuals.empty() ||
+        residuals.back() <= best_.residuals.back())
+      best_ = std::move(own.result);
+    return failure_.kind == FailureKind::none || failure_.kind == FailureKind::rounding ||
+           iterations() == options_.maxiter;
+  }
+
+  /// No factorisation helps a singular matrix, so a solve tries only so many.
+  static constexpr int kMostTightenings = 5;
+
+  Hierarchy& matrix_;
+  LinearOperator<B> a_;
+  BlockDiagonal block_diagonal_;
+  bool adjoint_;
+  const TensorView<B>& b_;
+  const KrylovOptions<B>& options_;
+  bool is_covariance_;
+  /// The residuals of all attempts, the result of the best, and the failure of the last.
+  std::vector<double> residuals_;
+  KrylovResult<B> best_;
+  krylov::Failure failure_;
+  int tightenings_ = 0;
+  double progress_ = 0;
+};
+
+}  // namespace
+
+template <Scalar T, Scalar B>
+KrylovResult<B> solve(const HMatrix<T>& a, const TensorView<B>& b, const KrylovOptions<B>& options,
+                      Preconditioning preconditioning, bool adjoint) {
+  Hierarchy& matrix = Hierarchy::of(a);
+  const ContextLock lock(matrix.blocks->context());
+  // A factorisation that starts again must not take the progress back.
+  ProgressCallback& progress = ContextAccess::state(matrix.blocks->context()).progress;
+  const auto forwards = [report = progress, reached = std::make_shared<double>()](double share) {
+    report(*reached = std::max(*reached, share));
+  };
+  const Temporarily monotonic(progress, progress ? ProgressCallback(forwards) : nullptr);
+  const auto block_diagonal = [&](Preconditioning wanted) {
+    const std::optional<BlockMatrix<T>> inverse = a.preconditioner(wanted);
+    return inverse ? blocks::as_operator<B>(*inverse, adjoint) : LinearOperator<B>{};
+  };
+  KrylovResult<B> result = Attempts<B>(matrix, blocks::as_operator<B, T>(a, adjoint),
+                                       block_diagonal, adjoint, b, options)
+                               .run(preconditioning);
+  if (progress) progress(1);
+  return result;
+}
+
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define LAPILLI_SOLVE(T, B)                                                                        \
+  template KrylovResult<B> solve(const HMatrix<T>&, const TensorView<B>&, const KrylovOptions<B>&, \
+                                 Preconditioning, bool);
+#define LAPILLI_SOLVE_IN_OWN_TYPE(T) LAPILLI_SOLVE(T, T)
+// NOLINTEND(bugprone-macro-parentheses)
+LAPILLI_FOR_EACH_SCALAR(LAPILLI_SOLVE_IN_OWN_TYPE)
+LAPILLI_SOLVE(float, Complex64)
+LAPILLI_SOLVE(double, Complex128)
+
+}  // namespace lapilli::hmatrix
