@@ -99,7 +99,7 @@ class Elimination {
   void form_groups() {
     std::vector<Index> by_size(nodes_.count());
     std::iota(by_size.begin(), by_size.end(), 0);
-    std::ranges::stable_sort(by_size, std::greater{}, [&](Index i) { return nodes_[i].size(); });
+    std::ranges::sort(by_size, {}, [&](Index i) { return std::pair(-nodes_[i].size(), i); });
     const Index most_entries = executor_.temporary_bytes() / size_of<W>;
     for (const Index node : by_size) {
       const Index size = nodes_[node].size();
