@@ -47,8 +47,7 @@ Spectrum spectrum_of(Hierarchy& matrix, Collective& ranks, double accuracy) {
   } while (tighten_factors(matrix, ranks, true));
   throw NotPositiveDefinite(
       "the H-matrix is no covariance, as it is not Hermitian positive definite. If it is "
-      "compressed "
-      "from one, build it with a smaller tol");
+      "compressed from one, build it with a smaller tol");
 }
 
 /// The Chebyshev coefficients of x^(−½), by interpolation. They fall geometrically, at a rate that
