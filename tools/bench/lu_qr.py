@@ -8,6 +8,7 @@ import sys
 import time
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 
 import torch
 from eigh_forms import report
@@ -36,9 +37,15 @@ def resident() -> None:
         report("  cuSOLVER", partial(torch.linalg.lu_factor, a.T))
         report(f"qr, R alone, {n}", partial(lp.qr, a, "r"))
         report("  cuSOLVER", partial(torch.geqrf, a.T))
-    with lp.Context("cuda:0,cuda:0"):
-        report("lu_factor, 32768, two logical devices", partial(lp.lu_factor, a))
-        report("qr, R alone, 32768, two logical devices", partial(lp.qr, a, "r"))
+    on_two_devices("lu_factor", partial(lp.lu_factor, a))
+    on_two_devices("qr, R alone", partial(lp.qr, a, "r"))
+
+
+def on_two_devices(name: str, call: Callable[[], object]) -> None:
+    with lp.Context("cuda:0,cuda:0") as context:
+        report(f"{name}, two logical devices", call)
+    flops = context.stats.device_flops
+    print(f"  their operations differ by {max(flops) / min(flops) - 1:.1%}")
 
 
 def refined(n: int) -> None:
@@ -62,12 +69,16 @@ def peak_mib() -> int:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024
 
 
+def resident_mib() -> int:
+    return int(Path("/proc/self/statm").read_text().split()[1]) * resource.getpagesize() >> 20
+
+
 def streamed(name: str, routine: Callable[..., object], m: int, n: int, share: float) -> None:
     """`share` is the seconds that the routine's operations take at the rate of GEMM."""
     a = torch.empty(m, n, dtype=torch.float64)
     for rows in a.split(4096):
         rows.copy_(normal(rows.shape))
-    before = peak_mib()
+    before = resident_mib()
     with lp.Context("cuda:0", memory="8GiB") as context:
         routine(normal(8192, 4096 if m > n else 8192), normal(8192))  # loads the kernels
         start = time.perf_counter()
@@ -88,7 +99,9 @@ def main() -> None:
     if m := int(sys.argv[1]) if len(sys.argv) > 1 else 65536:
         n = m * 3 // 4
         streamed("lstsq", lp.lstsq, m, n, (2 * m * n**2 - 2 * n**3 / 3) / rate)
-        streamed("solve", lp.solve, m, m, 2 * m**3 / 3 / rate)  # last, since it sets a higher peak
+        # The larger matrix comes last, since it sets a higher peak of host memory.
+        streamed("solve", lp.solve, m, m, 2 * m**3 / 3 / rate)
+        streamed("inv", lambda a, _, **options: lp.inv(a, **options), m, m, 2 * m**3 / rate)
 
 
 if __name__ == "__main__":
