@@ -5,7 +5,7 @@ import pytest
 
 import lapilli as lp
 from repeated_values import REFUSED_AT_REPEATED, SMOOTH_AT_REPEATED, defective_matrices
-from transformable import CASES, as_tuple, compressed_matrices
+from transformable import CASES, HOMOGENEOUS, as_tuple, check_extreme_scales, compressed_matrices
 
 jax = pytest.importorskip("jax")
 jnp = jax.numpy
@@ -47,6 +47,27 @@ def test_vmap_under_jit_in_single_precision(case):
         found = jax.jit(jax.vmap(case.function, (-1, *[None] * len(rest))))(stacked, *rest)
     members = [as_tuple(case.function(a, *rest)) for a in (first[0], second[0])]
     assert_same(found, [np.stack(pair) for pair in zip(*members, strict=True)], 1e-4)
+
+
+@pytest.mark.parametrize("device", ["cpu"], indirect=True)
+@pytest.mark.parametrize(
+    ("name", "dtype"),
+    [(name, "complex64") for name in HOMOGENEOUS]
+    + [(name, "float64") for name in ("eigh with b", "lstsq tall", "pinv")],
+)
+def test_derivatives_at_extreme_scales(name, dtype):
+    def function(*arrays):
+        return as_tuple(HOMOGENEOUS[name].function(*arrays))
+
+    @jax.jit
+    def push(arrays, tangents):
+        return jax.jvp(function, arrays, tangents)[1]
+
+    @jax.jit
+    def pull(arrays, cotangents):
+        return jax.vjp(function, *arrays)[1](tuple(cotangents))
+
+    check_extreme_scales(HOMOGENEOUS[name], dtype, push, pull)
 
 
 def test_transforms_without_jit():

@@ -1,4 +1,4 @@
-"""PyTorch's derivatives at repeated values, and at singular, defective or graded matrices."""
+"""PyTorch's derivatives at repeated values, and at singular, defective or badly scaled matrices."""
 
 import numpy as np
 import pytest
@@ -6,6 +6,7 @@ import pytest
 import lapilli as lp
 from repeated_values import REFUSED_AT_REPEATED, SMOOTH_AT_REPEATED, defective_matrices
 from torch_helpers import DEVICES, gradients, loss_of, normal, torch, with_values
+from transformable import HOMOGENEOUS, as_tuple, check_extreme_scales
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")
 
@@ -226,3 +227,56 @@ def test_the_determinant_of_a_singular_or_graded_matrix(device):
     graded = (rows.double() * a).requires_grad_()
     (found,) = torch.autograd.grad(lp.det(graded), graded)
     torch.testing.assert_close(found * rows, lp.det(graded) * lp.inv(a).T)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "complex128"])
+@pytest.mark.parametrize("name", HOMOGENEOUS)
+def test_derivatives_at_extreme_scales(name, dtype):
+    def function(*arrays):
+        return as_tuple(HOMOGENEOUS[name].function(*arrays))
+
+    def tensors(arrays):
+        return tuple(map(torch.tensor, arrays))
+
+    def push(arrays, tangents):
+        _, found = torch.func.jvp(function, tensors(arrays), tensors(tangents))
+        return [t.resolve_conj() for t in found]
+
+    def pull(arrays, cotangents):
+        _, backward = torch.func.vjp(function, *tensors(arrays))
+        return [t.resolve_conj() for t in backward(tensors(cotangents))]
+
+    check_extreme_scales(HOMOGENEOUS[name], dtype, push, pull)
+
+
+def test_each_member_and_column_of_a_fit_has_its_own_scale(device):
+    a, b = normal(2, 5, 3, device=device), normal(5, 2, device=device)
+    a = (a * a.new_tensor([1e-20, 1e20])[:, None, None]).requires_grad_()
+    b = (b * b.new_tensor([1e-30, 1e10])).requires_grad_()
+    for member, column in ((0, 0), (1, 1)):
+        x = lp.lstsq(a.float(), b.float()).x[member, :, column]
+        exact = torch.linalg.pinv(a[member]) @ b[:, column]
+        for found, expected in zip(
+            *(torch.autograd.grad(y.sum(), (a, b)) for y in (x, exact)), strict=True
+        ):
+            assert (found - expected).norm() < 1e-5 * expected.norm()
+
+
+def test_a_fit_of_full_rank_stays_so_when_its_columns_are_scaled(device):
+    a = torch.zeros(65, 2, dtype=torch.float64, device=device)
+    a[0, 0], a[1:, 1] = 1, 1 / 8
+    b = normal(65, device=device)
+    assert lp.lstsq(a, b, 0.5).rank == 2
+    a.requires_grad_()
+    assert torch.autograd.gradcheck(lambda x: lp.lstsq(x, b, 0.5).x, a, fast_mode=True)
+
+
+@pytest.mark.parametrize("shape", [(6, 3), (2, 3)])
+def test_a_fit_and_its_gradient_have_one_rank_at_the_cutoff(shape):
+    rng, b = np.random.default_rng(0), normal(shape[0]).requires_grad_()
+    for _ in range(30):
+        a = torch.tensor(rng.standard_normal(shape))
+        s = lp.svdvals(a)
+        total = lp.lstsq(a, b, float(s[-1] / s[0])).x.sum()
+        # The solution is linear in b.
+        torch.testing.assert_close(torch.autograd.grad(total, b)[0] @ b, total)

@@ -3,6 +3,7 @@
 A case's results do not depend on the signs or phases of any vectors.
 """
 
+import itertools
 from dataclasses import dataclass
 
 import numpy as np
@@ -131,3 +132,103 @@ def compressed_matrices():
     yield lp.HMatrix.from_kernel(points, "gaussian", length=0.3, diagonal=1.0)
     yield lp.HMatrix.from_kernel(points, "helmholtz", wavenumber=3.0, diagonal=2.0)
     yield lp.BlockMatrix((6, 6), [(0, 0, make(np.random.default_rng(0), np.dtype("D"), SIX))])
+
+
+@dataclass
+class Homogeneous(Case):
+    """A function whose derivatives at any scale follow from those at the scale of 1."""
+
+    # For each result, its degree in each argument.
+    degrees: list
+
+
+TALL, WIDE = (5, 3), (3, 5)
+QUOTIENT, FIT, TRIPLET = [(-1, 1)], [(-1, 1), (0, 2), (1, 0)], [(0,), (1,), (0,)]
+
+
+def _sorted_eigvals(a):
+    w = lp.eigvals(a)
+    return w[(w.real + w.imag).argsort()]
+
+
+def _fit(rcond=None):
+    return lambda a, b: lstsq(a, b, rcond=rcond, singular_values=True)
+
+
+HOMOGENEOUS = {
+    "cholesky": Homogeneous(lp.cholesky, [ONE], [(0.5,)]),
+    "cholesky_solve": Homogeneous(real_diagonal(lp.cholesky_solve), [ONE, (3, 2)], [(-2, 1)]),
+    "cholesky_inverse": Homogeneous(real_diagonal(lp.cholesky_inverse), [ONE], [(-2,)]),
+    "solve": Homogeneous(lp.solve, [ONE, (3, 2)], QUOTIENT),
+    "solve positive": Homogeneous(
+        lambda a, b: lp.solve(a, b, positive=True), [ONE, (3,)], QUOTIENT
+    ),
+    "solve_triangular": Homogeneous(lp.solve_triangular, [ONE, (3, 2)], QUOTIENT),
+    "inv": Homogeneous(lp.inv, [ONE], [(-1,)]),
+    "det": Homogeneous(lp.det, [(2, 2)], [(2,)]),
+    "slogdet": Homogeneous(lambda a: tuple(lp.slogdet(a)), [ONE], [(0,), (0,)]),
+    "eigh": Homogeneous(lambda a: tuple(lp.eigh(a)), [(3, 3)], [(1,), (0,)]),
+    "eigh with b": Homogeneous(
+        lambda a, b: tuple(lp.eigh(a, b)), [(3, 3), ONE], [(1, -1), (0, -0.5)]
+    ),
+    "eigvals": Homogeneous(_sorted_eigvals, [ONE], [(1,)]),
+    "svd tall": Homogeneous(lambda a: tuple(lp.svd(a)), [(4, 3)], TRIPLET),
+    "svd wide": Homogeneous(lambda a: tuple(lp.svd(a, False)), [WIDE], TRIPLET),
+    "qr tall": Homogeneous(lambda a: tuple(lp.qr(a)), [TALL], [(0,), (1,)]),
+    "qr wide": Homogeneous(lambda a: tuple(lp.qr(a)), [WIDE], [(0,), (1,)]),
+    "lstsq tall": Homogeneous(_fit(), [TALL, (5, 2)], FIT),
+    "lstsq wide": Homogeneous(_fit(), [WIDE, (3,)], FIT),
+    "lstsq tall truncated": Homogeneous(_fit(0.6), [TALL, (5,)], FIT),
+    "lstsq wide truncated": Homogeneous(_fit(0.6), [WIDE, (3, 2)], FIT),
+    "pinv": Homogeneous(lp.pinv, [TALL], [(-1,)]),
+    "pinv truncated": Homogeneous(lambda a: lp.pinv(a, 0.6), [WIDE], [(-1,)]),
+    "pinv with a cutoff": Homogeneous(lambda a: lp.pinv(a, np.array([0.6])), [(2, 5, 3)], [(-1,)]),
+}
+
+
+def _shifted(a, exponent):
+    return a * 2.0 ** (exponent // 2) * 2.0 ** (exponent - exponent // 2)
+
+
+def check_extreme_scales(case, dtype, push, pull):
+    """`push(arrays, tangents)` gives the results' tangents, and `pull` is the reverse of that.
+
+    The scales are near 1e±20 and 1e±30, or in double precision 1e±200. A tangent is as large as 1
+    or its argument. A cotangent is as large as 1, its result, or the reciprocal of that.
+    """
+    info, rng = np.finfo(dtype), np.random.default_rng(1)
+    exponents = (0, 68, -68, 100, -100) if info.bits == 32 else (0, 664, -664)
+    top = info.maxexp - 24
+    arrays, tangents = case.arrays(dtype), case.arrays(dtype, 1)
+    results = as_tuple(case.function(*arrays))
+    cotangents = [make(rng, r.dtype, r.shape or (1,)).reshape(r.shape) for r in results]
+
+    def along(derivative, point, source, exponent):
+        directions = tangents if derivative is push else cotangents
+        given = [np.zeros_like(direction) for direction in directions]
+        given[source][...] = _shifted(directions[source], exponent)
+        return [np.asarray(found) for found in derivative(point, given)]
+
+    known = {
+        push: [along(push, arrays, i, 0) for i in range(len(arrays))],
+        pull: [along(pull, arrays, j, 0) for j in range(len(results))],
+    }
+    for scales in itertools.product(exponents, repeat=len(arrays)):
+        sizes = [int(np.dot(degrees, scales)) for degrees in case.degrees]
+        # Only `det` returns a first result that overflows.
+        if sizes[0] > top and case.function is not lp.det:
+            continue
+        point = [_shifted(a, scale) for a, scale in zip(arrays, scales, strict=True)]
+        for (i, scale), (j, size) in itertools.product(enumerate(scales), enumerate(sizes)):
+            trials = [(push, i, j, exponent) for exponent in {0, scale}]
+            trials += [(pull, j, i, exponent) for exponent in {0, size, -size}]
+            for derivative, source, target, exponent in trials:
+                total, expected = exponent + size - scale, known[derivative][source][target]
+                if max(abs(exponent), abs(total)) <= top:
+                    found = _shifted(along(derivative, point, source, exponent)[target], -total)
+                    trial = (
+                        f"{derivative.__name__} of 2^{exponent}, {source} to {target}, {scales=}"
+                    )
+                    assert abs(found - expected).max() <= 300 * info.eps * abs(expected).max(), (
+                        trial
+                    )

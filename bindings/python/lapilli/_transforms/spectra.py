@@ -9,13 +9,21 @@ diagonal of that matrix. A loss's second derivative needs the rest of the block,
 own curvature, which no rule of differentiation is told. So that raises, unless the loss is linear.
 """
 
+from collections.abc import Callable
 from functools import cache, partial
 from typing import Any, TypeAlias
 
 from .._arrays import Array
 from .framework import Arrays, Framework, Results, Tangent, Tangents, adjoint, hermitian_and_skew
 from .limits import Limit, Request, limited, limited_values, refusal
-from .scaling import balancing_scales, invert_however_singular
+from .scaling import (
+    balancing_scales,
+    has_underflowed,
+    invert_however_singular,
+    largest,
+    middle_exponent,
+    shifted,
+)
 
 Subset: TypeAlias = tuple[int, int] | None
 
@@ -35,10 +43,7 @@ def _roundings(f: Framework, values: Array, order: int) -> float:
 
 def _largest(f: Framework, values: Array) -> Array:
     """Each member's largest size, in the shape of the values."""
-    sizes = abs(f.constant(values))
-    if values.shape[-1] == 0:
-        return sizes
-    return f.xp.amax(sizes, -1)[..., None] * f.xp.ones_like(sizes)
+    return f.xp.broadcast_to(largest(f, values, -1), values.shape)
 
 
 def _normwise_errors(f: Framework, values: Array, order: int) -> Array:
@@ -133,9 +138,10 @@ def turn(f: Framework, arrays: Arrays, results: Results, d: Tangents, sign: int)
     return f.call("turn", (u, a, v, inverses, change), sign)
 
 
-def _eigh_errors(f: Framework, matrices: Arrays, w: Array, v: Array) -> Array:
+def _eigh_errors(f: Framework, matrices: Arrays, w: Array, v: Array, av: Array) -> Array:
+    """`av` is A V."""
     a, b = matrices[0], matrices[1] if len(matrices) > 1 else None
-    images = a @ v - (v if b is None else b @ v) * w[..., None, :]
+    images = av - (v if b is None else b @ v) * w[..., None, :]
     weights, most = _weights(a, v), _largest(f, w)
     if b is not None:
         # An ill-conditioned B has long vectors, which magnify the rounding errors of both.
@@ -148,47 +154,98 @@ def _eigh_errors(f: Framework, matrices: Arrays, w: Array, v: Array) -> Array:
 def _test_eigh(f: Framework, request: Request, row: Array, v: Array, *rest: Any) -> Array:
     *arrays, upper, fails, subset = rest
     w, matrices = row[..., 0, :], [f.hermitian(array, upper) for array in arrays]
-    return fails(f, request, w, _eigh_errors(f, matrices, w, v), subset)
+    return fails(f, request, w, _eigh_errors(f, matrices, w, v, matrices[0] @ v), subset)
+
+
+def _eigenvalues(
+    f: Framework, watched: Arrays, change: Tangent, upper: bool, subset: Subset
+) -> Tangent:
+    """Their tangent. `watched` has the arrays of `_test_eigh`, and Vᴴ `change` is P."""
+    cause = _REPEATED.format("eigenvalues", "repeated or nearly so")
+    limit = Limit(_test_eigh, cause, (upper, _values_fail, subset))
+    return limited_values(f, limit, watched, f.dots(watched[1], change).real)
+
+
+def _rotation(
+    f: Framework,
+    watched: Arrays,
+    change: Tangent,
+    upper: bool,
+    turning: Subset,
+    find: Callable[[], tuple[Arrays, Array, Array]],
+) -> Tangent:
+    """Likewise P / gaps. `find` gives the Hermitian matrices, w and A V, once they are needed.
+
+    Only P's Hermitian part is divided, since small gaps would magnify the rounding errors of the
+    rest.
+    """
+    v = watched[1]
+
+    def divide_by_gaps(c: Array) -> Array:
+        matrices, w, av = find()
+        w, vectors, av, *constants = map(f.constant, (w, v, av, *matrices))
+        errors = _eigh_errors(f, constants, w, vectors, av)
+        return _turn(f, v, matrices[0], v, _turning_gaps(f, w, errors, turning), -1, c)
+
+    p = adjoint(v) @ change
+    rotation = f.self_adjoint(divide_by_gaps, 0.5 * (p + adjoint(p)))
+    limit = Limit(_test_eigh, _BARELY_APART, (upper, _vectors_fail, turning))
+    return limited(f, limit, watched, v, rotation)
 
 
 def eigh(
     f: Framework, arrays: Arrays, results: Results, d: Tangents, upper: bool, subset: Subset
 ) -> Results:
-    """With P = Vᴴ (dA V - dB V diag w), dw is P's diagonal, and dV = V (P / gaps - Vᴴ dB V / 2).
+    """With P = Vᴴ dA V, dw is P's diagonal, and dV = V (P / gaps).
 
-    Only P's Hermitian part is divided, since small gaps would magnify the rounding errors of the
-    rest. The results are whole, and `subset` has the values that the caller gets.
+    The results are whole, and `subset` has the values that the caller gets.
     """
+    if len(arrays) > 1:
+        return _pencil(f, arrays, results, d, upper, subset)
     w, v = results
-    watched = w[..., None, :], v, *arrays
-    # With B all the vectors must turn, since the term with diag w needs Vᴴ A V to stay diagonal.
-    turning = subset if len(d) == 1 else None
 
-    def limit(fails: object, cause: str, part: Subset) -> Limit:
-        return Limit(_test_eigh, cause, (upper, fails, part))
+    def find() -> tuple[Arrays, Array, Array]:
+        a = f.hermitian(arrays[0], upper)
+        return [a], w, f.constant(a) @ f.constant(v)
 
-    def divide_by_gaps(c: Array) -> Array:
-        matrices = [f.hermitian(array, upper) for array in arrays]
-        values, vectors, *constants = map(f.constant, (w, v, *matrices))
-        errors = _eigh_errors(f, constants, values, vectors)
-        return _turn(f, v, matrices[0], v, _turning_gaps(f, values, errors, turning), -1, c)
+    watched, change = (w[..., None, :], v, *arrays), f.hermitian(d[0], upper) @ v
+    rotation = _rotation(f, watched, change, upper, subset, find)
+    return _eigenvalues(f, watched, change, upper, subset), v @ rotation
 
-    change = for_vectors = f.hermitian(d[0], upper) @ v
-    if len(d) > 1:
-        stretch = f.hermitian(d[1], upper) @ v
-        scaled = stretch * w[..., None, :]
-        cause = "the second derivative of eigenvectors in b cannot be found at repeated eigenvalues"
-        for_vectors = change - limited(f, limit(_pencil_fails, cause, None), watched, v, scaled)
-        change = change - scaled
-    p = adjoint(v) @ for_vectors
-    rotation = f.self_adjoint(divide_by_gaps, 0.5 * (p + adjoint(p)))
-    rotation = limited(f, limit(_vectors_fail, _BARELY_APART, turning), watched, v, rotation)
-    if len(d) > 1:
-        rotation = rotation - 0.5 * (adjoint(v) @ stretch)
-    of_values = limit(
-        _values_fail, _REPEATED.format("eigenvalues", "repeated or nearly so"), subset
-    )
-    return limited_values(f, of_values, watched, f.dots(v, change).real), v @ rotation
+
+def _pencil(
+    f: Framework, arrays: Arrays, results: Results, d: Tangents, upper: bool, subset: Subset
+) -> Results:
+    """Here P = Vᴴ (dA V - dB V diag w), and dV = V (P / gaps - Vᴴ dB V / 2).
+
+    `of_a` is the exponent of A's unit, and so on. B's is even, so that V's is whole.
+    """
+    a, b = (f.hermitian(array, upper) for array in arrays)
+    of_a, of_b = (middle_exponent(f, largest(f, matrix, -2)) for matrix in (a, b))
+    of_v = -f.xp.floor(0.5 * of_b)
+    of_b = -2 * of_v
+    of_w = of_a - of_b
+    a, b, v = shifted(f, a, -of_a), shifted(f, b, -of_b), shifted(f, results[1], -of_v)
+    row = shifted(f, results[0][..., None, :], -of_w)
+
+    @cache
+    def find() -> tuple[Arrays, Array, Array]:
+        # The vectors may be in range where the values are not. Rayleigh quotients then stand in.
+        av, is_lost = a @ v, has_underflowed(f, results[0], -1)
+        return [a, b], f.xp.where(is_lost, (v.conj() * av).sum(-2).real, row[..., 0, :]), av
+
+    watched = row, v, a, b
+    moved, stretch = (f.hermitian(t, upper) @ v for t in d)
+    change = shifted(f, moved, of_w - of_a) - shifted(f, stretch, of_w - of_b) * row
+    dw = _eigenvalues(f, watched, change, upper, subset)
+
+    moved, stretch = shifted(f, moved, of_v - of_a), shifted(f, stretch, of_v - of_b)
+    scaled = f.self_adjoint(lambda x: x * find()[1][..., None, :], stretch)
+    cause = "the second derivative of eigenvectors in b cannot be found at repeated eigenvalues"
+    scaled = limited(f, Limit(_test_eigh, cause, (upper, _pencil_fails, None)), watched, v, scaled)
+    # All the vectors must turn, since the term with diag w needs Vᴴ A V to stay diagonal.
+    rotation = _rotation(f, watched, moved - scaled, upper, None, find)
+    return dw, v @ (rotation - 0.5 * (adjoint(v) @ stretch))
 
 
 def _eig_errors(f: Framework, a: Array, v: Array, inverse: Array) -> tuple[Array, Array]:

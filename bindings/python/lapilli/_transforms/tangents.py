@@ -17,6 +17,7 @@ from .framework import (
     Tangents,
     adjoint,
 )
+from .scaling import exponents, has_underflowed, largest, least, middle_exponent, shifted
 from .spectra import singular_values
 
 
@@ -37,13 +38,21 @@ def cholesky(f: Framework, _: Arrays, results: Results, d: Tangents, upper: bool
     return (adjoint(dl) if upper else dl,)
 
 
+def _diagonal_unit(f: Framework, triangle: Array) -> Array:
+    return middle_exponent(f, f.xp.linalg.diagonal(triangle)[..., None, :])
+
+
 def cholesky_solve(
     f: Framework, arrays: Arrays, results: Results, d: Tangents, upper: bool
 ) -> Results:
+    """dX = L⁻ᴴ (L⁻¹ (dB - dL Lᴴ X) - dLᴴ X). The units change between the two substitutions, since
+    the square of L's may be out of range."""
     (x,) = results
     l, dl = _lower_factor(f, arrays[0], upper), _lower_factor(f, d[0], upper)
-    change = d[1] - dl @ (adjoint(l) @ x) - l @ (adjoint(dl) @ x)
-    return f.call("cholesky_solve", (arrays[0], change), upper)
+    unit = _diagonal_unit(f, l)
+    change = shifted(f, d[1], -unit) - dl @ shifted(f, adjoint(l) @ x, -unit)
+    halfway = shifted(f, _substitute(f, l, change, False), unit) - adjoint(dl) @ x
+    return (_substitute(f, l, halfway, False, ADJOINT),)
 
 
 def cholesky_inverse(
@@ -79,15 +88,17 @@ def qr(f: Framework, arrays: Arrays, results: Results, d: Tangents, _: int) -> R
     q, r = results
     m, n = arrays[0].shape[-2:]
     da, rest = f.split(d[0], m, n) if m < n else (d[0], None)
-    square = r[..., :m]
+    unit = _diagonal_unit(f, r)
+    square = shifted(f, r[..., :m], -unit)
     x = adjoint(_substitute(f, square, adjoint(da), True, ADJOINT))
     c = adjoint(q) @ x
     lower = f.half_lower(c)
     upper = c - (lower - adjoint(lower))
     dq, dr = x - q @ upper, f.tril((upper @ square).mT).mT
     if m < n:
-        dr = f.join(dr, adjoint(dq) @ arrays[0][..., m:] + adjoint(q) @ rest, m)
-    return dq, dr
+        others = shifted(f, arrays[0][..., m:], -unit)
+        dr = f.join(dr, adjoint(dq) @ others + adjoint(q) @ rest, m)
+    return shifted(f, dq, -unit), dr
 
 
 def find_stein(f: Framework, arrays: Arrays) -> Results:
@@ -110,21 +121,25 @@ def _truncation_term(
     constants, since singular vectors lack derivatives that the pseudo-inverse has.
     """
     u, s, vh = factors
-    v, rest = adjoint(vh), a - a @ (x @ a)
     drops = (~is_kept).any(-1)[..., None, None]
-    # In this unit the squares below do not overflow.
+    v, x = adjoint(vh), x * drops
+    rest = a * drops - a @ (x @ a)
+    # In this unit the squares below stay in range.
     unit = f.xp.where(s.sum(-1) > 0, s.sum(-1), 1)[..., None, None]
     # The second term is zero, and carries the derivatives.
-    dropped = (u * (s * ~is_kept)[..., None, :] + ((rest - f.constant(rest)) * drops) @ v) / unit
-    inverse, da = vh @ (x * (unit * drops)), da * (1 / unit)
+    dropped = (u * (s * ~is_kept)[..., None, :] + (rest - f.constant(rest)) @ v) / unit
+    inverse, change = vh @ (x * unit), da @ (v / unit)
     left, right = adjoint(dropped) @ dropped, inverse @ adjoint(inverse)
-    first = vh @ (adjoint(da) @ adjoint(inverse))
-    (y,) = f.call("stein", (left, right, (adjoint(dropped) @ da @ v + left @ first) @ right))
+    first = adjoint(inverse @ change)
+    (y,) = f.call("stein", (left, right, (adjoint(dropped) @ change + left @ first) @ right))
     return (v / unit) @ (y @ inverse + (right @ adjoint(first + y)) @ adjoint(dropped))
 
 
 def _tall_pinv(f: Framework, a: Array, x: Array, da: Tangent) -> Tangent:
     """The formula of Golub and Pereyra (1973), which holds while the rank stays the same."""
+    of_a, of_x = (exponents(f, largest(f, largest(f, y, -2), -1)) for y in (a, x))
+    unit = f.xp.floor(0.5 * (of_a - of_x))
+    a, x, da = shifted(f, a, -unit), shifted(f, x, unit), shifted(f, da, -2 * unit)
     xh = adjoint(x)
     left, right = (x @ xh) @ adjoint(da), (adjoint(da) @ xh) @ x
     dx = (left - (left @ a) @ x) + (right - (x @ a) @ right) - (x @ da) @ x
@@ -148,38 +163,59 @@ def pinv(f: Framework, arrays: Arrays, results: Results, d: Tangents, *_: object
     return (adjoint(_tall_pinv(f, adjoint(a), adjoint(x), adjoint(d[0]))),)
 
 
-def lstsq(
-    f: Framework, arrays: Arrays, results: Results, d: Tangents, rcond: float | None, values: bool
-) -> Results:
-    """The same formula, applied to b. A term that the rank makes zero is left out, since its
-    rounding error would grow with the square of the condition number."""
-    xp, (a, b), (da, db), x = f.xp, arrays, d, results[0]
-    (m, n), rank = a.shape[-2:], results[2][..., None, None]
-    longer, eps = int(max(m, n)), float(xp.finfo(a.dtype).eps)
-    if rcond is None:
-        # This is the default of `lstsq`, which `pinv` does not share.
-        rcond = eps * (min(longer, 4 * longer**0.5) if eps > 1e-10 else longer)
-    # Independent columns may be scaled, which keeps the accuracy that QR has.
-    scales = xp.where(rank == n, abs(f.constant(a)).sum(-2)[..., None, :], 1)
-    (scaled,) = f.call("pinv", (a / scales,), (rcond if rcond >= 0 else eps / 2,), False)
-    inverse = scaled / scales.mT
+def _inverse_for_fit(f: Framework, a: Array, rank: Array, s: Array, is_kept: Array) -> Results:
+    """The exponent of a unit for A, and in that unit the pseudo-inverse that `lstsq` applied."""
+    xp, (m, n) = f.xp, a.shape[-2:]
+    # Independent columns may be scaled apart, which keeps the accuracy that QR has.
+    sizes = largest(f, a, -2)
+    sizes = xp.where(rank == n, sizes, largest(f, sizes, -1))
+    unit, columns = middle_exponent(f, sizes), exponents(f, sizes)
+    # With `rcond` as the cutoff, that scaling or a rounding error could give another rank.
+    ratios = s / xp.where(s[..., :1] > 0, s[..., :1], 1)
+    between = 0.5 * (least(f, ratios * is_kept) + largest(f, ratios * ~is_kept, -1))[..., None]
+    cutoffs = xp.where(rank > 0, between * (rank < min(m, n)), 1)
+    (inverse,) = f.call("pinv_each", (shifted(f, a, -columns), cutoffs))
+    return unit, shifted(f, inverse, unit - columns.mT)
 
-    residual = (b - a @ x) * (rank < m)
-    change = db - da @ x
-    free = adjoint(da) @ (adjoint(inverse) @ (x * (rank < n)))
-    dx = inverse @ (change + adjoint(inverse) @ (adjoint(da) @ residual) - a @ free) + free
-    u, s, vh = f.call("svd", (a if values else f.constant(a),), False, False, None)
+
+def lstsq(
+    f: Framework, arrays: Arrays, results: Results, d: Tangents, _: float | None, values: bool
+) -> Results:
+    """The formula of `_tall_pinv`, applied to b. A term that the rank makes zero is left out, since
+    its rounding error would grow with the square of the condition number.
+
+    `of_a` and `of_b` are the exponents of the units of A and of each column of b.
+    """
+    xp, (given, b), (da, db), x = f.xp, arrays, d, results[0]
+    (m, n), rank = given.shape[-2:], results[2][..., None, None]
+    u, s, vh = f.call("svd", (given if values else f.constant(given),), False, False, None)
     left, sizes, right = map(f.constant, (u, s, vh))
     is_kept = xp.cumsum(xp.ones_like(sizes), -1) <= rank[..., 0]
+    of_a, inverse = _inverse_for_fit(f, given, rank, sizes, is_kept)
+    of_b = exponents(f, largest(f, b, -2))
+    a, b = shifted(f, given, -of_a), shifted(f, b, -of_b)
+    # The residual may be in range where the solution is not.
+    x = xp.where(has_underflowed(f, x, -2), inverse @ b, shifted(f, x, of_a - of_b))
+    residual = (b - a @ x) * (rank < m)
+
+    sizes = shifted(f, sizes, -of_a[..., 0])
     if m >= n:
-        dx = dx + _truncation_term(f, a, inverse, (left, sizes, right), is_kept, da) @ b
+        truncation = _truncation_term(f, a, inverse, (left, sizes, right), is_kept, da)
     else:
         factors = adjoint(right), sizes, adjoint(left)
         term = _truncation_term(f, adjoint(a), adjoint(inverse), factors, is_kept, adjoint(da))
-        dx = dx + adjoint(term) @ b
+        truncation = adjoint(term)
 
-    squares = 2.0 * f.dots(residual, change - (a * (rank < min(m, n))) @ dx).real
+    moved, free = da @ x, adjoint(da) @ (adjoint(inverse) @ (x * (rank < n)))
+    inside = adjoint(inverse) @ (adjoint(da) @ residual) - moved - a @ free
+    outside = free + truncation @ b
+    gain = of_b - 2 * of_a
+    dx = inverse @ (shifted(f, db, -of_a) + shifted(f, inside, gain)) + shifted(f, outside, gain)
+    # The residual is orthogonal to the image of the first term of dX.
+    fitted = moved + (a * (rank < min(m, n))) @ outside
+    change = shifted(f, db, of_b) - shifted(f, fitted, 2 * of_b - of_a)
+    squares = 2.0 * f.dots(residual, change).real
     if not values:
         return dx, squares, None
     u, s = xp.broadcast_to(u, (*x.shape[:-2], *u.shape[-2:])), results[3]
-    return dx, squares, None, singular_values(f, a, u, s, adjoint(vh), da @ adjoint(vh))
+    return dx, squares, None, singular_values(f, given, u, s, adjoint(vh), da @ adjoint(vh))
