@@ -1,6 +1,8 @@
 """Derivatives, vmap and torch.compile on PyTorch's tensors."""
 
 import copy
+import gc
+import weakref
 
 import numpy as np
 import pytest
@@ -283,6 +285,50 @@ def test_compressed_matrices_in_one_compiled_graph(device):
         torch.testing.assert_close(*((y, *torch.autograd.grad(y, x)) for y in values))
     with pytest.raises(Exception, match="unsupported operand"):
         torch.compile(lambda v: v @ h, backend="eager", fullgraph=True)(x)
+
+
+@pytest.mark.parametrize("maker", ["blocks", "kernel", "entries", "file"])
+def test_a_compressed_matrix_may_be_made_in_compiled_code(maker, tmp_path):
+    def of_kernel(points):
+        return lp.HMatrix.from_kernel(points, "gaussian", length=1, diagonal=1)
+
+    def of_entries(points):
+        return lp.HMatrix.from_entries(lambda i, j: 1 / (1 + i[:, None] + j), points, diagonal=1)
+
+    def of_blocks(points):
+        return lp.BlockMatrix((6, 6), [(0, 0, np.eye(6)), (0, 0, points[:, None], points[None])])
+
+    def of_file(points):
+        of_kernel(points).save(tmp_path / "matrix")
+        return lp.HMatrix.load(tmp_path / "matrix")
+
+    make = {"blocks": of_blocks, "kernel": of_kernel, "entries": of_entries, "file": of_file}[maker]
+
+    def loss(points, x):
+        h = make(points.cos())
+        factor = h.nbytes if maker == "blocks" else lp.slogdet(h).logabsdet
+        return factor * h.solve((h @ x).sin(), tol=1e-12).sum()
+
+    torch.compiler.reset()
+    compiled, x = torch.compile(loss, backend="aot_eager"), normal(6).requires_grad_()
+    for points in (normal(6), 2 * normal(6)):
+        values = compiled(points, x), loss(points, x)
+        torch.testing.assert_close(*((y, *torch.autograd.grad(y, x)) for y in values))
+    with pytest.raises(TypeError, match="requires gradients"):
+        compiled(x, x)
+
+
+def test_a_compiled_product_keeps_its_matrix_until_the_backward_pass(device):
+    torch.compiler.reset()
+    h, x = lp.BlockMatrix((2, 2), [(0, 0, 3 * np.eye(2))]), normal(2, device=device)
+    product = torch.compile(lambda matrix, v: (matrix @ v).sum(), backend="aot_eager")
+    product(lp.BlockMatrix((2, 2), [(0, 0, np.eye(2))]), x.requires_grad_())
+    y, alive = product(h, x), weakref.ref(h)
+    del h
+    gc.collect()
+    assert torch.autograd.grad(y, x)[0].tolist() == [3, 3]
+    del y
+    assert alive() is None
 
 
 @pytest.mark.parametrize("spread", [0, 3])

@@ -19,6 +19,7 @@ from ._transforms import (
     apply_compiled,
     apply_tracked,
     is_tracked,
+    outside_graphs,
 )
 
 
@@ -53,6 +54,7 @@ class BlockMatrix(NativeOperator, Registered):
     __array_ufunc__ = None
     _matrix: _native.BlockMatrix
 
+    @outside_graphs
     def __init__(
         self,
         shape: Sequence[SupportsIndex],
@@ -80,11 +82,13 @@ class BlockMatrix(NativeOperator, Registered):
         self._register(self.shape, self.dtype.name)
 
     @property
+    @outside_graphs
     def nbytes(self) -> int:
         """All that it keeps, on all ranks."""
         return self._matrix.sizes()[0]
 
     @property
+    @outside_graphs
     def device_nbytes(self) -> list[int]:
         """What it keeps on each of this rank's devices."""
         return self._matrix.sizes()[1]
@@ -111,6 +115,7 @@ class BlockMatrix(NativeOperator, Registered):
     __matmul__ = matmat = matvec
     rmatmat = rmatvec
 
+    @outside_graphs
     def to_dense(self) -> Array:
         """The sum, as the kind of array that the first block was, on its device."""
         with SharingFailures(self._session):

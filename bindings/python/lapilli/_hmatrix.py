@@ -16,7 +16,7 @@ from ._context import SharingFailures, current_session
 from ._dtypes import complex_of, is_complex, requested_dtype, working_dtype
 from ._factorization import HFactorization
 from ._krylov import Callback, Operator, iterate
-from ._transforms import Solving
+from ._transforms import Solving, outside_graphs
 from ._values import FilePath, Progress, checked_path, number_of, on_host, real_of, require_progress
 
 Entries: TypeAlias = Callable[[Any, Any], Array]
@@ -65,6 +65,7 @@ class HMatrix(BlockMatrix):
         raise TypeError("use HMatrix.from_kernel, HMatrix.from_entries or HMatrix.load")
 
     @classmethod
+    @outside_graphs
     def from_kernel(
         cls,
         points: Array,
@@ -125,6 +126,7 @@ class HMatrix(BlockMatrix):
         return cls._around(session, made, given.sample)
 
     @classmethod
+    @outside_graphs
     def from_entries(
         cls,
         f: Entries,
@@ -179,6 +181,7 @@ class HMatrix(BlockMatrix):
         return cls._around(session, made, given.sample)
 
     @classmethod
+    @outside_graphs
     def load(cls, path: FilePath, *, progress: Progress | None = None) -> "HMatrix":
         """What `save` wrote, on any devices and ranks. On the same ones it gives the same bits.
 
@@ -194,12 +197,14 @@ class HMatrix(BlockMatrix):
         made = _native.load(plain_call(session), dtype, path, progress)
         return cls._around(session, made, np.zeros(1))
 
+    @outside_graphs
     def save(self, path: FilePath) -> None:
         """Write it to a file, whole or not at all. With a communicator rank 0 writes."""
         with SharingFailures(self._session):
             path = checked_path(path)
         self._hierarchy.save(plain_call(self._session), path)
 
+    @outside_graphs
     def plot(self, path: FilePath) -> None:
         """Draw the blocks and their ranks in an SVG file. With a communicator rank 0 writes."""
         with SharingFailures(self._session):
@@ -208,6 +213,7 @@ class HMatrix(BlockMatrix):
                 raise ValueError(f"the picture is an SVG, so {path!r} must end in .svg")
         self._hierarchy.plot(plain_call(self._session), path)
 
+    @outside_graphs
     def __repr__(self) -> str:
         return f"<HMatrix {self._hierarchy.summary()}>"
 
@@ -248,6 +254,7 @@ class HMatrix(BlockMatrix):
             self._hierarchy,
         )
 
+    @outside_graphs
     def factor(self, tol: float | None = None) -> HFactorization:
         """An approximate factorisation: Cholesky's if it is positive definite, and otherwise LU.
 
@@ -264,6 +271,7 @@ class HMatrix(BlockMatrix):
         made = self._hierarchy.factor(plain_call(self._session), tol)
         return HFactorization(self._session, made, self.shape, self.dtype)
 
+    @outside_graphs
     def logdet(self) -> LogdetResult:
         """`(value, error)` of log |det|. The error covers that of the matrix's compression too.
 
@@ -275,6 +283,7 @@ class HMatrix(BlockMatrix):
         """
         return LogdetResult(*self._hierarchy.logdet(plain_call(self._session))[:2])
 
+    @outside_graphs
     def sample(self, k: SupportsIndex | None = None, seed: SupportsIndex | None = None) -> Array:
         """Normal vectors with mean 0 and this covariance, of the shape (n,) or (n, k).
 
@@ -292,6 +301,7 @@ class HMatrix(BlockMatrix):
             call = arguments.call(self._session)
         return arguments.adopt(*self._hierarchy.sample(call, count, number))
 
+    @outside_graphs
     def _slogdet(self) -> tuple[Any, Any]:
         value, _, sign = self._hierarchy.logdet(plain_call(self._session))
         return self.dtype.type(sign if self.dtype.kind == "c" else sign.real), np.float64(value)

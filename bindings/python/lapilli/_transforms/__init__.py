@@ -5,6 +5,9 @@
 """
 
 import sys
+from collections.abc import Callable
+from functools import wraps
+from typing import ParamSpec, TypeVar
 
 from .._arrays import Array, TrackedError, refuse_derivatives
 from .._arrays.derivatives import is_making_fx
@@ -21,9 +24,13 @@ __all__ = [
     "apply_tracked",
     "is_compiling",
     "is_tracked",
+    "outside_graphs",
     "pinv_if_tracked",
     "run_tracked",
 ]
+
+_P = ParamSpec("_P")
+_R = TypeVar("_R")
 
 # `eig` is an operation only for the sake of the derivatives of `eigvals`.
 TRANSFORMABLE = frozenset(name for name in OPERATIONS if not OPERATIONS[name].composed) - {"eig"}
@@ -33,6 +40,22 @@ def is_compiling() -> bool:
     """Whether `torch.compile` is reading this code, which it cannot follow into the extension."""
     torch = sys.modules.get("torch")
     return torch is not None and torch.compiler.is_compiling()
+
+
+def outside_graphs(function: Callable[_P, _R]) -> Callable[_P, _R]:
+    """`torch.compile` breaks its graph at this function, and reads nothing that it calls.
+
+    It would call the methods of the extension's objects without their `self`.
+    """
+
+    @wraps(function)
+    def wrapper(*arguments: _P.args, **options: _P.kwargs) -> _R:
+        # `is_compiling` is false in a frame that the compiler skips, whose callees it still reads.
+        has_compiler = "torch._dynamo" in sys.modules
+        plain = sys.modules["torch"].compiler.disable(function) if has_compiler else function
+        return plain(*arguments, **options)
+
+    return wrapper
 
 
 def run_tracked(name: str, arrays: tuple[Array, ...], options: Options) -> Results | None:

@@ -101,9 +101,25 @@ class Registered:
         object.__setattr__(self, "_handle", Handle(np.array([key]), shape, dtype))
 
 
-def apply_registered(key: int, x: Array, adjoint: bool, solving: Solving | None) -> Array:
-    """The product or solve with a vector that is not tracked."""
+def _find(key: int) -> Any:
     if (matrix := _MATRICES.get(key)) is None:
         raise ReferenceError("compiled code uses a matrix that has been deleted")
-    linear: LinearMap = matrix._linear_map(solving)
+    return matrix
+
+
+class _OwningKey(np.ndarray[Any, Any]):
+    matrix: Any
+
+
+def owning_key(key: int) -> NDArray[np.int64]:
+    """A key that keeps its matrix alive. The handle's cannot, since no collector would find that
+    cycle."""
+    owner = np.array([key]).view(_OwningKey)
+    owner.matrix = _find(key)
+    return owner
+
+
+def apply_registered(key: int, x: Array, adjoint: bool, solving: Solving | None) -> Array:
+    """The product or solve with a vector that is not tracked."""
+    linear: LinearMap = _find(key)._linear_map(solving)
     return linear.apply_adjoint(lambda map, v: map.forward(v), x) if adjoint else linear.forward(x)

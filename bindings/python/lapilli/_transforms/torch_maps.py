@@ -6,7 +6,7 @@ import torch
 
 from .._arrays import Array
 from .framework import Results
-from .linear_map import Handle, LinearMap, Solving, apply_registered
+from .linear_map import Handle, LinearMap, Solving, apply_registered, owning_key
 from .torch_legacy_vmap import is_legacy_batched, without_legacy_axis
 from .torch_ops import on_data
 
@@ -56,10 +56,21 @@ _OPERATOR = torch.library.custom_op(
 )
 _OPERATOR.register_fake(lambda x, _, rows, *__: x.new_empty((rows, *x.shape[1:])))
 
+# A backward pass saves this result, and so the matrix, which may be a local of the compiled code.
+_HOLD = torch.library.custom_op(
+    "lapilli::hold_compressed",
+    lambda key: torch.from_numpy(owning_key(int(key))),
+    mutates_args=(),
+    schema="(Tensor key) -> Tensor",
+)
+_HOLD.register_fake(torch.empty_like)
+
 
 def _apply_by_key(
     x: Array, key: Array, rows: int, cols: int, dtype: str, adjoint: bool, *options: Any
 ) -> Array:
+    if torch.is_grad_enabled():
+        key = _HOLD(key)
     linear = LinearMap(
         lambda v: _OPERATOR(v, key, rows, False, *options),
         lambda v: _OPERATOR(v, key, cols, True, *options),
