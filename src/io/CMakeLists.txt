@@ -1,1 +1,1 @@
-lapilli_layer(io USES lapilli_core PRIVATE OpenMP::OpenMP_CXX ZLIB::ZLIB)
+lapilli_layer(io USES lapilli_core PRIVATE ZLIB::ZLIB)

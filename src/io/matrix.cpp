@@ -5,6 +5,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/sizes.hpp"
+#include "core/thread_pool.hpp"
+
 namespace lapilli::io {
 
 bool MatrixInfo::addressable() const {
@@ -39,8 +42,11 @@ void Matrix::make_adjoint() {
     if constexpr (is_complex<T>) {
       T* const entries = view<T>().data;
       const Index count = info_.rows * info_.cols;
-#pragma omp parallel for if (count > (1 << 16))
-      for (Index k = 0; k < count; ++k) entries[k] = std::conj(entries[k]);
+      constexpr Index kPiece = 1 << 16;
+      run_on_thread_pool(ceil_div(count, kPiece), [&](Index piece) {
+        for (Index k = piece * kPiece; k < std::min(count, (piece + 1) * kPiece); ++k)
+          entries[k] = std::conj(entries[k]);
+      });
     }
   });
 }

@@ -8,6 +8,8 @@
 #include <cstring>
 #include <limits>
 
+#include "core/sizes.hpp"
+#include "core/thread_pool.hpp"
 #include "io/npy_header.hpp"
 
 namespace lapilli::io {
@@ -137,12 +139,12 @@ class NpyReader final : public MatrixReader {
     const Index slab = kSlab / encoding_->size;
     for (Index start = 0; start < count; start += slab) {
       const Index end = std::min(start + slab, count);
-#pragma omp parallel for schedule(dynamic) if (end - start > kPiece)
-      for (Index first = start; first < end; first += kPiece) {
+      run_on_thread_pool(ceil_div(end - start, kPiece), [&](Index piece) {
+        const Index first = start + piece * kPiece;
         with_scalar(zeros.info().dtype, [&]<class T>(T) {
           convert(first, std::min(kPiece, end - first), zeros.view<T>().data + first);
         });
-      }
+      });
       mapping_.evict(offset_ + end * encoding_->size);
       if (progress) progress(static_cast<double>(end) / static_cast<double>(count));
     }

@@ -11,7 +11,7 @@ lapilli_test(library_tests
           hermitian_test.cpp hmatrix_test.cpp host_copy_test.cpp
           in_place_test.cpp krylov_test.cpp large_test.cpp linalg_test.cpp panel_test.cpp
           partition_test.cpp scheduler_test.cpp tall_test.cpp team_test.cpp tensor_test.cpp
-          tiled_lu_test.cpp
+          thread_pool_test.cpp tiled_lu_test.cpp
           lu_kernels_test.cpp one_stage_kernels_test.cpp tridiagonal_kernels_test.cpp
           two_stage_kernels_test.cpp bidiagonal_kernels_test.cpp
           dielectric_bodies_test.cpp union_test.cpp

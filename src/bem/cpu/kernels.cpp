@@ -1,6 +1,6 @@
 #include "bem/kernels.hpp"
 
-#include "runtime/cpu/cpu_engine.hpp"
+#include "runtime/cpu/parallel.hpp"
 
 namespace lapilli::bem {
 namespace {
@@ -20,11 +20,11 @@ template <Quantity kQuantity>
 
 void fill_on_cpu(const Influence& influence, const EntryRequests& requests) {
   constexpr Index kWorkForEachEntry = 64;
-#pragma omp parallel for schedule( \
-        dynamic) if (cpu::use_threads(requests.count * requests.most_entries * kWorkForEachEntry))
-  for (Index number = 0; number < requests.count; ++number)
+  const Index work = requests.count * requests.most_entries * kWorkForEachEntry;
+  cpu::for_each_index(requests.count, work, [&](Index number) {
     with_quantity(influence.quantity,
                   [&]<Quantity kQuantity> { fill<kQuantity>(influence, requests.list[number]); });
+  });
 }
 
 }  // namespace lapilli::bem

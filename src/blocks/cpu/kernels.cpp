@@ -1,6 +1,8 @@
 #include "blocks/kernels.hpp"
 
-#include "runtime/cpu/cpu_engine.hpp"
+#include <atomic>
+
+#include "runtime/cpu/parallel.hpp"
 
 namespace lapilli::blocks {
 namespace {
@@ -9,31 +11,30 @@ template <Scalar T>
 void run(const Walk& walk) {
   walk_on_cpu(dtype_of<T>, walk);
   const Index carries = std::ssize(walk.carries);
-#pragma omp parallel for if (cpu::use_threads(carries * kPanelWidth * kStrip))
-  for (Index number = 0; number < carries; ++number) {
+  cpu::for_each_index(carries, carries * kPanelWidth * kStrip, [&](Index number) {
     const Carry carry = walk.carries[number];
     for (int i = 0; i < carry.target.count; ++i) {
       for (int v = 0; v < walk.width; ++v) walk.add_up<T>(carry, i, v);
     }
-  }
+  });
 }
 
 template <Scalar T, class Op>
 void run(const Op& op) {
-  std::uint64_t hashes = 0;
-#pragma omp parallel for reduction( \
-        + : hashes) if (cpu::use_threads(8 * op.vectors.rows * op.vectors.width))
-  for (Index row = 0; row < op.vectors.rows; ++row) {
-    for (int v = 0; v < op.vectors.width; ++v) {
-      op.template apply<T>(row, v);
-      if constexpr (std::is_same_v<Op, Load>) {
-        if (op.checksum != nullptr) hashes += op.template hash<T>(row, v);
+  cpu::for_each_range(op.vectors.rows, 8 * op.vectors.rows * op.vectors.width, [&](Range rows) {
+    [[maybe_unused]] std::uint64_t hashes = 0;
+    for (Index row = rows.begin; row < rows.end; ++row) {
+      for (int v = 0; v < op.vectors.width; ++v) {
+        op.template apply<T>(row, v);
+        if constexpr (std::is_same_v<Op, Load>) {
+          if (op.checksum != nullptr) hashes += op.template hash<T>(row, v);
+        }
       }
     }
-  }
-  if constexpr (std::is_same_v<Op, Load>) {
-    if (op.checksum != nullptr) *op.checksum += hashes;
-  }
+    if constexpr (std::is_same_v<Op, Load>) {
+      if (op.checksum != nullptr) std::atomic_ref(*op.checksum) += hashes;
+    }
+  });
 }
 
 }  // namespace

@@ -6,7 +6,7 @@
 #include <array>
 
 #include "blocks/kernels.hpp"
-#include "runtime/cpu/cpu_engine.hpp"
+#include "runtime/cpu/parallel.hpp"
 
 namespace lapilli::blocks {
 namespace {
@@ -297,11 +297,11 @@ void walk_on_cpu(Dtype dtype, const Walk& walk) {
   });
   const Index entries = (walk.starts[runs] - walk.starts[0]) * kStrip * kPanelWidth;
   constexpr Index kRunsAtOnce = 8;
-#pragma omp parallel for schedule(dynamic) if (cpu::use_threads(entries))
-  for (Index first = 0; first < runs; first += kRunsAtOnce) {
+  cpu::for_each_index(ceil_div(runs, kRunsAtOnce), entries, [&](Index turn) {
+    const Index first = turn * kRunsAtOnce;
     runner(walk, {walk.steps + walk.starts[first],
                   walk.steps + walk.starts[std::min(runs, first + kRunsAtOnce)]});
-  }
+  });
 }
 
 }  // namespace lapilli::blocks

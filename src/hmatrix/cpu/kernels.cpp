@@ -1,7 +1,7 @@
 #include "hmatrix/kernels.hpp"
 
 #include "hmatrix/ops/phases.hpp"
-#include "runtime/cpu/cpu_engine.hpp"
+#include "runtime/cpu/parallel.hpp"
 
 namespace lapilli::hmatrix {
 namespace {
@@ -17,16 +17,13 @@ template <class Work>
 template <class Work>
 void for_each_task(Index count, const Work& work) {
   constexpr Index kEntriesEach = 1 << 14;
-#pragma omp parallel for schedule(dynamic) if (count > 1 && cpu::use_threads(count * kEntriesEach))
-  for (Index number = 0; number < count; ++number) {
+  cpu::for_each_index(count, count * kEntriesEach, [&](Index number) {
 #ifdef __x86_64__
-    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
-      run_with_avx2(work, number);
-      continue;
-    }
+    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
+      return run_with_avx2(work, number);
 #endif
     work(number);
-  }
+  });
 }
 
 template <class N, Radial::Kind kKind>

@@ -1,6 +1,6 @@
 #include "krylov/kernels.hpp"
 
-#include "runtime/cpu/cpu_engine.hpp"
+#include "runtime/cpu/parallel.hpp"
 
 namespace lapilli::krylov {
 namespace {
@@ -18,23 +18,22 @@ Sum sum_in_lanes(Index count, const Add& add) {
 }
 
 /// The factor 8 reflects that these loops do more work for each entry than a copy does.
-bool worth_threads(const Memory& memory, Index slots) {
-  return cpu::use_threads(8 * memory.rows * memory.columns() * slots);
+Index work_of(const Memory& memory, Index slots) {
+  return 8 * memory.rows * memory.columns() * slots;
 }
 
 template <Scalar T>
 void reduce(const Memory& memory, const Reduce& op) {
   const Index chunks = memory.chunks();
   const Index sums = op.count * memory.columns();
-#pragma omp parallel for if (worth_threads(memory, op.count))
-  for (Index item = 0; item < sums * chunks; ++item) {
+  cpu::for_each_index(sums * chunks, work_of(memory, op.count), [&](Index item) {
     const Index top = item % chunks * kChunk;
     const Index j = item / chunks % op.count;
     const Index column = item / chunks / op.count;
     memory.partial_sums[item] = sum_in_lanes<kChunkLanes>(
         std::min(kChunk, memory.rows - top),
         [&](Sum& sum, Index i) { op.add_term<T>(sum, memory, j, top + i, column); });
-  }
+  });
   for (Index item = 0; item < sums; ++item) {
     const Sum total = sum_in_lanes<kTotalLanes>(
         chunks, [&](Sum& sum, Index i) { sum += memory.partial_sums[item * chunks + i]; });
@@ -46,8 +45,7 @@ template <Scalar T>
 void combine(const Memory& memory, const Combine& op) {
   constexpr Index kRows = 512;
   const Index pieces = ceil_div(memory.rows, kRows);
-#pragma omp parallel for if (worth_threads(memory, op.count + 1))
-  for (Index item = 0; item < pieces * memory.columns(); ++item) {
+  cpu::for_each_index(pieces * memory.columns(), work_of(memory, op.count + 1), [&](Index item) {
     const Index top = item % pieces * kRows;
     const Index column = item / pieces;
     const Index rows = std::min(kRows, memory.rows - top);
@@ -60,7 +58,7 @@ void combine(const Memory& memory, const Combine& op) {
       }
     }
     for (Index i = 0; i < rows; ++i) memory.write<T>(op.target, top + i, column, sums[i]);
-  }
+  });
 }
 
 template <Scalar T>

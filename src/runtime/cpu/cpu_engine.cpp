@@ -1,14 +1,10 @@
 #include "runtime/cpu/cpu_engine.hpp"
 
-#include <unistd.h>
-
 #include "runtime/gpu.hpp"
 #include "runtime/host_copy.hpp"
 
 namespace lapilli {
 namespace {
-
-const pid_t first_process = getpid();
 
 class CpuEngine final : public Engine {
  public:
@@ -30,8 +26,6 @@ class CpuEngine final : public Engine {
 };
 
 }  // namespace
-
-bool cpu::use_threads(Index entries) { return entries >= (1 << 18) && getpid() == first_process; }
 
 std::unique_ptr<Engine> make_cpu_engine() { return std::make_unique<CpuEngine>(); }
 

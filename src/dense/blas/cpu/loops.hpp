@@ -1,25 +1,14 @@
 #pragma once
 
-// Loops that run entrywise and team operations on the CPU's OpenMP threads.
+// Loops that run entrywise and team operations on the CPU's threads.
 
 #include <algorithm>
 #include <vector>
 
-#include "runtime/cpu/cpu_engine.hpp"
+#include "runtime/cpu/parallel.hpp"
 #include "simt/team.hpp"
 
 namespace lapilli::cpu {
-
-/// A parallel loop. Small ones avoid OpenMP, as even a one-thread region costs more than they do.
-template <class Visit>
-void for_each_index(Index count, Index entries, const Visit& visit) {
-  if (!use_threads(entries)) {
-    for (Index i = 0; i < count; ++i) visit(i);
-    return;
-  }
-#pragma omp parallel for schedule(static)
-  for (Index i = 0; i < count; ++i) visit(i);
-}
 
 /// Cuts a batch into blocks of `height` × `width`, and calls `visit(member, rows, cols)` for each.
 template <class T, class Visit>

@@ -7,9 +7,6 @@
 #include "dense/blas/cpu/loops.hpp"
 #include "dense/blas/kernels.hpp"
 
-// This is declared by hand because clang-tidy cannot find GCC's omp.h.
-extern "C" int omp_get_max_threads();
-
 namespace lapilli {
 namespace cpu {
 namespace {
@@ -96,18 +93,17 @@ void Ops<T>::transpose(MatrixBatch<T> a) {
 
 template <Scalar T>
 void Ops<T>::find_non_finite(Part part, ConstView<T> a, Numbering numbering, StatusFlag& flag) {
-#pragma omp parallel for schedule(static, 16) if (use_threads(a.rows * a.cols))
-  for (Index col = 0; col < a.cols; ++col) {
+  for_each_index(a.cols, a.rows * a.cols, [&](Index col) {
     const Range rows = rows_in(part, a.rows, col);
     const T* column = a.data + col * a.ld;
     if (all_finite(reinterpret_cast<const Real<T>*>(column + rows.begin),
                    rows.size() * (is_complex<T> ? 2 : 1))) {
-      continue;
+      return;
     }
     const Index row =
         std::find_if_not(column + rows.begin, column + rows.end, is_finite<T>) - column;
     flag.report(numbering.first + row * numbering.per_row + col * numbering.per_col);
-  }
+  });
 }
 
 template struct Ops<float>;
@@ -170,9 +166,7 @@ bool try_plain_transfer(const ops::Transfer<T>& transfer, Index member, Range ro
 }  // namespace
 }  // namespace cpu
 
-Index dense::cpu_threads() {
-  return cpu::use_threads(std::numeric_limits<Index>::max()) ? omp_get_max_threads() : 1;
-}
+Index dense::cpu_threads() { return cpu::threads(); }
 
 template <Scalar T>
 void dense::transfer_on_host(const ops::Transfer<T>& transfer) {
