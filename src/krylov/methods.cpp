@@ -20,7 +20,7 @@ constexpr Index kBasis = kCommonSlots;
 
 Index Cycle::slots_for(KrylovMethod method, Index restart) {
   if (method == KrylovMethod::gmres) return kBasis + restart + 1;
-  return (method == KrylovMethod::cg ? kImage : kBest) + 1;
+  return (method == KrylovMethod::cg ? kImage : kSecondImage) + 1;
 }
 
 double Cycle::roundoff() const {

@@ -8,7 +8,7 @@
 namespace lapilli::krylov {
 
 /// The vector slots that all methods use. A method's own slots start at kCommonSlots.
-enum Slot : std::uint8_t { kRhs, kSolution, kResidual, kPreconditioned, kCommonSlots };
+enum Slot : std::uint8_t { kRhs, kSolution, kResidual, kPreconditioned, kBest, kCommonSlots };
 
 /// Sets slot `to` to a matrix times slot `from`. The two slots must differ.
 using Apply = std::function<void(Index from, Index to)>;
@@ -25,9 +25,6 @@ class Cycle {
   };
 
   static Index slots_for(KrylovMethod method, Index restart);
-
-  /// BiCGStab's residuals can rise far, so its solver keeps the best iterate in this slot.
-  static constexpr Index kBest = kCommonSlots + 4;
 
   Cycle(Space& space, const Problem& problem) : space_(space), problem_(problem) {}
 

@@ -69,7 +69,7 @@ class Solver {
 
   struct Record {
     double best = std::numeric_limits<double>::infinity();
-    /// The residual of the iterate in Cycle::kBest.
+    /// The residual of the iterate in kBest.
     double kept = std::numeric_limits<double>::infinity();
     int idle_cycles = 0;
     /// The number of cycles whose estimate met the target while the true residual did not.
@@ -205,11 +205,13 @@ class Solver {
     history_.back() = largest(statuses);
     bool all_done = true;
     std::optional<Index> failed;
+    std::vector<Index> improved;
     for (Index column = 0; column < std::ssize(statuses); ++column) {
       Record& record = records_[column];
       const double residual = statuses[column].re;
-      if (problem_.method == KrylovMethod::bicgstab && residual <= record.kept) {
-        space_.copy_column(Cycle::kBest, kSolution, column);
+      // CG's error falls with each step, even where its residual rises.
+      if (problem_.method == KrylovMethod::cg || residual <= record.kept) {
+        improved.push_back(column);
         record.kept = residual;
       }
       if (residual <= record.target) continue;
@@ -224,8 +226,14 @@ class Solver {
       if (!failed && (has_stagnated || iterations() == maxiter_)) failed = column;
       all_done = false;
     }
+    if (!all_done) keep_best(improved);
     if (failed) give_up(*failed);
     return all_done;
+  }
+
+  void keep_best(std::span<const Index> columns) {
+    if (columns.size() == records_.size()) return space_.copy(kBest, kSolution);
+    for (const Index column : columns) space_.copy_column(kBest, kSolution, column);
   }
 
   /// The factor by which the residual has fallen since the iteration halfway to this one.
@@ -273,10 +281,8 @@ class Solver {
   }
 
   [[noreturn]] void give_up(Index column) {
-    if (problem_.method == KrylovMethod::bicgstab) {
-      space_.copy(kSolution, Cycle::kBest);
-      history_.back() = std::ranges::max(records_, {}, &Record::kept).kept;
-    }
+    space_.copy(kSolution, kBest);
+    history_.back() = std::ranges::max(records_, {}, &Record::kept).kept;
     space_.run(Combine{kSolution, kUnscale});
     space_.wait();
     auto kind = maxiter_ < control_.maxiter ? Failure::Kind::slow : Failure::Kind::stuck;
@@ -310,7 +316,7 @@ class Solver {
         kind,
         NoConvergence(fmt::format(
             "{} {}{} after {} iterations, with a relative residual of {:.2e} where {} {:.2e}. {}",
-            name_, what, of_column(column), control_.effort.earlier + iterations(), record.best,
+            name_, what, of_column(column), control_.effort.earlier + iterations(), record.kept,
             record.target < tolerance_ ? "an x within 1e-3 needs" : "tol is", record.target,
             advice)));
   }
