@@ -86,22 +86,6 @@ Table ChargeSystem::solve_transposed(const Table& potentials) {
   return run_gmres(right_hand_side(potentials, true), true);
 }
 
-KrylovResult<double> ChargeSystem::solve_together(const TensorView<double>& b, bool transposed) {
-  // The density's error is the residual times a condition number that grows with the mesh.
-  KrylovOptions<double> options{.tol = std::max(tolerance_ / 10, 1e-12)};
-  // On most meshes the diagonal blocks need only tens of iterations, which cost less than factors.
-  if (!needs_factors_) {
-    options.maxiter = 300;
-    try {
-      return hmatrix::solve(matrix_, b, options, Preconditioning::block_diagonal, transposed);
-    } catch (const NoConvergence&) {
-      needs_factors_ = true;
-    }
-    options.maxiter.reset();
-  }
-  return hmatrix::solve(matrix_, b, options, Preconditioning::automatic, transposed);
-}
-
 Table ChargeSystem::run_gmres(const Table& b, bool transposed) {
   // GMRES needs a long basis on slivers. As many cases are solved together as the memory for such
   // bases allows.
@@ -112,6 +96,8 @@ Table ChargeSystem::run_gmres(const Table& b, bool transposed) {
   const Index vectors = capacity / (n * size_of<double>);
   const Index together = std::clamp<Index>(vectors / kLongBasis, 1, b.cols);
 
+  // The density's error is the residual times a condition number that grows with the mesh.
+  const KrylovOptions<double> options{.tol = std::max(tolerance_ / 10, 1e-12)};
   Table x(n, b.cols);
   for (Index begin = 0; begin < b.cols; begin += together) {
     const Index count = std::min(together, b.cols - begin);
@@ -121,7 +107,8 @@ Table ChargeSystem::run_gmres(const Table& b, bool transposed) {
     const ProgressPart part(ContextAccess::state(electrodes_.context), share(begin),
                             share(begin + count));
     const TensorView<double> some{b.values.data() + begin, {n, count}, {b.cols, 1}};
-    const KrylovResult<double> solved = solve_together(some, transposed);
+    const KrylovResult<double> solved =
+        hmatrix::solve(matrix_, some, options, Preconditioning::automatic, transposed);
     for (Index i = 0; i < n; ++i) std::copy_n(solved.x.data + i * count, count, &x(i, begin));
     iterations = std::max(iterations, solved.iterations);
     residual = std::max(residual, solved.residuals.back());

@@ -57,7 +57,6 @@ class ChargeSystem {
   [[nodiscard]] std::vector<double> permittivities_at(std::span<const Vector> places) const;
   [[nodiscard]] HMatrix<double> build() const;
   [[nodiscard]] Table right_hand_side(const Table& potentials, bool transposed) const;
-  [[nodiscard]] KrylovResult<double> solve_together(const TensorView<double>& b, bool transposed);
   [[nodiscard]] Table run_gmres(const Table& b, bool transposed);
 
   const BemProblem& electrodes_;
@@ -69,8 +68,6 @@ class ChargeSystem {
   mutable const Device* device_ = nullptr;
   HMatrix<double> matrix_;
   Bytes matrix_bytes_;
-  /// Whether a solve has shown that the diagonal blocks are too weak a preconditioner.
-  bool needs_factors_ = false;
 };
 
 /// The dipole moment, which is the unknown, of an interface cell whose potential is 1.

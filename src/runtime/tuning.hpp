@@ -48,6 +48,9 @@ struct FactorTuning {
   /// The time of a level's launches and waits.
   double level_flops = 6e11;
   double flops_per_byte = 12;
+  /// The time that a dense factorisation takes for each row beside its arithmetic: that of
+  /// unpacking the blocks, and of its panels.
+  double row_bytes = 2e7;
   /// The time of an iteration's launches and waits.
   double iteration_bytes = 3e8;
   /// A factorisation takes about as long as so many products with a vector.
@@ -122,6 +125,11 @@ struct Tuning {
     return Index{128} << std::ranges::count_if(wider_panels_from,
                                                [=](Index least) { return left > least; });
   }
+  /// QR's panels take a dozen more launches than LU's, and so are never as narrow. The buffers of
+  /// the widest would take too much memory from a streamed matrix's slabs.
+  [[nodiscard]] Index qr_panel_width(Index left, bool streams) const {
+    return std::clamp<Index>(panel_width(left), 256, streams ? 512 : 1024);
+  }
   /// From this order, a single device factors the next panel beside the updates.
   Index panel_look_ahead_from = 2560;
   /// It then updates so many columns with each task.
@@ -188,6 +196,7 @@ inline constexpr Tuning kCpuTuning{.efficient_tile = 4096,
                                    .factor = {.temporary = 128 * kMiB,
                                               .level_flops = 2e7,
                                               .flops_per_byte = 5,
+                                              .row_bytes = 1e5,
                                               .iteration_bytes = 2e5,
                                               .products = 300}};
 

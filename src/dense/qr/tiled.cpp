@@ -14,12 +14,6 @@ namespace {
 
 using ops::kBand;
 
-/// A panel takes a dozen launches besides its kernels', so it is never as narrow as LU's last ones.
-/// The buffers of the widest panels would take too much memory from a streamed matrix's slabs.
-Index width_for(const Worker& w, Index left) {
-  return std::clamp<Index>(w.tuning().panel_width(left), 256, w.streams() ? 512 : 1024);
-}
-
 /// The kernel takes kBand columns at a time, which must be column-major and scaled so that their
 /// squares stay in range. So it works on a copy, padded with zero columns.
 template <Scalar T>
@@ -146,7 +140,7 @@ class QrPanels {
 
 template <Scalar T>
 void TiledQr<T>::factor(Worker& w, MatrixBatch<T> a, MatrixBatch<T> taus, MatrixBatch<T> b) {
-  const auto width = [&](Index left) { return width_for(w, left); };
+  const auto width = [&](Index left) { return w.tuning().qr_panel_width(left, w.streams()); };
   run_on_slabs<T>(w, a, {a.cols, width(a.cols)}, [&](Slabs<T>& slabs) {
     QrPanels<T> method(slabs, a, true);
     factor_by_panels(slabs, panels_of(a.rows, a.cols, slabs.plan().block, width), method, b);
@@ -157,7 +151,8 @@ void TiledQr<T>::factor(Worker& w, MatrixBatch<T> a, MatrixBatch<T> taus, Matrix
 template <Scalar T>
 void TiledQr<T>::apply(Worker& w, MatrixBatch<const T> factored, MatrixBatch<const T> taus,
                        bool adjoint_of_q, MatrixBatch<T> c, bool to_identity) {
-  run_on_slabs<T>(w, c, {taus.rows, width_for(w, taus.rows)}, [&](Slabs<T>& slabs) {
+  const Index width = w.tuning().qr_panel_width(taus.rows, w.streams());
+  run_on_slabs<T>(w, c, {taus.rows, width}, [&](Slabs<T>& slabs) {
     TaskFlow& flow = slabs.flow();
     const Distribution panels{taus.rows, slabs.plan().block};
     QrPanels<T> method(slabs, factored, adjoint_of_q);
