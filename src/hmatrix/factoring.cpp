@@ -5,8 +5,8 @@
 #include <bit>
 
 #include "dense/blas/arguments.hpp"
+#include "hmatrix/asymmetry.hpp"
 #include "tensor/collectively.hpp"
-#include "tensor/vectors.hpp"
 
 namespace lapilli::hmatrix {
 namespace {
@@ -19,31 +19,14 @@ double first_tolerance(const Hierarchy& matrix) {
   return matrix.blocks->inverse_norm() ? 3e-3 : 3e-2;
 }
 
-/// Compares A z with Aᴴ z for a random z.
-bool is_nearly_hermitian(Hierarchy& matrix, Collective& ranks) {
-  if (matrix.is_hermitian()) return true;
-  blocks::BlockOperator& a = *matrix.blocks;
-  if (!a.orders()->cols.empty()) return false;
-  const Call call(a.context(), a.devices(), {});
-  const Index n = a.outline().rows;
-  return with_scalar(a.outline().dtype, [&]<Scalar T>(T) {
-    std::vector<T> all(3 * n);
-    const auto column = [&](Index number) {
-      return tensor::strided(col_major(all.data() + number * n, n, 1), {});
-    };
-    for (Index i = 0; i < n; ++i) all[i] = static_cast<Real<T>>(RandomTable(0, 0)(i));
-    for (const bool adjoint : {false, true})
-      a.multiply(
-          call, ranks,
-          {.x = column(0), .y = column(adjoint ? 2 : 1), .adjoint = adjoint, .reports = false});
-    double norm = 0;
-    double difference = 0;
-    for (Index i = n; i < 2 * n; ++i) {
-      norm = ops::length<double>(norm, std::abs(all[i]));
-      difference = ops::length<double>(difference, std::abs(all[i] - all[n + i]));
-    }
-    return ranks.total(difference > 4 * matrix.tolerance * norm ? 1 : 0) == 0;
-  });
+/// Whether the next factors of a matrix that has some should be Cholesky's.
+bool suits_cholesky(Hierarchy& matrix, Collective& ranks, bool is_needed) {
+  // With more, logdet could not reach its accuracy.
+  constexpr double kHarmlessAsymmetry = 0.2;
+  const bool has_cholesky = matrix.factors->facts().is_cholesky != 0;
+  if (matrix.is_hermitian()) return has_cholesky;
+  if (is_needed) return has_cholesky || is_nearly_hermitian(matrix, ranks);
+  return has_cholesky && asymmetry_beside_factors(matrix, ranks) <= kHarmlessAsymmetry;
 }
 
 }  // namespace
@@ -69,24 +52,25 @@ std::shared_ptr<Factorization> factor(Hierarchy& matrix, std::optional<double> t
   return outcome.value();
 }
 
-std::exception_ptr ensure_factors(Hierarchy& matrix, Collective& ranks) {
-  if (matrix.factors) return nullptr;
+std::exception_ptr ensure_factors(Hierarchy& matrix, Collective& ranks, Extent extent) {
+  if (matrix.factors && (matrix.factors->extent() == Extent::whole || extent != Extent::whole))
+    return nullptr;
+  matrix.keep_factors(nullptr);
   const bool tries_cholesky = is_nearly_hermitian(matrix, ranks);
-  const double tolerance = first_tolerance(matrix);
-  Factorization::Outcome outcome =
-      Factorization::of(*matrix.blocks, ranks, tolerance, tries_cholesky);
+  Factorization::Outcome outcome;
   // A coarser factorisation takes less memory, and has other blocks that could be singular.
-  if (outcome.failure)
-    outcome = Factorization::of(*matrix.blocks, ranks, kTightening * tolerance, tries_cholesky);
+  for (double tolerance = first_tolerance(matrix); !outcome.factors && tolerance < 1;) {
+    outcome = Factorization::of(*matrix.blocks, ranks, tolerance, tries_cholesky, extent);
+    tolerance *= kTightening;
+  }
   matrix.keep_factors(outcome.factors);
+  matrix.factors_for_samples = outcome.factors;
   return outcome.failure;
 }
 
 bool tighten_factors(Hierarchy& matrix, Collective& ranks, bool needs_cholesky) {
   const Factorization::Facts old = matrix.factors->facts();
-  const bool tries_cholesky = matrix.is_hermitian()
-                                  ? old.is_cholesky != 0
-                                  : needs_cholesky && is_nearly_hermitian(matrix, ranks);
+  const bool tries_cholesky = suits_cholesky(matrix, ranks, needs_cholesky);
   if (needs_cholesky && !tries_cholesky) return false;
   const bool is_exact = old.levels == 0 && tries_cholesky == (old.is_cholesky != 0);
   const double tolerance = old.tolerance / kTightening;

@@ -10,15 +10,16 @@ namespace lapilli::hmatrix {
 /// Implements HMatrix::factor. The call is collective.
 std::shared_ptr<Factorization> factor(Hierarchy& matrix, std::optional<double> tolerance);
 
-// The next two must run inside a collective call, with no Call open.
+// The rest must run inside a collective call, with no Call open.
 
-/// Gives a square matrix its factors, unless it has them. Returns the failure if that cannot be
-/// done.
-std::exception_ptr ensure_factors(Hierarchy& matrix, Collective& ranks);
+/// Gives a square matrix its factors, unless it has them or more. Returns the failure if that
+/// cannot be done.
+std::exception_ptr ensure_factors(Hierarchy& matrix, Collective& ranks,
+                                  Extent extent = Extent::whole);
 
 /// Replaces the matrix's factors by more accurate ones, and returns whether there are any. If it
-/// `needs_cholesky` only those will do, and otherwise a matrix that is only nearly Hermitian then
-/// gets LU.
+/// `needs_cholesky` only those will do, and otherwise a matrix gets LU if it is too far from
+/// Hermitian for Cholesky's to improve.
 bool tighten_factors(Hierarchy& matrix, Collective& ranks, bool needs_cholesky);
 
 }  // namespace lapilli::hmatrix

@@ -17,6 +17,9 @@ struct Hierarchy {
   /// Set once it is known that there are none.
   bool lacks_inverse = false;
   std::shared_ptr<Factorization> factors{};
+  /// A sample depends on the factors as well as on its seed. These are the first that were made, or
+  /// those to which sampling tightened them.
+  std::weak_ptr<Factorization> factors_for_samples{};
   /// Kept so that it does not change if a solve later tightens the factors.
   std::optional<LogDeterminant<Complex128>> log_determinant{};
 

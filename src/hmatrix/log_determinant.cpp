@@ -77,25 +77,33 @@ class TraceEstimator {
   }
 
   /// An error Δ in the matrix changes log det by about tr(A⁻¹ Δ), which is at most ‖A⁻¹‖ ‖Δ‖ in the
-  /// Frobenius norm. The diagonal of Δ is only rounding, so A⁻¹ counts without its mean diagonal.
-  double compression_error() {
-    enum : std::uint8_t { kProbe, kImage };
+  /// Frobenius norm. The diagonal is only rounded, and Σ aᵢᵢ (A⁻¹)ᵢᵢ is n less the same sum over
+  /// the other entries. So if the bound exceeds `negligible`, both norms are taken off the
+  /// diagonal.
+  double compression_error(double negligible) {
+    enum : std::uint8_t { kProbe, kImage, kSolved };
+    constexpr double kRounding = 4 * ops::Limits<Real<T>>::kRoundoff;
     ops_.space.run(krylov::Randomize{kProbe});
     ops_.multiply(kProbe, kImage);
-    const double norm = frobenius_norm(kImage);
-    ops_.solve(Inverse::whole, kProbe, kImage);
-    const double inverse = frobenius_norm(kImage);
-    double off_diagonal = inverse;
-    if (matrix_.blocks->orders()->cols.empty()) {
-      const std::vector<Complex128> dots = ops_.dots(kProbe, kImage);
-      const double mean = std::reduce(dots.begin(), dots.end()).real() * kPerProbe /
-                          ops::square(frobenius_norm(kProbe));
-      ops_.space.add(kImage, kProbe, krylov::kOne, -mean);
-      off_diagonal = frobenius_norm(kImage);
-    }
+    ops_.solve(Inverse::whole, kProbe, kSolved);
     // The factor 2 covers the error of the norms' estimates.
-    return 2 * norm *
-           (matrix_.tolerance * off_diagonal + 4 * ops::Limits<Real<T>>::kRoundoff * inverse);
+    const auto bound = [&](double norm, double inverse_norm) {
+      return 2 * (matrix_.tolerance + kRounding) * (norm * inverse_norm) +
+             kRounding * static_cast<double>(matrix_.blocks->outline().rows);
+    };
+    if (!matrix_.blocks->orders()->cols.empty())
+      return bound(frobenius_norm(kImage), frobenius_norm(kSolved));
+
+    // Taking off the mean diagonal needs no copy to the host, and suffices for most matrices.
+    const std::vector<Complex128> dots = ops_.dots(kProbe, kSolved);
+    const double mean = std::reduce(dots.begin(), dots.end()).real() * kPerProbe /
+                        ops::square(frobenius_norm(kProbe));
+    ops_.space.add(kSolved, kProbe, krylov::kOne, -mean);
+    const double first = bound(frobenius_norm(kImage), frobenius_norm(kSolved));
+    if (first <= negligible) return first;
+    const std::vector<T> probes = ops_.download(kProbe);
+    return std::min(first, bound(norm_off_diagonal(probes, ops_.download(kImage)),
+                                 norm_off_diagonal(probes, ops_.download(kSolved))));
   }
 
  private:
@@ -112,6 +120,28 @@ class TraceEstimator {
     double norm = 0;
     for (const double own : ops_.norms(slot)) norm = ops::length(norm, own);
     return norm * std::sqrt(kPerProbe);
+  }
+
+  /// Estimates the norm of B without its diagonal, from Z and B Z. The diagonal adds a multiple of
+  /// Z's row to each row of B Z, so this is the norm of the rest.
+  static double norm_off_diagonal(std::span<const T> probes, std::span<const T> images) {
+    const std::size_t n = probes.size() / kTraceProbes;
+    double norm = 0;
+    for (std::size_t row = 0; row < n; ++row) {
+      Complex128 dot = 0;
+      double squares = 0;
+      for (std::size_t i = row; i < probes.size(); i += n) {
+        dot += std::conj(Complex128(probes[i])) * Complex128(images[i]);
+        squares += std::norm(Complex128(probes[i]));
+      }
+      for (std::size_t i = row; i < probes.size(); i += n) {
+        const double rest = std::abs(Complex128(images[i]) - dot / squares * Complex128(probes[i]));
+        // What is left of a far larger diagonal entry is its rounding error.
+        if (rest > 64 * ops::Limits<Real<T>>::kRoundoff * std::abs(dot) / squares)
+          norm = ops::length(norm, rest);
+      }
+    }
+    return norm * std::sqrt(kPerProbe * kTraceProbes / (kTraceProbes - 1));
   }
 
   Hierarchy& matrix_;
@@ -137,7 +167,7 @@ LogDeterminant<Complex128> estimate(Hierarchy& matrix, Collective& ranks) {
     if (ranks.total(trace ? 0 : 1) > 0 || !trace) continue;
     const auto [value, error] = ranks.of_first_rank(*trace);
     const Complex128 turn = is_complex<T> ? std::polar(1.0, value.imag()) : 1.0;
-    best = {facts.determinant.log_abs + value.real(), error + estimator.compression_error(),
+    best = {facts.determinant.log_abs + value.real(), error + estimator.compression_error(goal),
             facts.determinant.phase * turn};
     if (error <= goal) break;
   } while (tighten_factors(matrix, ranks, false));

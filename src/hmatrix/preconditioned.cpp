@@ -2,6 +2,7 @@
 
 #include "dense/eigh/driver.hpp"
 #include "tensor/host_worker.hpp"
+#include "tensor/vectors.hpp"
 
 namespace lapilli::hmatrix {
 namespace {
@@ -59,6 +60,16 @@ template <Scalar T>
 Strided Preconditioned<T>::vectors(Index slot) const {
   return {space.slot(slot),  space.size().rows, space.size().columns, 1,
           space.size().rows, space.place()};
+}
+
+template <Scalar T>
+std::vector<T> Preconditioned<T>::download(Index slot) {
+  const Strided from = vectors(slot);
+  std::vector<T> entries(from.entries());
+  space.wait();
+  tensor::copy_vectors<T>(
+      call.state(), tensor::strided(col_major(entries.data(), from.rows, from.cols), {}), from);
+  return entries;
 }
 
 template <Scalar T>

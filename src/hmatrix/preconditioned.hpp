@@ -29,6 +29,8 @@ class Preconditioned {
   Preconditioned(Hierarchy& matrix, Collective& ranks, Index columns);
 
   [[nodiscard]] Strided vectors(Index slot) const;
+  /// The slot's entries on the host, by columns.
+  [[nodiscard]] std::vector<T> download(Index slot);
   /// Each column's product xᴴ y, and its norm.
   [[nodiscard]] std::vector<Complex128> dots(Index x, Index y);
   [[nodiscard]] std::vector<double> norms(Index slot);

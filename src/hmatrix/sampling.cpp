@@ -47,7 +47,7 @@ Spectrum spectrum_of(Hierarchy& matrix, Collective& ranks, double accuracy) {
   } while (tighten_factors(matrix, ranks, true));
   throw NotPositiveDefinite(
       "the H-matrix is no covariance, as it is not Hermitian positive definite. If it is "
-      "compressed from one, build it with a smaller tol");
+      "compressed from one, build it with a smaller tol or add a diagonal");
 }
 
 /// The Chebyshev coefficients of x^(−½), by interpolation. They fall geometrically, at a rate that
@@ -89,10 +89,12 @@ template <Scalar T>
 void draw(Hierarchy& matrix, Collective& ranks, std::uint64_t seed, const Strided& result) {
   constexpr double kAccuracy = sizeof(Real<T>) == sizeof(float) ? 1e-6 : 1e-9;
   constexpr Index kMostEntries = Index{1} << 24;
+  if (matrix.factors != matrix.factors_for_samples.lock()) matrix.keep_factors(nullptr);
   if (const std::exception_ptr failure = ensure_factors(matrix, ranks))
     std::rethrow_exception(failure);
   const ProgressPart rest(ContextAccess::state(matrix.blocks->context()), 1, 1);
   const Spectrum spectrum = spectrum_of<T>(matrix, ranks, kAccuracy);
+  matrix.factors_for_samples = matrix.factors;
   std::vector<double> series = inverse_root_series(spectrum, kAccuracy);
   series.resize(ranks.of_first_rank(series.size()));
   for (double& coefficient : series) coefficient = ranks.of_first_rank(coefficient);

@@ -30,7 +30,7 @@ Index iterations_worth_factors(const blocks::BlockOperator& matrix, Index column
   const auto n = static_cast<double>(matrix.outline().rows);
   const double dense_flops = (matrix.outline().is_complex() ? 8 : 2) * n * n * n / 3;
   const double factoring =
-      std::min(dense_flops / tuning.flops_per_byte,
+      std::min(dense_flops / tuning.flops_per_byte + tuning.row_bytes * n,
                tuning.products * bytes + 8 * tuning.level_flops / tuning.flops_per_byte);
   // A pass over the matrix serves eight vectors, in about three times the time of one.
   const double passes = std::max(1.0, 0.375 * static_cast<double>(columns));
@@ -113,10 +113,15 @@ class Attempts {
     const bool is_cg = options_.method == KrylovMethod::cg;
     collectively([&](Collective& ranks) {
       const ProgressPart part = next_step();
-      std::ignore = ensure_factors(matrix_, ranks);
+      if (!matrix_.factors && ensure_factors(matrix_, ranks) && ranks.ranks() > 1)
+        std::ignore = ensure_factors(matrix_, ranks, Extent::diagonal_blocks);
+      // An earlier solve may have replaced Cholesky's factors by LU's.
+      if (is_cg && matrix_.factors && matrix_.factors->facts().is_cholesky == 0)
+        std::ignore = tighten_factors(matrix_, ranks, true);
     });
     bool may_be_definite = matrix_.is_hermitian();
-    for (bool may_tighten = true;
+    // What slows the factors of diagonal blocks is the coupling between them, not their tolerance.
+    for (bool may_tighten = matrix_.factors && matrix_.factors->extent() == Extent::whole;
          matrix_.factors && (!is_cg || matrix_.factors->facts().is_cholesky != 0);) {
       const bool is_definite = may_be_definite && matrix_.factors->facts().is_cholesky != 0;
       if (attempt(

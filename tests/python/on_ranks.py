@@ -119,6 +119,22 @@ def check_factorisations():
     assert caught.value.best.iterations == 2
 
 
+def check_factors_that_do_not_fit_on_one_rank():
+    points, b = np.random.default_rng(2).random((2400, 2)), rng.standard_normal((2400, 2))
+    for cap, kernel, options in [
+        ("8MiB", "matern", {"length": 0.1, "diagonal": 1e-3}),
+        ("17MiB", "helmholtz", {"wavenumber": 40, "diagonal": 10 + 3j}),
+    ]:
+        with lp.Context(sys.argv[1], memory=cap, comm=comm):
+            matrix = lp.HMatrix.from_kernel(points, kernel, **options)
+        before = matrix.nbytes
+        x = matrix.solve(b, maxiter=600)
+        assert np.linalg.norm(matrix @ x - b) <= 1e-8 * np.linalg.norm(b)
+        assert matrix.nbytes > 1.5 * before
+        with pytest.raises(lp.OutOfMemoryError, match="factors do not fit"):
+            matrix.logdet()
+
+
 def check_floating_conductors() -> None:
     mesh = meshes.joined(*(meshes.sphere(80, (3 * i, 0, 0)) for i in range(2)))
     (c00, c01), (c10, c11) = lp.capacitance(*mesh, refine=0).matrix
@@ -173,6 +189,8 @@ with lp.Context(sys.argv[1], comm=comm):
     check_hmatrices()
     if comm.size == 2:
         check_factorisations()
+    if comm.size == 3:
+        check_factors_that_do_not_fit_on_one_rank()
     check_floating_conductors()
     check_adaptive_refinement_with_a_dielectric()
     check_that_dense_routines_stay_local()

@@ -170,7 +170,7 @@ def test_every_type(capped, dtype, rng):
     assert abs(value - np.linalg.slogdet(dense)[1]) <= error < 1
 
 
-@pytest.mark.parametrize("scale", [1e-150, 1e150])
+@pytest.mark.parametrize("scale", [1e-150, 1e200])
 @pytest.mark.parametrize("symmetric", [False, True])
 def test_any_scale(rng, scale, symmetric):
     points = square(rng, N)

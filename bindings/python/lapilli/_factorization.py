@@ -10,6 +10,7 @@ from ._call import Arguments
 from ._context import SharingFailures
 from ._dtypes import complex_of, is_complex
 from ._krylov import NativeOperator
+from ._transforms import outside_graphs
 
 
 class HFactorization(NativeOperator):
@@ -44,6 +45,7 @@ class HFactorization(NativeOperator):
         facts = f"{kind}, tol {self.tol:g}, in {self.nbytes:,} bytes"
         return f"<HFactorization of order {self.shape[0]}: {facts}>"
 
+    @outside_graphs
     def solve(self, b: Array) -> Array:
         """The approximate solution for a vector or a matrix of them, with no iteration."""
         with SharingFailures(self._session):

@@ -14,6 +14,7 @@ from ._blocks import BlockMatrix, sample_of
 from ._call import Arguments, integer, plain_call, wait_for
 from ._context import SharingFailures, current_session
 from ._dtypes import complex_of, is_complex, requested_dtype, working_dtype
+from ._errors import LinAlgError
 from ._factorization import HFactorization
 from ._krylov import Callback, Operator, iterate
 from ._transforms import Solving, outside_graphs
@@ -303,7 +304,13 @@ class HMatrix(BlockMatrix):
 
     @outside_graphs
     def _slogdet(self) -> tuple[Any, Any]:
-        value, _, sign = self._hierarchy.logdet(plain_call(self._session))
+        value, error, sign = self._hierarchy.logdet(plain_call(self._session))
+        if not error <= 1 + self.shape[0] / 100:
+            raise LinAlgError(
+                f"the H-matrix is nearly singular to within its tol: log |det| is {value:.6g} with "
+                f"an error of up to {error:.2g}. Build it with a smaller tol or a larger diagonal, "
+                "or use its logdet(), which returns that error"
+            )
         return self.dtype.type(sign if self.dtype.kind == "c" else sign.real), np.float64(value)
 
     def _solve_adjoint(self, solving: Solving, b: Array) -> Array:

@@ -30,7 +30,14 @@ FactoredBlocks<W> FactoredBlocks<W>::cholesky(Executor& executor, Owned<W> a) {
   });
   if (w.take_flag(w.status().pivot))
     throw NotPositiveDefinite("the H-matrix is not positive definite");
-  return {std::move(a), {}, {2 * product_of(executor.download<W>(diagonal)).log_abs}};
+  const std::vector<W> pivots = executor.download<W>(diagonal);
+  double ratio = 0;
+  for (Index i = 0; i < a.count; ++i) {
+    const auto [least, most] = std::ranges::minmax(std::span(pivots).subspan(i * a.rows, a.rows),
+                                                   {}, [](W pivot) { return std::real(pivot); });
+    ratio = std::max(ratio, std::real(most) / std::real(least));
+  }
+  return {std::move(a), {}, {2 * product_of(pivots).log_abs}, ratio};
 }
 
 template <Scalar W>

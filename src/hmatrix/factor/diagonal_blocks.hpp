@@ -36,6 +36,8 @@ struct FactoredBlocks {
   Owned<Index> pivots{};
   /// The product over the batch.
   Determinant determinant{};
+  /// For Cholesky, the largest diagonal entry of a factor divided by its smallest, over the batch.
+  double pivot_ratio = 0;
 };
 
 }  // namespace lapilli::hmatrix

@@ -2,11 +2,8 @@
 
 #include <fmt/core.h>
 
-#include <bit>
-
 #include "core/host.hpp"
 #include "core/thread_pool.hpp"
-#include "runtime/cpu/cpu_engine.hpp"
 #include "runtime/gpu.hpp"
 #include "tensor/collectively.hpp"
 #include "tensor/common.hpp"
@@ -17,55 +14,36 @@ namespace {
 
 constexpr std::string_view kSolvingWithFactors = "solving with a factorisation";
 
-/// Runs `work` on rank 0, and gives all ranks its failure if that is one that a solver can get
-/// round. An exception would end the collective call.
-std::exception_ptr try_on_first_rank(Collective& ranks, const std::function<void()>& work) {
+/// Gives all ranks a failure of `work` if it is one that a solver can get round. An exception would
+/// end the collective call.
+std::exception_ptr try_on_each_rank(Collective& ranks, const std::function<void()>& work) {
   std::exception_ptr failure;
   try {
-    if (ranks.rank() == 0) work();
-  } catch (const OutOfMemory&) {
-    failure = std::current_exception();
+    work();
+  } catch (const OutOfMemory& error) {
+    failure = std::make_exception_ptr(OutOfMemory(
+        fmt::format("the H-matrix's factors do not fit. Making them can take several times the "
+                    "matrix's size, and one step failed as follows: {}",
+                    error.what()),
+        error.bytes_needed(), error.bytes_allowed()));
   } catch (const LinAlgError&) {
     failure = std::current_exception();
   }
   return ranks.share_failure(failure);
 }
 
-/// Lists the slabs of all ranks on rank 0, where `storage` gets those of the others.
-std::vector<PackedSlab> collect_slabs(const blocks::BlockOperator& matrix, Collective& ranks,
-                                      blocks::HostStorage& storage) {
-  std::vector<PackedSlab> own;
-  for (const blocks::Shard& shard : matrix.shards()) {
-    for (const blocks::Slab& slab : shard.slabs())
-      own.push_back({slab.leaf_shapes(), slab.precision(), slab.packed(), slab.entry_bytes(),
-                     shard.device().place()});
+/// Throws OutOfMemory unless the host can hold the blocks that gather_part() brings this rank.
+void require_host_memory(const blocks::BlockOperator& matrix, const Collective& ranks,
+                         Extent extent) {
+  const Bytes share = matrix.bytes() / ranks.ranks();
+  const Bytes needed = extent == Extent::diagonal_blocks ? share
+                       : ranks.rank() == 0               ? matrix.bytes() - share
+                                                         : 0;
+  if (const Bytes free = needed > 0 ? host_memory().available : 0; needed > free) {
+    throw OutOfMemory(fmt::format("rank {} needs {} of host memory for its blocks, but has {}",
+                                  ranks.rank(), format_bytes(needed), format_bytes(free)),
+                      needed, free);
   }
-  const std::vector<Index> counts = ranks.gather(std::array{std::ssize(own)});
-  std::vector<PackedSlab> all = own;
-  for (int rank = 1; rank < ranks.ranks(); ++rank) {
-    for (Index i = 0; i < counts[rank]; ++i) {
-      const PackedSlab sent = rank == ranks.rank() ? own[i] : PackedSlab{};
-      std::vector<std::byte> entries(sent.bytes);
-      if (sent.bytes > 0) {
-        make_cpu_engine()->copy(
-            blocks::run_of(entries.data(), sent.bytes, {}),
-            blocks::run_of(const_cast<std::byte*>(sent.entries), sent.bytes, sent.place),
-            Part::all);
-      }
-      const std::span shape_bytes = std::as_bytes(sent.shapes);
-      const std::span shapes =
-          storage.emplace_back(ranks.collect({shape_bytes.begin(), shape_bytes.end()}, rank));
-      const std::span packed = storage.emplace_back(ranks.collect(std::move(entries), rank));
-      all.push_back(
-          {{reinterpret_cast<const blocks::LeafShape*>(shapes.data()),
-            shapes.size() / sizeof(blocks::LeafShape)},
-           static_cast<blocks::Precision>(ranks.total(static_cast<Index>(sent.precision))),
-           packed.data(),
-           std::ssize(packed),
-           {}});
-    }
-  }
-  return all;
 }
 
 /// +1 for an even permutation, and −1 for an odd one.
@@ -84,14 +62,16 @@ std::shared_ptr<Factorization> Factorization::Outcome::value() const {
   return factors;
 }
 
-Factorization::Factorization(blocks::BlockOperator& matrix)
+Factorization::Factorization(blocks::BlockOperator& matrix, Extent extent, Range part)
     : context_(ContextAccess::share(matrix.context())),
       device_(matrix.devices().front()),
-      orders_(matrix.orders()) {}
+      orders_(matrix.orders()),
+      extent_(extent),
+      part_(part) {}
 
 template <Scalar W>
 void Factorization::build(std::span<const PackedSlab> slabs, const blocks::Outline& outline,
-                          Mirror mirror) {
+                          const Nodes& nodes, Mirror mirror) {
   std::vector<BlockSet> sets(slabs.size());
   run_on_thread_pool(std::ssize(slabs),
                      [&](Index i) { sets[i] = BlockSet::of(slabs[i], outline, mirror); });
@@ -99,52 +79,59 @@ void Factorization::build(std::span<const PackedSlab> slabs, const blocks::Outli
   device_->release_workspace();
   Executor::run_on(*device_, [&](Executor& executor) {
     const Levels<W>& levels =
-        levels_.emplace<Levels<W>>(executor, LevelMatrix<W>(std::move(sets), mirror), order(),
+        levels_.emplace<Levels<W>>(executor, LevelMatrix<W>(std::move(sets), mirror), nodes,
                                    facts_.tolerance, [&](double share) {
                                      if (progress) progress(share);
                                    });
     for (const bool of_cols : {false, true})
       shared_orders_.at(of_cols) =
-          executor.share(orders_->of(of_cols), order_copies_.at(of_cols)).data();
-    facts_ = {facts_.tolerance, levels.determinant, levels.bytes(), std::ssize(levels.levels),
-              levels.is_cholesky};
+          executor.share(orders_->of(of_cols), order_copies_.at(of_cols)).data() + part_.begin;
+    facts_.determinant = levels.determinant;
+    facts_.levels = std::ssize(levels.levels);
+    own_bytes_ = levels.bytes();
   });
   if (!orders_->cols.empty())
     facts_.determinant.phase *= sign_of(orders_->rows) * sign_of(orders_->cols);
 }
 
 auto Factorization::of(blocks::BlockOperator& matrix, Collective& ranks, double tolerance,
-                       bool tries_cholesky) -> Outcome {
+                       bool tries_cholesky, Extent extent) -> Outcome {
   const Call call(matrix.context(), matrix.devices(), {});
-  const std::exception_ptr too_large = try_on_first_rank(ranks, [&] {
-    const Bytes needed = matrix.bytes() - matrix.bytes() / ranks.ranks();
-    if (const Bytes free = needed > 0 ? host_memory().available : 0; needed > free) {
-      throw OutOfMemory(fmt::format("to factor an H-matrix, rank 0 needs {} of host memory for the "
-                                    "other ranks' parts, but has {}",
-                                    format_bytes(needed), format_bytes(free)),
-                        needed, free);
-    }
-  });
-  if (too_large) return {nullptr, too_large};
-  blocks::HostStorage storage;
-  const std::vector<PackedSlab> slabs = collect_slabs(matrix, ranks, storage);
-
-  auto factors = std::make_shared<Factorization>(matrix);
-  factors->facts_.tolerance = tolerance;
   const blocks::Outline& outline = matrix.outline();
+  if (auto failure = try_on_each_rank(ranks, [&] { require_host_memory(matrix, ranks, extent); }))
+    return {nullptr, failure};
+  const Nodes nodes = Nodes::of_tree(
+      outline.rows, ranks.of_first_rank(matrix.devices().front()->tuning().factor.largest_leaf));
+  const std::vector<Range> parts = parts_of(nodes, ranks.ranks(), extent);
+  blocks::HostStorage storage;
+  const std::vector<PackedSlab> slabs = gather_part(matrix, ranks, parts, storage);
+
+  const Range part = parts[ranks.rank()];
+  auto factors = std::make_shared<Factorization>(matrix, extent, part);
+  Facts& facts = factors->facts_;
+  facts.tolerance = tolerance;
   const auto build = [&](Mirror mirror) {
-    outline.is_complex() ? factors->build<Complex128>(slabs, outline, mirror)
-                         : factors->build<double>(slabs, outline, mirror);
+    if (part.size() == 0) return;
+    const Nodes own = nodes.cropped(part);
+    outline.is_complex() ? factors->build<Complex128>(slabs, outline, own, mirror)
+                         : factors->build<double>(slabs, outline, own, mirror);
   };
-  const std::exception_ptr failure = try_on_first_rank(ranks, [&] {
+  bool is_definite = tries_cholesky;
+  std::exception_ptr failure = try_on_each_rank(ranks, [&] {
     try {
-      if (tries_cholesky) return build(Mirror::adjoint);
-    } catch (const NotPositiveDefinite&) {  // NOLINT(bugprone-empty-catch): LU follows
+      if (tries_cholesky) build(Mirror::adjoint);
+    } catch (const NotPositiveDefinite&) {
+      is_definite = false;
     }
-    build(outline.symmetric ? Mirror::transpose : Mirror::none);
   });
+  facts.is_cholesky = ranks.total(is_definite ? 0 : 1) == 0 ? 1 : 0;
+  if (!failure && facts.is_cholesky == 0) {
+    failure = try_on_each_rank(
+        ranks, [&] { build(outline.symmetric ? Mirror::transpose : Mirror::none); });
+  }
   if (failure) return {nullptr, failure};
-  factors->facts_ = ranks.of_first_rank(factors->facts_);
+  facts = ranks.of_first_rank(facts);
+  facts.bytes = ranks.total(factors->own_bytes_);
   return {std::move(factors), nullptr};
 }
 
@@ -190,11 +177,12 @@ void Factorization::Solver::apply(const Call& call, Collective& ranks, const Str
   ranks.agree({{"the number of vectors", x.cols}});
   if (x.entries() == 0) return;
   Device& device = factors_->device();
-  // With several ranks, the others get rank 0's result as a sum with their zeros.
+  // With several ranks, each solves for its own part, and the result is their sum.
   std::vector<B> shared(ranks.ranks() > 1 ? y.entries() : 0);
   const Strided result =
       shared.empty() ? y : tensor::strided(col_major(shared.data(), y.rows, y.cols), {});
-  if (ranks.rank() == 0) {
+  const Range part = factors_->part_;
+  if (part.size() > 0) {
     const bool is_direct =
         blocks::reaches(device, x, size_of<B>) && blocks::reaches(device, result, size_of<B>);
     const Buffer memory = is_direct ? nullptr : device.allocate_checked(x.entries() * size_of<B>);
@@ -211,6 +199,13 @@ void Factorization::Solver::apply(const Call& call, Collective& ranks, const Str
     if (!is_direct) tensor::copy_vectors<B>(call.state(), result, copy);
   }
   if (shared.empty()) return;
+  // A copy from the device has brought the right-hand side's entries to the other rows.
+  const std::vector<std::int32_t>& order = factors_->orders_->of(inverse_ != Inverse::adjoint);
+  for (const Range others : {Range{0, part.begin}, Range{part.end, result.rows}}) {
+    for (Index col = 0; col < result.cols; ++col) {
+      for (Index i = others.begin; i < others.end; ++i) result.at<B>(order[i], col) = B{};
+    }
+  }
   ranks.sum(dtype_of<B>, result.data, result.entries());
   tensor::copy_vectors<B>(call.state(), y, result);
 }

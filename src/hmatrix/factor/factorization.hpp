@@ -5,10 +5,11 @@
 
 #include "blocks/block_operator.hpp"
 #include "hmatrix/factor/levels.hpp"
+#include "hmatrix/factor/rank_parts.hpp"
 
 namespace lapilli::hmatrix {
 
-/// Implements HFactorization. The factors are on the first device of rank 0.
+/// Implements HFactorization. The factors of each rank's part are on its first device.
 class Factorization {
  public:
   /// A factorisation, or why there is none. All ranks have the same kind of failure, and may go on.
@@ -23,11 +24,12 @@ class Factorization {
   /// Factors a square matrix by Cholesky if `tries_cholesky` and that succeeds, and otherwise by
   /// LU. Must run inside a collective call, with no Call open.
   static Outcome of(blocks::BlockOperator& matrix, Collective& ranks, double tolerance,
-                    bool tries_cholesky);
+                    bool tries_cholesky, Extent extent = Extent::whole);
 
   /// What all ranks know.
   struct Facts {
     double tolerance;
+    /// Valid only if the factors are of the whole matrix.
     Determinant determinant;
     Bytes bytes;
     /// The number of levels below the dense one, and 1 for Cholesky or 0 for LU.
@@ -36,9 +38,10 @@ class Factorization {
   };
 
   [[nodiscard]] const Facts& facts() const { return facts_; }
+  [[nodiscard]] Extent extent() const { return extent_; }
   [[nodiscard]] Context& context() { return context_; }
   [[nodiscard]] Device& device() const { return *device_; }
-  [[nodiscard]] Bytes bytes_on_this_rank() const { return levels_.index() == 0 ? 0 : facts_.bytes; }
+  [[nodiscard]] Bytes bytes_on_this_rank() const { return own_bytes_; }
   [[nodiscard]] Index order() const { return std::ssize(orders_->rows); }
 
   /// Applies an inverse again and again, and keeps its workspace in between.
@@ -64,17 +67,22 @@ class Factorization {
     std::variant<std::monostate, Sweep<double>, Sweep<Complex128>> sweep_;
   };
 
-  explicit Factorization(blocks::BlockOperator& matrix);
+  Factorization(blocks::BlockOperator& matrix, Extent extent, Range part);
 
  private:
   template <Scalar W>
-  void build(std::span<const PackedSlab> slabs, const blocks::Outline& outline, Mirror mirror);
+  void build(std::span<const PackedSlab> slabs, const blocks::Outline& outline, const Nodes& nodes,
+             Mirror mirror);
 
   /// The context owns the device, and so comes before the device's memory.
   Context context_;
   Device* device_;
   std::shared_ptr<const blocks::Orders> orders_;
+  Extent extent_;
+  /// The rows and columns that this rank factors, in the order of the cluster tree.
+  Range part_;
   Facts facts_{};
+  Bytes own_bytes_ = 0;
   std::variant<std::monostate, Levels<double>, Levels<Complex128>> levels_;
   /// The orders of the rows and the columns, as the device reads them.
   std::array<const std::int32_t*, 2> shared_orders_{};

@@ -23,6 +23,10 @@ using dense::adjoint;
 /// capped.
 constexpr PivotFloor kFloorForScaling{1e-7, 1e-7};
 
+/// Beyond this ratio of D's Cholesky pivots, rounding errors could make the next level indefinite
+/// unless the basis is graded.
+constexpr double kMostPivotRatio = 300;
+
 /// A list of integers that the device can read.
 class SharedList {
  public:
@@ -46,12 +50,13 @@ struct Group {
   Index order = 0;
   SharedList sizes{};
   SharedList ranks{};
-  /// D, which only LU keeps.
+  /// D
   Owned<W> blocks{};
   /// For the block rows, and without a mirror also for the block columns.
   std::array<Owned<W>, 2> scalings{};
   std::array<Owned<W>, 2> bases{};
   bool has_bases = false;
+  bool is_ill_conditioned = false;
 
   [[nodiscard]] Index count() const { return std::ssize(members); }
 };
@@ -81,8 +86,8 @@ class Elimination {
     for (Group<W>& group : groups_) finish(group);
     groups_.clear();
     executor_.release_workspace();
-    matrix_ = matrix_.project(executor_, nodes_, projectors_[0], projectors_[sides_ - 1],
-                              is_cholesky_ ? NodeViews<W>{} : next_diagonal_);
+    matrix_ =
+        matrix_.project(executor_, nodes_, projectors_[0], projectors_[sides_ - 1], next_diagonal_);
     return std::move(level_);
   }
 
@@ -131,12 +136,13 @@ class Elimination {
     for (Group<W>& group : groups_) {
       for (int side = 0; side < sides_; ++side) {
         const Factored factored =
-            is_cholesky_ ? Factored::cholesky(executor_, std::move(group.blocks))
+            is_cholesky_ ? Factored::cholesky(executor_, copy_of(group.blocks))
                          : Factored::lu(executor_,
                                         copy_of(side + 1 < sides_ ? group.blocks.transposed()
                                                                   : group.blocks.storage()),
                                         kFloorForScaling);
         if (is_cholesky_) level_.determinant *= factored.determinant;
+        group.is_ill_conditioned = factored.pivot_ratio > kMostPivotRatio;
         group.scalings[side] = factored.scaling(executor_);
         unpad(scalings_[side], group, group.scalings[side], group.sizes, group.sizes);
       }
@@ -179,6 +185,24 @@ class Elimination {
     return product;
   }
 
+  /// A = U diag(values) Vᴴ. Of U and V, the one that is empty is not kept.
+  void decompose(MatrixBatch<W> a, MatrixBatch<double> values, MatrixBatch<W> u, MatrixBatch<W> v) {
+    const auto solve = [&](Index first, Index count) {
+      const dense::Workspace::Frame frame(w_.workspace);
+      const auto part = [&](MatrixBatch<W> all, Index rows) {
+        return all.empty() ? w_.workspace.take<W>(rows, a.cols, count) : all.members(first, count);
+      };
+      dense::Svd<W>::solve(w_, a.members(first, count), values.members(first, count),
+                           part(u, a.rows), part(v, a.cols));
+    };
+    // The SVD's workspace is several times its batch.
+    Index at_once = a.count;
+    while (at_once > 1 && w_.query_memory([&] { solve(0, at_once); }).workspace > workspace_bytes_)
+      at_once = ceil_div(at_once, 2);
+    for (Index first = 0; first < a.count; first += at_once)
+      executor_.dense([&] { solve(first, std::min(at_once, a.count - first)); });
+  }
+
   /// Returns the left singular vectors of the group's scaled sketches, and raises `ranks` to the
   /// number that exceed the tolerance.
   Owned<W> singular_vectors(const Group<W>& group, int side, MatrixBatch<W> sketch,
@@ -199,18 +223,7 @@ class Elimination {
     Owned<W> vectors =
         executor_.allocate<W>(group.order, is_cholesky_ ? cols : group.order, group.count());
     const Owned<double> values = executor_.allocate<double>(cols, 1, group.count());
-    const auto decompose = [&](Index first, Index count) {
-      const dense::Workspace::Frame frame(w_.workspace);
-      dense::Svd<W>::solve(w_, scaled.members(first, count), values.members(first, count),
-                           vectors.members(first, count), w_.workspace.take<W>(cols, cols, count));
-    };
-    // The SVD's workspace is several times its batch.
-    Index at_once = group.count();
-    while (at_once > 1 &&
-           w_.query_memory([&] { decompose(0, at_once); }).workspace > workspace_bytes_)
-      at_once = ceil_div(at_once, 2);
-    for (Index first = 0; first < group.count(); first += at_once)
-      executor_.dense([&] { decompose(first, std::min(at_once, group.count() - first)); });
+    decompose(scaled, values, vectors, {});
     const std::vector<double> found = executor_.download<double>(values);
     // The entries of G have a variance of 1/3.
     const double least = options_.tolerance * std::sqrt(static_cast<double>(cols) / 3);
@@ -278,10 +291,15 @@ class Elimination {
     };
     for (int side = 0; side < sides_; ++side) {
       if (is_cholesky_) reset_full_nodes(group.bases[side]);
+      if (group.is_ill_conditioned) grade_basis(group);
       transforms[side] = product(adjoint(group.bases[side]), group.scalings[side]);
       if (!is_cholesky_) reset_full_nodes(transforms[side]);
     }
     if (is_cholesky_) {
+      // T D Tᴴ is the identity only to within a rounding error that would spoil the congruence.
+      keep(temporaries_, next_diagonal_, group,
+           product(product(transforms[0], std::exchange(group.blocks, {})), adjoint(transforms[0])),
+           group.ranks, group.ranks);
       keep(level_.storage, level_.diagonal, group, std::move(group.scalings[0]), group.sizes,
            group.sizes);
       keep(level_.storage, level_.prolongation, group, std::move(group.bases[0]), group.sizes,
@@ -296,14 +314,28 @@ class Elimination {
            group.sizes);
   }
 
+  /// Rotates U so that the rows of T = Uᴴ S are orthogonal. The error of an entry of T A Tᴴ follows
+  /// the norms of two rows, and is then no worse than a rounding error in A itself. Otherwise the
+  /// largest row would swamp what the smallest ones hold.
+  void grade_basis(Group<W>& group) {
+    Owned<W>& basis = group.bases[0];
+    if (basis.empty()) return;
+    const Owned<W> rows = product(adjoint(group.scalings[0]), basis);
+    executor_.run<W>(PadRows<W>{rows.transposed(), group.ranks.on_device(), 0});
+    const Owned<W> rotation = executor_.allocate<W>(basis.cols, basis.cols, basis.count);
+    decompose(rows, executor_.allocate<double>(basis.cols, 1, basis.count), {}, rotation);
+    basis = product(basis, rotation);
+  }
+
   /// In T = L D R, the rows and columns from the rank on couple to no other node. With N the
   /// inverse of their block, padded by zeros, G = R N L, F = L − T N L and E = R − R N T.
   void eliminate_by_lu(Group<W>& group, MatrixBatch<W> left, MatrixBatch<W> right) {
     const Index rank = std::ranges::max(group.ranks.values());
+    // The scalings grade the columns of L and Rᵀ, which partial pivoting does not notice.
     const Determinant of_left = Factored::lu(executor_, copy_of(left)).determinant;
     level_.determinant /= of_left;
     level_.determinant /=
-        sides_ == 1 ? of_left : Factored::lu(executor_, copy_of(right)).determinant;
+        sides_ == 1 ? of_left : Factored::lu(executor_, copy_of(right.transposed())).determinant;
     const Owned<W> t = product(left, product(std::exchange(group.blocks, {}), right));
 
     Owned<W> inverse = copy_of(t);
@@ -347,7 +379,7 @@ class Elimination {
   std::vector<Group<W>> groups_;
   GemmList<W> list_;
   std::array<NodeViews<W>, 2> scalings_{views(), views()};
-  /// Uᴴ S for each side, and for LU the next level's diagonal blocks. `temporaries_` owns them.
+  /// Uᴴ S for each side, and the next level's diagonal blocks. `temporaries_` owns them.
   std::array<NodeViews<W>, 2> projectors_{views(), views()};
   NodeViews<W> next_diagonal_ = views();
   std::vector<Owned<W>> temporaries_;

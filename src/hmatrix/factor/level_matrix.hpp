@@ -88,7 +88,7 @@ class LevelMatrix {
   [[nodiscard]] Index columns_for(Bytes workspace) const;
 
   /// Returns the matrix whose block (i, j) is leftᵢ Aᵢⱼ rightⱼ†, and whose diagonal blocks are
-  /// `diagonal`, or the identity if that is empty.
+  /// `diagonal`.
   LevelMatrix project(Executor& executor, const Nodes& nodes, const NodeViews<W>& left,
                       const NodeViews<W>& right, const NodeViews<W>& diagonal);
 

@@ -36,11 +36,10 @@ bool is_root(const Executor& executor, const LevelMatrix<W>& matrix, const Nodes
 }  // namespace
 
 template <Scalar W>
-Levels<W>::Levels(Executor& executor, LevelMatrix<W> matrix, Index n, double tolerance,
+Levels<W>::Levels(Executor& executor, LevelMatrix<W> matrix, Nodes nodes, double tolerance,
                   const std::function<void(double)>& report)
-    : order(n), is_cholesky(matrix.mirror() == Mirror::adjoint) {
+    : order(nodes.unknowns()), is_cholesky(matrix.mirror() == Mirror::adjoint) {
   const FactorTuning& tuning = executor.device().tuning().factor;
-  Nodes nodes = Nodes::of_tree(order, tuning.largest_leaf);
   const auto depth = static_cast<double>(std::bit_width(static_cast<std::size_t>(nodes.count())));
   Index samples = tuning.first_samples;
   while (!is_root(executor, matrix, nodes, std::min(samples, largest_of(nodes)))) {

@@ -9,9 +9,9 @@ namespace lapilli::hmatrix {
 /// A whole factorisation M on one device, in the order of the cluster tree.
 template <Scalar W>
 struct Levels {
-  /// `matrix` has order n. `report` gets the share of the work that is done. Throws
+  /// `nodes` are those of the first level. `report` gets the share of the work that is done. Throws
   /// NotPositiveDefinite, Singular and OutOfMemory.
-  Levels(Executor& executor, LevelMatrix<W> matrix, Index n, double tolerance,
+  Levels(Executor& executor, LevelMatrix<W> matrix, Nodes nodes, double tolerance,
          const std::function<void(double)>& report);
 
   [[nodiscard]] Bytes bytes() const;

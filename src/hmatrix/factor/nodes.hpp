@@ -26,6 +26,14 @@ class Nodes {
     return Nodes(sizes);
   }
 
+  /// Empties the nodes outside a range of unknowns.
+  [[nodiscard]] Nodes cropped(Range unknowns) const {
+    std::vector<int> sizes(count());
+    for (Index i = 0; i < count(); ++i)
+      sizes[i] = static_cast<int>(intersection((*this)[i], unknowns).size());
+    return Nodes(sizes);
+  }
+
   /// Joins each pair of siblings.
   [[nodiscard]] Nodes parents() const {
     std::vector<int> sizes(count() / 2);

@@ -50,7 +50,7 @@ class LevelMatrix<W>::Projection {
     }
     for (Index i = 0; i < nodes_.count(); ++i) {
       const auto identity = GemmView<W>::identity(reduced_[i].size());
-      add_to_dense(i, i, diagonal.empty() ? identity : diagonal[i], identity);
+      add_to_dense(i, i, diagonal[i], identity);
     }
     flush();
     std::vector<BlockSet> sets;
