@@ -197,6 +197,17 @@ def test_a_large_cholesky_factor_has_pytorchs_derivatives(device):
     torch.testing.assert_close(both_modes(lp.cholesky), both_modes(torch.linalg.cholesky))
 
 
+@pytest.mark.filterwarnings("ignore:Attempted to insert a get_attr")
+@pytest.mark.parametrize("name", ["cholesky", "cholesky upper"])
+def test_choleskys_derivative_by_halves_under_every_transform(name, monkeypatch):
+    monkeypatch.setattr("lapilli._transforms.tangents.LARGEST_UNBLOCKED", 1)
+    test_first_and_second_derivatives(CASES[name], "complex128", "cpu")
+    test_vmap_of_values_and_gradients(CASES[name], "cpu")
+    test_vectorized_jacobians_and_their_gradients(CASES[name], "cpu")
+    test_compiled_whole(CASES[name], "cpu")
+    test_linearize(name, "cpu")
+
+
 def test_an_interval_has_derivatives(device):
     a = with_values([1.0, 2, 3, 4], device)[0].requires_grad_()
     torch.testing.assert_close(lp.eigvalsh(a, interval=(1.5, 3.5)), a.new_tensor([2, 3]))

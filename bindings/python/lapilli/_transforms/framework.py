@@ -14,8 +14,6 @@ Arrays: TypeAlias = Sequence[Array]
 Tangent: TypeAlias = Any
 Tangents: TypeAlias = Sequence[Tangent]
 
-LARGEST_DENSE_PRODUCT = 2048
-
 # The values of solve_triangular's `trans`.
 NONE, TRANSPOSE, ADJOINT = range(3)
 
@@ -26,11 +24,6 @@ def adjoint(a: Array) -> Array:
 
 def hermitian_and_skew(p: Tangent) -> tuple[Tangent, Tangent]:
     return 0.5 * (p + adjoint(p)), 0.5 * (p - adjoint(p))
-
-
-def lower_blocks(a: Array) -> tuple[Array, Array, Array]:
-    h = a.shape[-1] // 2
-    return a[..., :h, :h], a[..., h:, :h], a[..., h:, h:]
 
 
 class Framework(ABC):
@@ -71,42 +64,25 @@ class Framework(ABC):
 
     def join(self, left: Tangent, right: Tangent, split: int) -> Tangent:
         """The columns of both, of which `left` has `split`."""
-        return self.xp.concatenate([left, right], axis=-1)
+        return self.concatenate([left, right], -1)
+
+    def concatenate(self, parts: Arrays, axis: int) -> Array:
+        return self.xp.concatenate(parts, axis=axis)
 
     def split(self, t: Tangent, split: int, count: int) -> tuple[Tangent, Tangent]:
         """The reverse of `join`, for `count` columns."""
         return t[..., :split], t[..., split:]
 
-    def lower_product(self, l: Array, t: Tangent) -> Tangent:
-        """The product of two lower triangular matrices. Halving skips two thirds of the work."""
-        if l.shape[-1] <= LARGEST_DENSE_PRODUCT:
-            return l @ t
-        (l11, l21, l22), (t11, t21, t22) = lower_blocks(l), lower_blocks(t)
-        return self.from_lower_blocks(
-            self.lower_product(l11, t11), l21 @ t11 + l22 @ t21, self.lower_product(l22, t22)
-        )
+    def lower_blocks(self, t: Tangent) -> tuple[Tangent, Tangent, Tangent]:
+        """A₁₁, A₂₁ and A₂₂ of a square matrix that is halved."""
+        h = t.shape[-1] // 2
+        return t[..., :h, :h], t[..., h:, :h], t[..., h:, h:]
 
-    def lower_solve(self, l: Array, t: Tangent, trans: int = NONE) -> Tangent:
-        """L⁻¹ T for two lower triangular matrices, or a matrix with the lower triangle of L⁻ᴴ T.
-
-        Each block of columns leaves out the rows above its diagonal, and so over half the work.
-        """
-        n, join = l.shape[-1], self.xp.concatenate
-        if n <= LARGEST_DENSE_PRODUCT:
-            return self.call("solve_triangular", (l, t), False, trans, False)[0]
-        width, columns = max(LARGEST_DENSE_PRODUCT, n // 512 * 64), []
-        for first in range(0, n, width):
-            block = t[..., first : first + width]
-            trailing = l[..., first:, first:], block[..., first:, :]
-            (x,) = self.call("solve_triangular", trailing, False, trans, False)
-            zeros = self.xp.zeros_like(x[..., :1, :])
-            columns.append(join([self.xp.tile(zeros, (first, 1)), x], axis=-2))
-        return join(columns, axis=-1)
-
-    def from_lower_blocks(self, a11: Array, a21: Array, a22: Array) -> Array:
-        join = self.xp.concatenate
-        top = join([a11, self.xp.zeros_like(a21.mT)], axis=-1)
-        return join([top, join([a21, a22], axis=-1)], axis=-2)
+    def from_lower_blocks(self, a11: Tangent, a21: Tangent, a22: Tangent) -> Tangent:
+        """The reverse of `lower_blocks`, with zeros for A₁₂."""
+        join = self.concatenate
+        top = join([a11, self.xp.zeros_like(a21.mT)], -1)
+        return join([top, join([a21, a22], -1)], -2)
 
     def half_lower(self, t: Tangent) -> Tangent:
         """The lower triangle, with half the diagonal."""

@@ -20,6 +20,8 @@ from .framework import (
 from .scaling import exponents, has_underflowed, largest, least, middle_exponent, shifted
 from .spectra import singular_values
 
+LARGEST_UNBLOCKED = 2048
+
 
 def _substitute(f: Framework, a: Array, b: Tangent, upper: bool, trans: int = NONE) -> Tangent:
     return f.call("solve_triangular", (a, b), upper, trans, False)[0]
@@ -29,13 +31,24 @@ def _lower_factor(f: Framework, factor: Tangent, upper: bool) -> Tangent:
     return f.tril(adjoint(factor) if upper else factor)
 
 
+def _cholesky_by_halves(f: Framework, l: Array, da: Tangent) -> Tangent:
+    """dL = L Φ(X + Xᴴ), where X = L⁻¹ Φ(dA) L⁻ᴴ and Φ is `half_lower`. A large matrix follows the
+    steps of the blocked factorisation, which take a fifth of that work (Murray, 2016)."""
+    if l.shape[-1] <= LARGEST_UNBLOCKED:
+        x = _substitute(f, l, adjoint(_substitute(f, l, f.half_lower(da), False)), False)
+        return l @ f.half_lower(x + adjoint(x))
+    (l11, l21, l22), (da11, da21, da22) = f.lower_blocks(l), f.lower_blocks(da)
+    dl11 = _cholesky_by_halves(f, l11, da11)
+    dl21 = adjoint(_substitute(f, l11, adjoint(da21) - dl11 @ adjoint(l21), False))
+    update = dl21 @ adjoint(l21)
+    dl22 = _cholesky_by_halves(f, l22, da22 - (update + adjoint(update)))
+    return f.from_lower_blocks(dl11, dl21, dl22)
+
+
 def cholesky(f: Framework, _: Arrays, results: Results, d: Tangents, upper: bool) -> Results:
-    """dL = L Φ(X + Xᴴ), where X = L⁻¹ Φ(dA) L⁻ᴴ and Φ is `half_lower`."""
-    l = adjoint(results[0]) if upper else results[0]
-    half = f.lower_solve(l, f.half_lower(adjoint(d[0]) if upper else d[0]))
-    x = _substitute(f, l, adjoint(half), False)
-    dl = f.lower_product(l, f.half_lower(x + adjoint(x)))
-    return (adjoint(dl) if upper else dl,)
+    if upper:
+        return (adjoint(_cholesky_by_halves(f, adjoint(results[0]), adjoint(d[0]))),)
+    return (_cholesky_by_halves(f, results[0], d[0]),)
 
 
 def _diagonal_unit(f: Framework, triangle: Array) -> Array:

@@ -68,9 +68,9 @@ class Torch(Framework):
     def zeros_or_error(self, counts: Array, cause: str) -> Array:
         return _REFUSAL(counts, cause)
 
-    def join(self, left: Array, right: Array, split: int) -> Array:
-        """The legacy vmap knows `concatenate` only by this name."""
-        return torch.cat([left, right], -1)
+    def concatenate(self, parts: Arrays, axis: int) -> Array:
+        """The legacy vmap knows it only by this name."""
+        return torch.cat(list(parts), axis)
 
     def half_lower(self, t: Array) -> Array:
         """In one pass over the matrix, since eager PyTorch fuses nothing."""

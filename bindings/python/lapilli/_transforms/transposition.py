@@ -5,20 +5,11 @@ step, and computes nothing with them. The adjoints then run backwards. JAX does 
 """
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import TypeAlias
 
 from .._arrays import Array
-from .framework import (
-    ADJOINT,
-    LARGEST_DENSE_PRODUCT,
-    NONE,
-    Arrays,
-    Framework,
-    Results,
-    Tangent,
-    adjoint,
-    lower_blocks,
-)
+from .framework import Arrays, Framework, Results, Tangent, adjoint
 from .operations import OPERATIONS
 
 Adjoint: TypeAlias = Callable[[Array], Array]
@@ -106,22 +97,19 @@ class Transposing(Framework):
     def self_adjoint(self, step: Adjoint, t: Tangent) -> Tangent:
         return t.then(step)
 
-    def lower_solve(self, l: Array, t: Tangent, trans: int = NONE) -> Tangent:
-        return t.then(lambda g: self.inner.lower_solve(l, g, ADJOINT - trans))
+    def lower_blocks(self, t: Tangent) -> tuple[Tangent, Tangent, Tangent]:
+        if not isinstance(t, Linear):
+            return self.inner.lower_blocks(t)
+        # Adding lists joins them, so the blocks' cotangents are copied into a matrix only once.
+        blocks = t.then(lambda g: self.inner.from_lower_blocks(*(dict(g)[i] for i in range(3))))
+        a11, a21, a22 = (blocks.then(partial(lambda i, g: [(i, g)], i)) for i in range(3))
+        return a11, a21, a22
 
-    def lower_product(self, l: Array, t: Tangent) -> Tangent:
-        return t.then(lambda g: self._lower_of_adjoint_product(l, g))
+    def from_lower_blocks(self, a11: Tangent, a21: Tangent, a22: Tangent) -> Tangent:
+        def block(i: int) -> Adjoint:
+            return lambda g: self.inner.lower_blocks(g)[i]
 
-    def _lower_of_adjoint_product(self, l: Array, g: Array) -> Array:
-        """A matrix that has the lower triangle of Lᴴ G."""
-        if l.shape[-1] <= LARGEST_DENSE_PRODUCT:
-            return adjoint(l) @ g
-        (l11, l21, l22), (g11, g21, g22) = lower_blocks(l), lower_blocks(g)
-        return self.from_lower_blocks(
-            self._lower_of_adjoint_product(l11, g11) + adjoint(l21) @ g21,
-            adjoint(l22) @ g21,
-            self._lower_of_adjoint_product(l22, g22),
-        )
+        return Linear(a11.tape, (a11, block(0)), (a21, block(1)), (a22, block(2)))
 
     def dots(self, a: Array, t: Tangent) -> Tangent:
         return t.then(lambda g: a * g[..., None, :])
