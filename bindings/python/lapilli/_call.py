@@ -2,13 +2,20 @@
 
 import operator
 from collections.abc import Callable
-from functools import cache
 from typing import Any, SupportsIndex, TypeAlias
 
 import numpy as np
 
 from . import _native
-from ._arrays import Argument, Array, NumPyArgument, TrackedError, argument_for
+from ._arrays import (
+    Argument,
+    Array,
+    NumPyArgument,
+    TrackedError,
+    argument_class,
+    argument_for,
+    require_gpu,
+)
 from ._context import current_session
 from ._dtypes import pivot_dtype, working_dtype
 from ._transforms import TRANSFORMABLE, is_compiling, run_tracked
@@ -19,20 +26,16 @@ Routine: TypeAlias = Callable[..., Results]
 
 def run(routine: Routine, arrays: tuple[Array, ...], overwrite: bool, *options: object) -> Results:
     """Call one of the extension's routines. `overwrite` concerns the first array."""
-    if type(arrays[0]) is not np.ndarray or type(arrays[-1]) is not np.ndarray:
-        return _run_in_any_library(routine, arrays, overwrite, options)
-    # For a small matrix, the general way would cost as much as the arithmetic.
-    call = _native.numpy_call(current_session(), arrays, bool(overwrite))
+    # For a small matrix, the general way at the end would cost as much as the arithmetic.
+    kind: type = type(arrays[0])
+    if kind is np.ndarray and type(arrays[-1]) is np.ndarray:
+        call = _native.numpy_call(current_session(), arrays, bool(overwrite))
+    elif is_compiling() and (results := _try_tracked(routine, arrays, options)) is not None:
+        return results
+    else:
+        call = None if overwrite else argument_class(kind).direct_call(current_session(), arrays)
     if call is not None:
         return routine(call, *options)
-    return Arguments(arrays).run(routine, overwrite, *options)
-
-
-def _run_in_any_library(
-    routine: Routine, arrays: tuple[Array, ...], overwrite: bool, options: tuple[object, ...]
-) -> Results:
-    if is_compiling() and (results := _try_tracked(routine, arrays, options)) is not None:
-        return results
     try:
         arguments = Arguments(arrays)
     except TrackedError:
@@ -145,9 +148,3 @@ def _leader_of(arguments: list[Argument]) -> Argument:
         if type(argument) is not NumPyArgument:
             return argument
     return arguments[0]
-
-
-@cache
-def require_gpu(ordinal: int) -> None:
-    """Raise DeviceError for a card that Lapilli cannot see, whose memory it would take for RAM."""
-    _native.Session(f"cuda:{ordinal}", "", "")

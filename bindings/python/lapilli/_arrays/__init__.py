@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from .base import Argument, Array
+from .base import Argument, Array, require_gpu
 from .derivatives import TrackedError, refuse_derivatives
 from .dlpack_arrays import DLPackArgument
 from .numpy_arrays import NumPyArgument
@@ -15,19 +15,21 @@ __all__ = [
     "Array",
     "NumPyArgument",
     "TrackedError",
+    "argument_class",
     "argument_for",
     "refuse_derivatives",
+    "require_gpu",
 ]
 
 
 def argument_for(array: Array) -> Argument:
     """Wrap anything that a routine takes as an array, or raise TypeError."""
     kind: type = type(array)
-    return _argument_class(kind)(array)
+    return argument_class(kind)(array)
 
 
 @lru_cache(maxsize=256)
-def _argument_class(kind: type) -> type[Argument]:
+def argument_class(kind: type) -> type[Argument]:
     if "sparse" in kind.__module__.split("."):
         raise TypeError(f"sparse arrays are not supported: make the {kind.__name__} dense first")
     if kind.__module__ == "lapilli" and hasattr(kind, "to_dense"):

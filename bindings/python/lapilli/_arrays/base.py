@@ -2,9 +2,10 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from functools import cache
 from typing import Any, TypeAlias
 
-from .._native import Operand, OwnedResult
+from .._native import Call, Operand, OwnedResult, Session
 
 # An array of NumPy, PyTorch, CuPy, JAX or another DLPack producer, or what `np.asarray` takes.
 # Those libraries share no base class, and all but NumPy are optional.
@@ -12,6 +13,12 @@ Array: TypeAlias = Any
 
 # From a shape and a dtype: a new array that has the buffer protocol, or one with its address.
 Allocator: TypeAlias = Callable[[tuple[int, ...], str], object]
+
+
+@cache
+def require_gpu(ordinal: int) -> None:
+    """Raise DeviceError for a card that Lapilli cannot see, whose memory it would take for RAM."""
+    Session(f"cuda:{ordinal}", "", "")
 
 
 class Argument(ABC):
@@ -25,6 +32,14 @@ class Argument(ABC):
 
     @abstractmethod
     def __init__(self, array: Array) -> None: ...
+
+    @staticmethod
+    def direct_call(session: Session, arrays: tuple[Array, ...]) -> Call | None:
+        """A call that overwrites nothing, on untracked arrays that need no conversion.
+
+        The first is of this class's library. None leaves them to the general way.
+        """
+        return None
 
     def operand(self, dtype: str, copy: bool = False) -> Operand:
         """The array in that type, copied only on demand or if it cannot be read where it lies."""

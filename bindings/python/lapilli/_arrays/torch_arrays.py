@@ -1,12 +1,14 @@
 """PyTorch tensors, read directly: their `__dlpack__` takes longer than a small call."""
 
 from collections.abc import Callable
+from functools import partial
 
 import torch
+from torch.autograd import forward_ad
 
-from .._dtypes import dtype_name
-from .._native import Operand, address_operand
-from .base import Allocator, Argument, Array
+from .._dtypes import FLOATING, dtype_name
+from .._native import Call, Operand, Session, address_operand
+from .base import Allocator, Argument, Array, require_gpu
 from .derivatives import refuse_torch_derivatives
 
 
@@ -22,6 +24,29 @@ _current_stream: Callable[[int], int] = getattr(
 # Inside `torch.func.grad`, even a constant's copy would be a wrapper with no memory.
 _outside_transforms = torch._C._DisableFuncTorch
 _are_transforms_active = torch._C._are_functorch_transforms_active
+_is_wrapped = torch._C._functorch.is_functorch_wrapped_tensor
+
+_NAMES = {getattr(torch, name): name for name in FLOATING}
+
+
+def _allocate(device: torch.device, shape: tuple[int, ...], dtype: str) -> tuple[Array, int]:
+    try:
+        result = torch.empty(size=shape, dtype=getattr(torch, dtype), device=device)
+    except RuntimeError as error:
+        # Only the allocator for CUDA has an exception class of its own.
+        if isinstance(error, torch.cuda.OutOfMemoryError) or "allocate memory" in str(error):
+            raise MemoryError(str(error)) from None
+        raise
+    return result, result.data_ptr()
+
+
+def _is_any_transform_active() -> bool:
+    return bool(
+        forward_ad._current_level >= 0
+        or _are_transforms_active()
+        or torch._C._is_tracing()
+        or torch._C._len_torch_dispatch_stack()
+    )
 
 
 class TorchArgument(Argument):
@@ -39,6 +64,32 @@ class TorchArgument(Argument):
             raise TypeError(f"tensors on {array.device} are not supported: use cpu or cuda")
         self.array = array
         self.dtype = dtype_name(array.dtype)
+
+    @staticmethod
+    def direct_call(session: Session, arrays: tuple[Array, ...]) -> Call | None:
+        first = arrays[0]
+        dtype, device = first.dtype, first.device
+        name, gpu = _NAMES.get(dtype), device.index if first.is_cuda else None
+        if name is None or (gpu is None and not first.is_cpu) or _is_any_transform_active():
+            return None
+        operands = []
+        for t in arrays:
+            if t is not first and (
+                type(t) is not type(first) or t.dtype is not dtype or t.device != device
+            ):
+                return None
+            if (t.requires_grad and torch.is_grad_enabled()) or _is_wrapped(t):
+                return None
+            if t.layout is not torch.strided or t.is_nested or t.is_conj() or t.is_neg():
+                return None
+            operand = address_operand(t, name, t.data_ptr(), t.shape, t.stride(), gpu, False)
+            if operand is None:
+                return None
+            operands.append(operand)
+        if gpu is not None:
+            require_gpu(gpu)
+        stream = 0 if gpu is None else _current_stream(gpu)
+        return Call(session, operands, False, partial(_allocate, device), stream)
 
     def _view(self) -> Operand | None:
         tensor = self.array
@@ -70,18 +121,10 @@ class TorchArgument(Argument):
         torch.cuda.current_stream(self.gpu).synchronize()
 
     def allocator(self) -> Allocator:
-        return self._allocate_outside_transforms if _are_transforms_active() else self._allocate
+        if _are_transforms_active():
+            return self._allocate_outside_transforms
+        return partial(_allocate, self.array.device)
 
     def _allocate_outside_transforms(self, shape: tuple[int, ...], dtype: str) -> tuple[Array, int]:
         with _outside_transforms():
-            return self._allocate(shape, dtype)
-
-    def _allocate(self, shape: tuple[int, ...], dtype: str) -> tuple[Array, int]:
-        try:
-            result = torch.empty(size=shape, dtype=getattr(torch, dtype), device=self.array.device)
-        except RuntimeError as error:
-            # Only the allocator for CUDA has an exception class of its own.
-            if isinstance(error, torch.cuda.OutOfMemoryError) or "allocate memory" in str(error):
-                raise MemoryError(str(error)) from None
-            raise
-        return result, result.data_ptr()
+            return _allocate(self.array.device, shape, dtype)
