@@ -1,7 +1,10 @@
 #include <algorithm>
+#include <atomic>
 #include <cstdint>
 
 #include "bench/harness.hpp"
+#include "core/sizes.hpp"
+#include "runtime/cpu/parallel.hpp"
 
 namespace lapilli::bench {
 namespace {
@@ -24,12 +27,12 @@ std::uint64_t fold(const std::uint64_t* words, std::size_t count) {
 void read_all(std::span<const std::byte> memory) {
   const std::span words(reinterpret_cast<const std::uint64_t*>(memory.data()),
                         memory.size() / sizeof(std::uint64_t));
-  std::uint64_t folded = 0;
-#pragma omp parallel for schedule(dynamic) reduction(^ : folded)
-  for (std::size_t first = 0; first < words.size(); first += kPiece) {
+  // These are the library's own threads. Idle ones of OpenMP would spin into the next measurement.
+  std::atomic<std::uint64_t> folded = 0;
+  cpu::for_each_index(ceil_div(std::ssize(words), kPiece), std::ssize(words), [&](Index piece) {
+    const std::size_t first = piece * kPiece;
     folded ^= fold(&words[first], std::min(kPiece, words.size() - first));
-  }
-  [[maybe_unused]] const volatile std::uint64_t kept = folded;
+  });
 }
 
 }  // namespace lapilli::bench
