@@ -1,4 +1,4 @@
-"""Factors, determinants and samples of H-matrices that are nearly singular, graded or nearly Hermitian."""
+"""Factors, determinants and samples of nearly singular, graded or nearly Hermitian H-matrices."""
 
 import numpy as np
 import pytest

@@ -18,6 +18,10 @@ def device(request):
         yield request.param
 
 
+# JAX takes seconds to compile for a GPU. PyTorch's tests run the same formulas there.
+on_the_cpu = pytest.mark.parametrize("device", ["cpu"], indirect=True)
+
+
 @pytest.fixture(params=CASES)
 def case(request):
     return CASES[request.param]
@@ -49,7 +53,7 @@ def test_vmap_under_jit_in_single_precision(case):
     assert_same(found, [np.stack(pair) for pair in zip(*members, strict=True)], 1e-4)
 
 
-@pytest.mark.parametrize("device", ["cpu"], indirect=True)
+@on_the_cpu
 @pytest.mark.parametrize(
     ("name", "dtype"),
     [(name, "complex64") for name in HOMOGENEOUS]
@@ -96,6 +100,7 @@ def test_a_loss_of_repeated_values_has_its_gradient():
             assert_same(gradient(a), 2 * a)
 
 
+@on_the_cpu
 @pytest.mark.parametrize("name", SMOOTH_AT_REPEATED)
 def test_second_derivatives_at_repeated_values(name):
     case = SMOOTH_AT_REPEATED[name]
@@ -103,6 +108,7 @@ def test_second_derivatives_at_repeated_values(name):
     check_grads(gradient, [case.matrix("complex128")], order=1, eps=1e-4)
 
 
+@on_the_cpu
 @pytest.mark.parametrize("name", REFUSED_AT_REPEATED)
 def test_a_second_derivative_that_would_be_wrong_raises(name):
     case = REFUSED_AT_REPEATED[name]
@@ -112,7 +118,7 @@ def test_a_second_derivative_that_would_be_wrong_raises(name):
 
 
 # Without jit, XLA compiles each step apart, which on a GPU takes a minute in all.
-@pytest.mark.parametrize("device", ["cpu"], indirect=True)
+@on_the_cpu
 def test_the_limits_of_derivatives_without_jit():
     hessian = jax.hessian(REFUSED_AT_REPEATED["eigvalsh"].function)
     with pytest.raises(lp.LinAlgError, match="repeated"):
@@ -124,6 +130,7 @@ def test_the_limits_of_derivatives_without_jit():
         jax.jacfwd(jax.hessian(lp.det))(np.diag([1.0, 2, 0]))
 
 
+@on_the_cpu
 def test_a_defective_matrixs_eigenvalues_have_no_derivative():
     gradient = jax.jit(jax.vmap(jax.grad(lambda a: (lp.eigvals(a) ** 2).sum().real)))
     for a in defective_matrices():
@@ -183,6 +190,7 @@ def test_the_hessian_of_a_singular_matrixs_determinant():
     assert_same(abs(found).sum(), np.array(8.0))
 
 
+@on_the_cpu
 def test_a_large_cholesky_factor_has_jaxs_gradient():
     n = 2051
     a = np.eye(n) + np.random.default_rng(0).standard_normal((n, n)) / n
