@@ -37,6 +37,7 @@ def test_derivatives_under_jit(case):
     check_grads(jax.jit(case.function), case.arrays("complex128"), order=1, eps=1e-6)
 
 
+@on_the_cpu
 @pytest.mark.parametrize(
     "name", ["cholesky", "solve", "det", "eigh with b", "eigvals", "svd", "qr"]
 )
