@@ -1,5 +1,6 @@
 #include "core/thread_pool.hpp"
 
+#include <pthread.h>
 #include <sched.h>
 #include <unistd.h>
 
@@ -12,6 +13,7 @@
 #include <mutex>
 #include <system_error>
 #include <thread>
+#include <tuple>
 
 namespace lapilli {
 namespace {
@@ -66,17 +68,26 @@ class Signal {
   std::condition_variable changed_;
 };
 
+/// A failure leaves the thread where it is, which costs only speed.
+void allow_cores(std::thread& thread, std::span<const int> cores) {
+  cpu_set_t set;
+  CPU_ZERO(&set);
+  for (const int core : cores) CPU_SET(core, &set);
+  std::ignore = pthread_setaffinity_np(thread.native_handle(), sizeof set, &set);
+}
+
 class ThreadPool {
  public:
   explicit ThreadPool(std::chrono::microseconds spin) : posted_(spin), left_(spin) {}
 
-  void run(int helpers, Index count, const std::function<void(Index)>& piece) {
+  void run(int helpers, Index count, const std::function<void(Index)>& piece,
+           std::span<const int> cores = {}) {
     Loop loop{piece, count, helpers};
     // A forked child has none of the threads, and may have a mutex that one of them held.
     const bool is_shared = helpers > 0 && count > 1 && getpid() == process_;
     Slot* const slot = is_shared ? take_slot() : nullptr;
     if (slot != nullptr) {
-      start_threads(helpers);
+      start_threads(helpers, cores);
       slot->loop = &loop;
       ++posts_;
       posted_.notify();
@@ -107,11 +118,13 @@ class ThreadPool {
     return nullptr;
   }
 
-  void start_threads(int wanted) {
+  void start_threads(int wanted, std::span<const int> cores) {
     try {
       for (int number = threads_; number < wanted; number = threads_) {
-        if (threads_.compare_exchange_strong(number, number + 1))
-          std::thread([this, number] { serve(number); }).detach();
+        if (!threads_.compare_exchange_strong(number, number + 1)) continue;
+        std::thread thread([this, number] { serve(number); });
+        if (!cores.empty()) allow_cores(thread, cores);
+        thread.detach();
       }
     } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): fewer threads will do
     }
@@ -157,9 +170,10 @@ void run_on_thread_pool(Index count, const std::function<void(Index)>& piece) {
   pool->run(count > 2 ? helpers : 0, count, piece);
 }
 
-void run_on_threads(int threads, Index count, const std::function<void(Index)>& piece) {
+void run_on_threads(int threads, Index count, const std::function<void(Index)>& piece,
+                    std::span<const int> cores) {
   static ThreadPool* const pool = new ThreadPool(std::chrono::microseconds(200));
-  pool->run(threads - 1, count, piece);
+  pool->run(threads - 1, count, piece, cores);
 }
 
 }  // namespace lapilli

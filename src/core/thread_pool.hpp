@@ -5,6 +5,7 @@
 // threads that took a piece of it. All who call at once share the threads.
 
 #include <functional>
+#include <span>
 
 #include "lapilli/view.hpp"
 
@@ -15,7 +16,9 @@ namespace lapilli {
 /// exception is rethrown.
 void run_on_thread_pool(Index count, const std::function<void(Index)>& piece);
 
-/// The same for arithmetic, on so many threads in all.
-void run_on_threads(int threads, Index count, const std::function<void(Index)>& piece);
+/// The same for arithmetic, on so many threads in all. Those that it starts run on `cores`, or if
+/// that is empty where the caller may.
+void run_on_threads(int threads, Index count, const std::function<void(Index)>& piece,
+                    std::span<const int> cores = {});
 
 }  // namespace lapilli

@@ -156,6 +156,19 @@ def test_a_forked_child_gets_a_default_context_of_its_own(devices):
     assert run_python(script, env={**os.environ, **settings}).stdout.split() == ["1", "True"]
 
 
+def test_kernels_keep_all_the_cores_when_openmp_binds_the_main_thread():
+    script = """
+        import os, numpy as np, lapilli as lp
+        before = set(os.listdir("/proc/self/task"))
+        lp.HMatrix.from_kernel(np.arange(3000.0), "laplace")
+        started = set(os.listdir("/proc/self/task")) - before
+        print(max(len(os.sched_getaffinity(int(thread))) for thread in started))
+    """
+    settings = {"LAPILLI_DEVICES": "cpu", "OMP_NUM_THREADS": "2", "OMP_PROC_BIND": "true"}
+    found = run_python(script, env={**os.environ, **settings}).stdout
+    assert int(found) == len(os.sched_getaffinity(0))
+
+
 @pytest.mark.parametrize("devices", ["cpu,cpu", pytest.param("cuda:0", marks=pytest.mark.gpu)])
 def test_the_interpreter_exits_quietly_with_contexts_alive(devices):
     script = """
