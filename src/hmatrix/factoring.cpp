@@ -64,8 +64,19 @@ std::exception_ptr ensure_factors(Hierarchy& matrix, Collective& ranks, Extent e
     tolerance *= kTightening;
   }
   matrix.keep_factors(outcome.factors);
-  matrix.factors_for_samples = outcome.factors;
   return outcome.failure;
+}
+
+void with_factors_for_samples(Hierarchy& matrix, Collective& ranks,
+                              const std::function<void()>& work) {
+  std::shared_ptr<Factorization> for_solves = matrix.factors;
+  if (for_solves && for_solves->extent() != Extent::whole) for_solves = nullptr;
+  const bool are_tightened = for_solves && for_solves->facts().tolerance < first_tolerance(matrix);
+  if (matrix.factors_for_samples || are_tightened) matrix.keep_factors(matrix.factors_for_samples);
+  if (const std::exception_ptr failure = ensure_factors(matrix, ranks))
+    std::rethrow_exception(failure);
+  work();
+  matrix.keep_factors(for_solves ? for_solves : matrix.factors, matrix.factors);
 }
 
 bool tighten_factors(Hierarchy& matrix, Collective& ranks, bool needs_cholesky) {

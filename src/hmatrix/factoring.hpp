@@ -17,6 +17,11 @@ std::shared_ptr<Factorization> factor(Hierarchy& matrix, std::optional<double> t
 std::exception_ptr ensure_factors(Hierarchy& matrix, Collective& ranks,
                                   Extent extent = Extent::whole);
 
+/// Runs `work` with the factors that the last sample used, or else with untightened ones, so that a
+/// seed's vectors do not depend on the solves before. `work` may tighten them.
+void with_factors_for_samples(Hierarchy& matrix, Collective& ranks,
+                              const std::function<void()>& work);
+
 /// Replaces the matrix's factors by more accurate ones, and returns whether there are any. If it
 /// `needs_cholesky` only those will do, and otherwise a matrix gets LU if it is too far from
 /// Hermitian for Cholesky's to improve.

@@ -13,12 +13,20 @@ void Hierarchy::keep_inverse(std::shared_ptr<blocks::BlockOperator> other) {
 }
 
 void Hierarchy::keep_factors(std::shared_ptr<Factorization> other) {
+  keep_factors(std::move(other), factors_for_samples);
+}
+
+void Hierarchy::keep_factors(std::shared_ptr<Factorization> other,
+                             std::shared_ptr<Factorization> for_samples) {
   const auto count = [&](int sign) {
-    if (factors)
-      blocks->count(factors->facts().bytes, std::array{factors->bytes_on_this_rank()}, sign);
+    for (const auto& kept :
+         {factors, factors_for_samples == factors ? nullptr : factors_for_samples}) {
+      if (kept) blocks->count(kept->facts().bytes, std::array{kept->bytes_on_this_rank()}, sign);
+    }
   };
   count(-1);
   factors = std::move(other);
+  factors_for_samples = std::move(for_samples);
   count(1);
 }
 

@@ -17,15 +17,18 @@ struct Hierarchy {
   /// Set once it is known that there are none.
   bool lacks_inverse = false;
   std::shared_ptr<Factorization> factors{};
-  /// A sample depends on the factors as well as on its seed. These are the first that were made, or
-  /// those to which sampling tightened them.
-  std::weak_ptr<Factorization> factors_for_samples{};
+  /// A sample depends on the factors as well as on its seed, so these stay if a solve replaces its
+  /// own.
+  std::shared_ptr<Factorization> factors_for_samples{};
   /// Kept so that it does not change if a solve later tightens the factors.
   std::optional<LogDeterminant<Complex128>> log_determinant{};
 
   /// These replace what the matrix keeps, and its count of bytes.
   void keep_inverse(std::shared_ptr<blocks::BlockOperator> other);
   void keep_factors(std::shared_ptr<Factorization> other);
+  void keep_factors(std::shared_ptr<Factorization> other,
+                    std::shared_ptr<Factorization> for_samples);
+  void drop_factors() { keep_factors(nullptr, nullptr); }
 
   /// Whether the matrix is Hermitian to within rounding, and not only to within its tolerance.
   [[nodiscard]] bool is_hermitian() const {

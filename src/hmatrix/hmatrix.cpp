@@ -127,7 +127,7 @@ template <Scalar T>
 void HMatrix<T>::drop_preconditioner() const {
   const ContextLock lock(hierarchy_->blocks->context());
   hierarchy_->keep_inverse(nullptr);
-  hierarchy_->keep_factors(nullptr);
+  hierarchy_->drop_factors();
 }
 
 template <Scalar T>

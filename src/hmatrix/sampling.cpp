@@ -89,12 +89,8 @@ template <Scalar T>
 void draw(Hierarchy& matrix, Collective& ranks, std::uint64_t seed, const Strided& result) {
   constexpr double kAccuracy = sizeof(Real<T>) == sizeof(float) ? 1e-6 : 1e-9;
   constexpr Index kMostEntries = Index{1} << 24;
-  if (matrix.factors != matrix.factors_for_samples.lock()) matrix.keep_factors(nullptr);
-  if (const std::exception_ptr failure = ensure_factors(matrix, ranks))
-    std::rethrow_exception(failure);
   const ProgressPart rest(ContextAccess::state(matrix.blocks->context()), 1, 1);
   const Spectrum spectrum = spectrum_of<T>(matrix, ranks, kAccuracy);
-  matrix.factors_for_samples = matrix.factors;
   std::vector<double> series = inverse_root_series(spectrum, kAccuracy);
   series.resize(ranks.of_first_rank(series.size()));
   for (double& coefficient : series) coefficient = ranks.of_first_rank(coefficient);
@@ -159,7 +155,9 @@ Tensor<T> sample(Hierarchy& matrix, std::optional<Index> count, std::optional<st
     Call::wait_for_stream(ContextAccess::state(a.context()), std::array{samples.place});
     std::random_device entropy;
     const std::uint64_t chosen = seed ? *seed : std::uint64_t{entropy()} << 32 | entropy();
-    if (samples.entries() > 0) draw<T>(matrix, ranks, ranks.of_first_rank(chosen), samples);
+    if (samples.entries() == 0) return;
+    with_factors_for_samples(matrix, ranks,
+                             [&] { draw<T>(matrix, ranks, ranks.of_first_rank(chosen), samples); });
   });
   return result;
 }

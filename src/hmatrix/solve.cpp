@@ -101,7 +101,7 @@ class Attempts {
         attempt(cheapest(), is_covariance_, patience))
       return;
     if (with_factors(std::max(patience, kFewIterations))) return;
-    if (failure_.kind == FailureKind::out_of_memory) matrix_.keep_factors(nullptr);
+    if (failure_.kind == FailureKind::out_of_memory) matrix_.drop_factors();
     if (const LinearOperator<B> inverse = cheapest(); inverse.apply && attempt(inverse, false))
       return;
     if (failure_.kind == FailureKind::out_of_memory) matrix_.keep_inverse(nullptr);
@@ -134,6 +134,11 @@ class Attempts {
         continue;
       }
       if (failure_.kind == FailureKind::out_of_memory) return false;
+      // A diagonal block can be nearly singular where the matrix is not.
+      if (matrix_.factors->extent() != Extent::whole) {
+        matrix_.keep_factors(nullptr);
+        return false;
+      }
       if (!may_tighten || ++tightenings_ > kMostTightenings) return true;
       collectively([&](Collective& ranks) {
         const ProgressPart part = next_step();

@@ -66,7 +66,22 @@ def test_a_determinant_changes_neither_samples_nor_convergence(rng, asymmetry, s
     assert h.nbytes > first_size
     assert h.factor().is_cholesky == stays_cholesky
     assert h.solve(b, "cg", full_output=True).iterations < 100
+    kept = h.nbytes, h.factor().nbytes
     assert (h.sample(2, seed=1) == before).all()
+    assert (h.nbytes, h.factor().nbytes) == kept
+
+
+def test_samples_do_not_depend_on_the_calls_before(rng):
+    points = square(rng, 2100)
+    dense = covariance(points, 0.1) + 1e-4 * np.eye(2100)
+    with lp.Context("cpu"):
+        fresh, used = (
+            lp.HMatrix.from_entries(entries_of(dense), points, tol=1e-9, symmetric=True)
+            for _ in range(2)
+        )
+    used.logdet()
+    assert used.factor().nbytes > fresh.factor().nbytes
+    assert (used.sample(seed=1) == fresh.sample(seed=1)).all()
 
 
 @pytest.mark.parametrize("method", ["gmres", "bicgstab", "cg"])

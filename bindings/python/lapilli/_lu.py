@@ -82,6 +82,9 @@ def slogdet(a: Array, *, overwrite: bool = False) -> SlogdetResult:
         a: (..., n, n), or an `HMatrix`: see its `logdet`.
         overwrite: Allow `a` to be used as workspace.
 
+    Raises:
+        LinAlgError: `a` is an `HMatrix` that is singular, or nearly so, to within its `tol`.
+
     >>> print(*lp.slogdet([[0, 1], [1, 0]]))
     -1.0 0.0
     """

@@ -32,17 +32,18 @@ std::exception_ptr try_on_each_rank(Collective& ranks, const std::function<void(
   return ranks.share_failure(failure);
 }
 
-/// Throws OutOfMemory unless the host can hold the blocks that gather_part() brings this rank.
-void require_host_memory(const blocks::BlockOperator& matrix, const Collective& ranks,
-                         Extent extent) {
+/// Throws OutOfMemory unless the host can hold the blocks that gather_part() brings its ranks.
+void require_host_memory(blocks::BlockOperator& matrix, const Collective& ranks, Extent extent) {
   const Bytes share = matrix.bytes() / ranks.ranks();
-  const Bytes needed = extent == Extent::diagonal_blocks ? share
+  const int on_this_host = ContextAccess::state(matrix.context()).node_ranks;
+  const Bytes needed = extent == Extent::diagonal_blocks ? share * on_this_host
                        : ranks.rank() == 0               ? matrix.bytes() - share
                                                          : 0;
   if (const Bytes free = needed > 0 ? host_memory().available : 0; needed > free) {
-    throw OutOfMemory(fmt::format("rank {} needs {} of host memory for its blocks, but has {}",
-                                  ranks.rank(), format_bytes(needed), format_bytes(free)),
-                      needed, free);
+    throw OutOfMemory(
+        fmt::format("the host of rank {} needs {} for copies of the blocks, but has {}",
+                    ranks.rank(), format_bytes(needed), format_bytes(free)),
+        needed, free);
   }
 }
 
