@@ -198,9 +198,10 @@ def test_a_large_cholesky_factor_has_pytorchs_derivatives(device):
 
 
 @pytest.mark.filterwarnings("ignore:Attempted to insert a get_attr")
-@pytest.mark.parametrize("name", ["cholesky", "cholesky upper"])
-def test_choleskys_derivative_by_halves_under_every_transform(name, monkeypatch):
-    monkeypatch.setattr("lapilli._transforms.tangents.LARGEST_UNBLOCKED", 1)
+@pytest.mark.parametrize("name", ["cholesky", "cholesky upper", "eigh"])
+def test_a_derivative_by_halves_under_every_transform(name, monkeypatch):
+    for module in ("tangents", "transposition"):
+        monkeypatch.setattr(f"lapilli._transforms.{module}.LARGEST_UNBLOCKED", 1)
     test_first_and_second_derivatives(CASES[name], "complex128", "cpu")
     test_vmap_of_values_and_gradients(CASES[name], "cpu")
     test_vectorized_jacobians_and_their_gradients(CASES[name], "cpu")

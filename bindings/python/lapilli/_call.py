@@ -17,32 +17,31 @@ from ._arrays import (
     require_gpu,
 )
 from ._context import current_session
-from ._dtypes import pivot_dtype, working_dtype
+from ._dtypes import PIVOTS, common_dtype
 from ._transforms import TRANSFORMABLE, is_compiling, run_tracked
 
 Results: TypeAlias = tuple[Any, ...]
 Routine: TypeAlias = Callable[..., Results]
 
+_dtype_of = operator.attrgetter("dtype")
+
 
 def run(routine: Routine, arrays: tuple[Array, ...], overwrite: bool, *options: object) -> Results:
-    """Call one of the extension's routines. `overwrite` concerns the first array."""
-    # For a small matrix, the general way at the end would cost as much as the arithmetic.
+    """Call a routine of the extension on one or two arrays. `overwrite` concerns the first."""
     kind: type = type(arrays[0])
-    if kind is np.ndarray and type(arrays[-1]) is np.ndarray:
-        call = _native.numpy_call(current_session(), arrays, bool(overwrite))
-    elif is_compiling() and (results := _try_tracked(routine, arrays, options)) is not None:
+    is_numpy = kind is np.ndarray and type(arrays[-1]) is np.ndarray
+    if not is_numpy and is_compiling() and (results := _try_tracked(routine, arrays, options)):
         return results
-    else:
-        call = None if overwrite else argument_class(kind).direct_call(current_session(), arrays)
-    if call is not None:
-        return routine(call, *options)
     try:
-        arguments = Arguments(arrays)
+        # For a small matrix, `Arguments` would cost as much as the arithmetic.
+        direct_call = _native.numpy_call if is_numpy else argument_class(kind).direct_call
+        if (call := direct_call(current_session(), arrays, bool(overwrite))) is None:
+            arguments = Arguments(arrays)
     except TrackedError:
         if (results := _try_tracked(routine, arrays, options)) is None:
             raise
         return results
-    return arguments.run(routine, overwrite, *options)
+    return arguments.run(routine, overwrite, *options) if call is None else routine(call, *options)
 
 
 def _try_tracked(
@@ -102,16 +101,13 @@ class Arguments:
     def __init__(
         self, arrays: tuple[Array, ...], pivots: int | None = None, dtype: str | None = None
     ) -> None:
-        self._arguments = arguments = [argument_for(array) for array in arrays]
-        self._leader = _leader_of(arguments)
-        dtypes = [argument.dtype for argument in arguments]
-        index_dtype = "" if pivots is None else pivot_dtype(dtypes.pop(pivots))
-        common = working_dtype(*dtypes)
-        self.dtype = dtype or self._leader.nearest_dtype(common)
-        self.operands = [
-            argument.operand(index_dtype if position == pivots else self.dtype)
-            for position, argument in enumerate(arguments)
-        ]
+        self._arguments = arguments = [*map(argument_for, arrays)]
+        self._leader = leader = arguments[0] if len(arguments) == 1 else _leader_of(arguments)
+        common = common_dtype(pivots, *map(_dtype_of, arguments))
+        self.dtype = dtype = dtype or leader.nearest_dtype(common)
+        self.operands: list[_native.Operand] = []
+        for position, argument in enumerate(arguments):
+            self.operands.append(argument.operand(PIVOTS if position == pivots else dtype))
 
     @property
     def first(self) -> Array:

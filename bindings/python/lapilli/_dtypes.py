@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 FLOATING = ("float32", "float64", "complex64", "complex128")
+PIVOTS = "int64"
 _INTEGER = re.compile(r"u?int(8|16|32|64)")
 
 
@@ -57,8 +58,9 @@ def real_of_dtype(dtype: str) -> str:
     return "float32" if is_single(dtype) else "float64"
 
 
-def pivot_dtype(dtype: str) -> str:
-    """The type in which pivots of this type are read."""
-    if not _INTEGER.fullmatch(dtype):
-        raise TypeError(f"the pivots must be integers, not {dtype}")
-    return "int64"
+@lru_cache(maxsize=256)
+def common_dtype(pivots: int | None, *dtypes: str) -> str:
+    """The `working_dtype` of all but the type at position `pivots`, which must be an integer's."""
+    if pivots is not None and not _INTEGER.fullmatch(dtypes[pivots]):
+        raise TypeError(f"the pivots must be integers, not {dtypes[pivots]}")
+    return working_dtype(*[dtype for position, dtype in enumerate(dtypes) if position != pivots])

@@ -56,6 +56,16 @@ std::optional<Operand> address_operand(nb::object owner, std::string_view dtype,
                    byte_strides ? StrideUnit::bytes : StrideUnit::entries);
 }
 
+/// Whether it nests only lists of Python's own numbers, and so holds no array with a derivative.
+bool is_list_of_numbers(nb::handle value, int depth) {
+  if (!PyList_CheckExact(value.ptr()) || depth == 0) return false;
+  const nb::list items = nb::borrow<nb::list>(value);
+  return std::all_of(items.begin(), items.end(), [=](nb::handle item) {
+    return PyFloat_CheckExact(item.ptr()) || PyLong_CheckExact(item.ptr()) ||
+           PyComplex_CheckExact(item.ptr()) || is_list_of_numbers(item, depth - 1);
+  });
+}
+
 }  // namespace
 
 std::optional<Operand> validated(Operand operand, StrideUnit unit) {
@@ -112,6 +122,9 @@ void bind_operand(nb::module_& module) {
   module.def("buffer_operand", &buffer_operand);
   module.def("address_operand", &address_operand, nb::arg(), nb::arg(), nb::arg(), nb::arg(),
              nb::arg(), nb::arg().none(), nb::arg("byte_strides"));
+  // A list can contain itself, so the depth has a limit.
+  module.def("is_list_of_numbers", [](nb::handle value) { return is_list_of_numbers(value, 8); },
+             nb::arg().none());
 }
 
 }  // namespace lapilli::python

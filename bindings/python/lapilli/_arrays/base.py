@@ -34,10 +34,10 @@ class Argument(ABC):
     def __init__(self, array: Array) -> None: ...
 
     @staticmethod
-    def direct_call(session: Session, arrays: tuple[Array, ...]) -> Call | None:
-        """A call that overwrites nothing, on untracked arrays that need no conversion.
+    def direct_call(session: Session, arrays: tuple[Array, ...], overwrite: bool) -> Call | None:
+        """What `Arguments.call` gives, but sooner, for one or two arrays on one device.
 
-        The first is of this class's library. None leaves them to the general way.
+        The first is of this class's library. None leaves them to `Arguments`.
         """
         return None
 

@@ -27,16 +27,18 @@ def refuse_derivatives(value: Any, name: str) -> None:
 
 def refuse_torch_derivatives(torch: Any, tensor: Any, name: str) -> None:
     """The same for what is known to be a tensor."""
-    if torch._C._functorch.is_functorch_wrapped_tensor(tensor):
+    native, forward_ad = torch._C, torch.autograd.forward_ad
+    if native._functorch.is_functorch_wrapped_tensor(tensor):
         raise TrackedError(f"{name} is inside a torch.func transform: make this call outside it")
-    if torch._C._is_tracing() or is_making_fx(torch):
+    if native._is_tracing() or is_making_fx(torch):
         raise TrackedError(f"{name} is being traced, and the trace would leave this call out")
     if tensor.requires_grad and torch.is_grad_enabled():
         raise TrackedError(
             f"{name} requires gradients, which this call would lose: "
             "detach it first, or use torch.no_grad()"
         )
-    if torch.autograd.forward_ad.unpack_dual(tensor).tangent is not None:
+    # Outside a dual level no tensor has a tangent, and unpacking one takes a microsecond.
+    if forward_ad._current_level >= 0 and forward_ad.unpack_dual(tensor).tangent is not None:
         raise TrackedError(
             f"{name} has a forward-mode derivative, which this call would lose: detach it first"
         )

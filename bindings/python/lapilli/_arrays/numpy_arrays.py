@@ -3,7 +3,7 @@
 import numpy as np
 
 from .._dtypes import dtype_name
-from .._native import Operand, buffer_operand
+from .._native import Operand, buffer_operand, is_list_of_numbers
 from .base import Allocator, Argument, Array
 from .derivatives import refuse_derivatives
 
@@ -14,7 +14,8 @@ class NumPyArgument(Argument):
     def __init__(self, array: Array) -> None:
         # A subclass is kept, so that an overwritten memmap comes back as itself.
         if not isinstance(array, np.ndarray):
-            refuse_derivatives(array, "an item of the list")
+            if not is_list_of_numbers(array):
+                refuse_derivatives(array, "an item of the list")
             array = np.asarray(array)
         self.array = array
         self.dtype = dtype_name(self.array.dtype)

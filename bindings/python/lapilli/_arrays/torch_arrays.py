@@ -1,12 +1,11 @@
 """PyTorch tensors, read directly: their `__dlpack__` takes longer than a small call."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 
 import torch
-from torch.autograd import forward_ad
 
-from .._dtypes import FLOATING, dtype_name
+from .._dtypes import dtype_name, working_dtype
 from .._native import Call, Operand, Session, address_operand
 from .base import Allocator, Argument, Array, require_gpu
 from .derivatives import refuse_torch_derivatives
@@ -24,9 +23,6 @@ _current_stream: Callable[[int], int] = getattr(
 # Inside `torch.func.grad`, even a constant's copy would be a wrapper with no memory.
 _outside_transforms = torch._C._DisableFuncTorch
 _are_transforms_active = torch._C._are_functorch_transforms_active
-_is_wrapped = torch._C._functorch.is_functorch_wrapped_tensor
-
-_NAMES = {getattr(torch, name): name for name in FLOATING}
 
 
 def _allocate(device: torch.device, shape: tuple[int, ...], dtype: str) -> tuple[Array, int]:
@@ -40,79 +36,84 @@ def _allocate(device: torch.device, shape: tuple[int, ...], dtype: str) -> tuple
     return result, result.data_ptr()
 
 
-def _is_any_transform_active() -> bool:
-    return bool(
-        forward_ad._current_level >= 0
-        or _are_transforms_active()
-        or torch._C._is_tracing()
-        or torch._C._len_torch_dispatch_stack()
-    )
+def _checked_gpu(tensor: Array) -> int | None:
+    """The ordinal of its card, or None for the host. Raises TypeError if no call can take it."""
+    refuse_torch_derivatives(torch, tensor, "the tensor")
+    if tensor.layout is not torch.strided or tensor.is_nested:
+        raise TypeError("sparse and nested tensors are not supported: make it dense first")
+    if tensor.is_cpu:
+        return None
+    if not tensor.is_cuda:
+        raise TypeError(f"tensors on {tensor.device} are not supported: use cpu or cuda")
+    return int(tensor.get_device())
+
+
+def _operand(tensor: Array, dtype: str, gpu: int | None) -> Operand | None:
+    if tensor.is_conj() or tensor.is_neg():
+        return None  # its memory does not hold its values
+    address, shape, strides = tensor.data_ptr(), tensor.shape, tensor.stride()
+    return address_operand(tensor, dtype, address, shape, strides, gpu, False)
+
+
+def _converted(tensor: Array, dtype: torch.dtype) -> Array:
+    if not _are_transforms_active():
+        return tensor.to(dtype=dtype, copy=True)
+    with _outside_transforms():
+        return tensor.to(dtype=dtype, copy=True)
+
+
+def _note_overwrite(tensor: Array) -> None:
+    """Autograd may have saved this tensor, and must learn that it has changed."""
+    if not tensor.is_inference():
+        torch.autograd.graph.increment_version(tensor)
+
+
+@cache
+def _working_dtype(first: torch.dtype, last: torch.dtype) -> tuple[torch.dtype, str]:
+    name = working_dtype(dtype_name(first), dtype_name(last))
+    return getattr(torch, name), name
 
 
 class TorchArgument(Argument):
     __slots__ = ()
 
     def __init__(self, array: Array) -> None:
-        refuse_torch_derivatives(torch, array, "the tensor")
-        if array.layout is not torch.strided or array.is_nested:
-            raise TypeError("sparse and nested tensors are not supported: make it dense first")
-        if array.is_cuda:
-            self.gpu = array.get_device()
-        elif array.is_cpu:
-            self.gpu = None
-        else:
-            raise TypeError(f"tensors on {array.device} are not supported: use cpu or cuda")
+        self.gpu = _checked_gpu(array)
         self.array = array
         self.dtype = dtype_name(array.dtype)
 
     @staticmethod
-    def direct_call(session: Session, arrays: tuple[Array, ...]) -> Call | None:
-        first = arrays[0]
-        dtype, device = first.dtype, first.device
-        name, gpu = _NAMES.get(dtype), device.index if first.is_cuda else None
-        if name is None or (gpu is None and not first.is_cpu) or _is_any_transform_active():
+    def direct_call(session: Session, arrays: tuple[Array, ...], overwrite: bool) -> Call | None:
+        first, last = arrays[0], arrays[-1]
+        gpu = _checked_gpu(first)
+        if last is not first and (type(last) is not type(first) or _checked_gpu(last) != gpu):
             return None
+        if _are_transforms_active():
+            return None
+        dtype, name = _working_dtype(first.dtype, last.dtype)
         operands = []
-        for t in arrays:
-            if t is not first and (
-                type(t) is not type(first) or t.dtype is not dtype or t.device != device
-            ):
-                return None
-            if (t.requires_grad and torch.is_grad_enabled()) or _is_wrapped(t):
-                return None
-            if t.layout is not torch.strided or t.is_nested or t.is_conj() or t.is_neg():
-                return None
-            operand = address_operand(t, name, t.data_ptr(), t.shape, t.stride(), gpu, False)
+        for tensor in arrays:
+            operand = _operand(
+                tensor if tensor.dtype is dtype else _converted(tensor, dtype), name, gpu
+            )
             if operand is None:
                 return None
             operands.append(operand)
+        if overwrite and first.dtype is dtype:
+            _note_overwrite(first)
         if gpu is not None:
             require_gpu(gpu)
         stream = 0 if gpu is None else _current_stream(gpu)
-        return Call(session, operands, False, partial(_allocate, device), stream)
+        return Call(session, operands, overwrite, partial(_allocate, first.device), stream)
 
     def _view(self) -> Operand | None:
-        tensor = self.array
-        if tensor.is_conj() or tensor.is_neg():
-            return None  # its memory does not hold its values
-        return address_operand(
-            tensor,
-            self.dtype,
-            tensor.data_ptr(),
-            tensor.shape,
-            tensor.stride(),
-            self.gpu,
-            byte_strides=False,
-        )
+        return _operand(self.array, self.dtype, self.gpu)
 
     def _copy(self, dtype: str) -> Array:
-        with _outside_transforms():
-            return self.array.to(getattr(torch, dtype), copy=True)
+        return _converted(self.array, getattr(torch, dtype))
 
     def note_overwrite(self) -> None:
-        # Autograd may have saved this tensor, and must learn that it has changed.
-        if not self.array.is_inference():
-            torch.autograd.graph.increment_version(self.array)
+        _note_overwrite(self.array)
 
     def stream(self) -> int:
         return 0 if self.gpu is None else _current_stream(self.gpu)

@@ -17,6 +17,9 @@ Tangents: TypeAlias = Sequence[Tangent]
 # The values of solve_triangular's `trans`.
 NONE, TRANSPOSE, ADJOINT = range(3)
 
+# A formula halves a larger matrix where that lets it skip the blocks above the diagonal.
+LARGEST_UNBLOCKED = 2048
+
 
 def adjoint(a: Array) -> Array:
     return a.mT.conj()
@@ -46,6 +49,10 @@ class Framework(ABC):
     @abstractmethod
     def zeros_or_error(self, counts: Array, cause: str) -> Array:
         """The counts if all are zero, and otherwise LinAlgError. They have no transform."""
+
+    def is_known_true(self, flags: Array) -> bool:
+        """Whether all are set, and can be read now. A shortcut may then replace the general way."""
+        return False
 
     def tril(self, t: Tangent, diagonal: int = 0) -> Tangent:
         return self.xp.tril(t, diagonal)
@@ -92,3 +99,7 @@ class Framework(ABC):
         """The Hermitian matrix that one triangle stands for."""
         half = self.half_lower(adjoint(t) if upper else t)
         return half + adjoint(half)
+
+    def hermitian_times(self, t: Tangent, upper: bool, v: Array) -> Tangent:
+        """`hermitian(t) @ v`, for a formula that uses only the Hermitian part of Vᴴ times that."""
+        return self.hermitian(t, upper) @ v

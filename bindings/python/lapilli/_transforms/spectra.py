@@ -68,7 +68,7 @@ def _weights(a: Array, v: Array) -> Array:
 
 def _reciprocals(f: Framework, gaps: Array, errors: Array) -> Array:
     is_zero = abs(gaps) <= errors
-    return f.xp.where(is_zero, 0, 1 / f.xp.where(is_zero, 1, gaps))
+    return f.xp.where(is_zero, 0, f.xp.reciprocal(f.xp.where(is_zero, 1, gaps)))
 
 
 def _inverse_gaps(f: Framework, w: Array, errors: Array, sign: int = -1) -> Array:
@@ -172,9 +172,9 @@ def _rotation(
     change: Tangent,
     upper: bool,
     turning: Subset,
-    find: Callable[[], tuple[Arrays, Array, Array]],
+    find: Callable[[], tuple[Array, Array, Array]],
 ) -> Tangent:
-    """Likewise P / gaps. `find` gives the Hermitian matrices, w and A V, once they are needed.
+    """Likewise P / gaps. `find` gives the Hermitian A, w and its errors, once they are needed.
 
     Only P's Hermitian part is divided, since small gaps would magnify the rounding errors of the
     rest.
@@ -182,10 +182,8 @@ def _rotation(
     v = watched[1]
 
     def divide_by_gaps(c: Array) -> Array:
-        matrices, w, av = find()
-        w, vectors, av, *constants = map(f.constant, (w, v, av, *matrices))
-        errors = _eigh_errors(f, constants, w, vectors, av)
-        return _turn(f, v, matrices[0], v, _turning_gaps(f, w, errors, turning), -1, c)
+        a, w, errors = find()
+        return _turn(f, v, a, v, _turning_gaps(f, f.constant(w), errors, turning), -1, c)
 
     p = adjoint(v) @ change
     rotation = f.self_adjoint(divide_by_gaps, 0.5 * (p + adjoint(p)))
@@ -204,11 +202,16 @@ def eigh(
         return _pencil(f, arrays, results, d, upper, subset)
     w, v = results
 
-    def find() -> tuple[Arrays, Array, Array]:
+    def find() -> tuple[Array, Array, Array]:
         a = f.hermitian(arrays[0], upper)
-        return [a], w, f.constant(a) @ f.constant(v)
+        matrix, values, vectors = map(f.constant, (a, w, v))
+        # `_eigh_errors` needs a matrix product, and is well within this bound.
+        errors = 16 * _normwise_errors(f, values, w.shape[-1])
+        if not f.is_known_true(values[..., 1:] - values[..., :-1] > errors[..., 1:]):
+            errors = _eigh_errors(f, [matrix], values, vectors, matrix @ vectors)
+        return a, w, errors
 
-    watched, change = (w[..., None, :], v, *arrays), f.hermitian(d[0], upper) @ v
+    watched, change = (w[..., None, :], v, *arrays), f.hermitian_times(d[0], upper, v)
     rotation = _rotation(f, watched, change, upper, subset, find)
     return _eigenvalues(f, watched, change, upper, subset), v @ rotation
 
@@ -229,10 +232,12 @@ def _pencil(
     row = shifted(f, results[0][..., None, :], -of_w)
 
     @cache
-    def find() -> tuple[Arrays, Array, Array]:
+    def find() -> tuple[Array, Array, Array]:
         # The vectors may be in range where the values are not. Rayleigh quotients then stand in.
         av, is_lost = a @ v, has_underflowed(f, results[0], -1)
-        return [a, b], f.xp.where(is_lost, (v.conj() * av).sum(-2).real, row[..., 0, :]), av
+        w = f.xp.where(is_lost, (v.conj() * av).sum(-2).real, row[..., 0, :])
+        matrices = [*map(f.constant, (a, b))]
+        return a, w, _eigh_errors(f, matrices, *map(f.constant, (w, v, av)))
 
     watched = row, v, a, b
     moved, stretch = (f.hermitian(t, upper) @ v for t in d)

@@ -9,6 +9,7 @@ uses only that triangle of the tangent. The other formulas are in `determinants`
 from .._arrays import Array
 from .framework import (
     ADJOINT,
+    LARGEST_UNBLOCKED,
     NONE,
     Arrays,
     Framework,
@@ -19,8 +20,6 @@ from .framework import (
 )
 from .scaling import exponents, has_underflowed, largest, least, middle_exponent, shifted
 from .spectra import singular_values
-
-LARGEST_UNBLOCKED = 2048
 
 
 def _substitute(f: Framework, a: Array, b: Tangent, upper: bool, trans: int = NONE) -> Tangent:

@@ -68,6 +68,12 @@ class Torch(Framework):
     def zeros_or_error(self, counts: Array, cause: str) -> Array:
         return _REFUSAL(counts, cause)
 
+    def is_known_true(self, flags: Array) -> bool:
+        is_recorded = torch._C._is_tracing() or torch._C._len_torch_dispatch_stack()
+        if torch.compiler.is_compiling() or is_recorded or is_legacy_batched(flags):
+            return False
+        return not torch._C._functorch.is_functorch_wrapped_tensor(flags) and bool(flags.all())
+
     def concatenate(self, parts: Arrays, axis: int) -> Array:
         """The legacy vmap knows it only by this name."""
         return torch.cat(list(parts), axis)

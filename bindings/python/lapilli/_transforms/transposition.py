@@ -9,7 +9,7 @@ from functools import partial
 from typing import TypeAlias
 
 from .._arrays import Array
-from .framework import Arrays, Framework, Results, Tangent, adjoint
+from .framework import LARGEST_UNBLOCKED, Arrays, Framework, Results, Tangent, adjoint
 from .operations import OPERATIONS
 
 Adjoint: TypeAlias = Callable[[Array], Array]
@@ -64,6 +64,15 @@ class Linear:
         return self.then(lambda g: g.real)
 
 
+def _folded_product(f: Framework, g: Array, v: Array) -> Array:
+    """G Vᴴ is Hermitian. This matrix has the same Hermitian part, and only its lower blocks."""
+    if (n := v.shape[-2]) <= LARGEST_UNBLOCKED:
+        return g @ adjoint(v)
+    (g1, g2), (v1, v2) = ((x[..., : n // 2, :], x[..., n // 2 :, :]) for x in (g, v))
+    a11, a22 = _folded_product(f, g1, v1), _folded_product(f, g2, v2)
+    return f.from_lower_blocks(a11, 2 * (g2 @ adjoint(v1)), a22)
+
+
 class Transposing(Framework):
     """Wraps a framework, and records what its methods would do to a `Linear`."""
 
@@ -86,6 +95,9 @@ class Transposing(Framework):
     def zeros_or_error(self, counts: Array, cause: str) -> Array:
         return self.inner.zeros_or_error(counts, cause)
 
+    def is_known_true(self, flags: Array) -> bool:
+        return self.inner.is_known_true(flags)
+
     def tril(self, t: Tangent, diagonal: int = 0) -> Tangent:
         if not isinstance(t, Linear):
             return super().tril(t, diagonal)
@@ -93,6 +105,9 @@ class Transposing(Framework):
 
     def half_lower(self, t: Tangent) -> Tangent:
         return t.then(self.inner.half_lower) if isinstance(t, Linear) else self.inner.half_lower(t)
+
+    def hermitian_times(self, t: Tangent, upper: bool, v: Array) -> Tangent:
+        return self.hermitian(t, upper).then(lambda g: _folded_product(self.inner, g, v))
 
     def self_adjoint(self, step: Adjoint, t: Tangent) -> Tangent:
         return t.then(step)
