@@ -83,6 +83,7 @@ class Attempts {
   void collectively(const std::function<void(Collective&)>& body) {
     tensor::collectively(matrix_.blocks->context(), krylov::kSolving, body);
   }
+  [[nodiscard]] bool is_cg() const { return options_.method == KrylovMethod::cg; }
   [[nodiscard]] Index iterations() const { return std::max<Index>(std::ssize(residuals_) - 1, 0); }
   /// Each step takes half of the progress that is left, since any may be the last.
   [[nodiscard]] ProgressPart next_step() {
@@ -108,48 +109,52 @@ class Attempts {
     attempt({}, is_covariance_);
   }
 
-  /// Returns whether that settles the solve.
+  // Like attempt(), the next three return whether the solve is settled.
+
   bool with_factors(Index patience) {
-    const bool is_cg = options_.method == KrylovMethod::cg;
+    const auto are_usable = [&] { return !is_cg() || matrix_.factors->facts().is_cholesky != 0; };
     collectively([&](Collective& ranks) {
       const ProgressPart part = next_step();
       if (!matrix_.factors && ensure_factors(matrix_, ranks) && ranks.ranks() > 1)
         std::ignore = ensure_factors(matrix_, ranks, Extent::diagonal_blocks);
       // An earlier solve may have replaced Cholesky's factors by LU's.
-      if (is_cg && matrix_.factors && matrix_.factors->facts().is_cholesky == 0)
-        std::ignore = tighten_factors(matrix_, ranks, true);
+      if (matrix_.factors && !are_usable()) std::ignore = tighten_factors(matrix_, ranks, true);
     });
-    bool may_be_definite = matrix_.is_hermitian();
+    if (!matrix_.factors || !are_usable()) return false;
+    if (matrix_.factors->extent() == Extent::whole) return with_tightening(patience);
     // What slows the factors of diagonal blocks is the coupling between them, not their tolerance.
-    for (bool may_tighten = matrix_.factors && matrix_.factors->extent() == Extent::whole;
-         matrix_.factors && (!is_cg || matrix_.factors->facts().is_cholesky != 0);) {
-      const bool is_definite = may_be_definite && matrix_.factors->facts().is_cholesky != 0;
-      if (attempt(
-              inverse_operator<B>(matrix_.factors, adjoint_ ? Inverse::adjoint : Inverse::whole),
-              is_definite, may_tighten ? std::optional(patience) : std::nullopt))
-        return true;
-      if (failure_.kind == FailureKind::indefinite) {
-        if (is_cg) return true;
-        may_be_definite = false;
-        continue;
-      }
+    if (with_present_factors({})) return true;
+    // A diagonal block can be nearly singular where the matrix is not.
+    matrix_.keep_factors(nullptr);
+    return false;
+  }
+
+  bool with_tightening(Index patience) {
+    // No factorisation helps a singular matrix, so a solve tries only so many.
+    constexpr int kMostTightenings = 5;
+    bool is_tighter = true;
+    for (int tightenings = 0; is_tighter; ++tightenings) {
+      if (with_present_factors(patience)) return true;
       if (failure_.kind == FailureKind::out_of_memory) return false;
-      // A diagonal block can be nearly singular where the matrix is not.
-      if (matrix_.factors->extent() != Extent::whole) {
-        matrix_.keep_factors(nullptr);
-        return false;
-      }
-      if (!may_tighten || ++tightenings_ > kMostTightenings) return true;
+      if (tightenings == kMostTightenings) return true;
       collectively([&](Collective& ranks) {
         const ProgressPart part = next_step();
-        may_tighten = tighten_factors(matrix_, ranks, is_cg);
+        is_tighter = tighten_factors(matrix_, ranks, is_cg());
       });
-      // If only memory is lacking, the factors that there are get all the iterations they need.
-      if (!may_tighten &&
-          (failure_.kind != FailureKind::slow || matrix_.factors->facts().levels == 0))
-        return true;
     }
-    return false;
+    if (failure_.kind != FailureKind::slow || matrix_.factors->facts().levels == 0) return true;
+    // Only memory is lacking, so the factors that there are get all the iterations they need.
+    return with_present_factors({}) || failure_.kind != FailureKind::out_of_memory;
+  }
+
+  bool with_present_factors(std::optional<Index> patience) {
+    const LinearOperator<B> inverse =
+        inverse_operator<B>(matrix_.factors, adjoint_ ? Inverse::adjoint : Inverse::whole);
+    if (attempt(inverse, may_be_definite_ && matrix_.factors->facts().is_cholesky != 0, patience))
+      return true;
+    if (failure_.kind != FailureKind::indefinite) return false;
+    may_be_definite_ = false;
+    return is_cg() || attempt(inverse, false, patience);
   }
 
   /// Returns whether it has solved the system, or shown that no other attempt would.
@@ -185,9 +190,6 @@ class Attempts {
            iterations() == options_.maxiter;
   }
 
-  /// No factorisation helps a singular matrix, so a solve tries only so many.
-  static constexpr int kMostTightenings = 5;
-
   Hierarchy& matrix_;
   LinearOperator<B> a_;
   BlockDiagonal block_diagonal_;
@@ -195,11 +197,12 @@ class Attempts {
   const TensorView<B>& b_;
   const KrylovOptions<B>& options_;
   bool is_covariance_;
+  /// False once CG has found otherwise.
+  bool may_be_definite_ = matrix_.is_hermitian();
   /// The residuals of all attempts, the result of the best, and the failure of the last.
   std::vector<double> residuals_;
   KrylovResult<B> best_;
   krylov::Failure failure_;
-  int tightenings_ = 0;
   double progress_ = 0;
 };
 

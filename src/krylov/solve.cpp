@@ -136,7 +136,6 @@ void check_arguments(const LinearOperator<T>& a, const TensorView<T>& rhs,
 template <Scalar T>
 Attempt<T> attempt(Context& context, Collective& ranks, Device* device, const LinearOperator<T>& a,
                    const TensorView<T>& rhs, const KrylovOptions<T>& options, Effort effort) {
-  check_arguments(a, rhs, options);
   const tensor::Argument b = tensor::vectors_of(rhs, tensor::kRightHandSide);
   const tensor::Argument guess = tensor::vectors_of(options.x0.value_or(rhs), "the starting guess");
   const Limits limits = checked_limits(options, b.rows);
@@ -205,6 +204,7 @@ KrylovResult<T> solve_on(Context& context, Device* device, const LinearOperator<
                          const TensorView<T>& b, const KrylovOptions<T>& options) {
   Attempt<T> only;
   tensor::collectively(context, kSolving, [&](Collective& ranks) {
+    check_arguments(a, b, options);
     only = attempt(context, ranks, device, a, b, options, {});
   });
   return std::move(only).value();

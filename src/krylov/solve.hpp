@@ -53,7 +53,7 @@ template <Scalar T>
 void check_arguments(const LinearOperator<T>& a, const TensorView<T>& rhs,
                      const KrylovOptions<T>& options);
 
-/// Like solve_on(), but returns a Failure instead of throwing it.
+/// Like solve_on(), but takes checked arguments, and returns a Failure instead of throwing it.
 template <Scalar T>
 Attempt<T> attempt(Context& context, Collective& ranks, Device* device, const LinearOperator<T>& a,
                    const TensorView<T>& rhs, const KrylovOptions<T>& options, Effort effort);

@@ -135,6 +135,24 @@ def check_factors_that_do_not_fit_on_one_rank():
             matrix.logdet()
 
 
+def check_diagonal_blocks_that_are_nearly_singular():
+    """Each point couples to its mirror image. The eigenvalues are near 1 and -1, but the diagonal
+    blocks hold only the smooth part."""
+    n = 2400
+    x, b = np.linspace(0, 1, n), rng.standard_normal(n)
+    plus = np.arange(n), np.arange(n)[::-1], np.ones(n)
+    with lp.Context(sys.argv[1], memory="20MiB", comm=comm):
+        matrix = lp.HMatrix.from_entries(
+            lambda i, j: 1e-4 * np.exp(-((x[i, None] - x[j]) ** 2)), x, plus=plus
+        )
+    before = matrix.nbytes
+    # With so few iterations allowed, the solve starts with the factors.
+    solution, _, residuals = matrix.solve(b, maxiter=96, restart=4, full_output=True)
+    assert residuals[8] > 0.9
+    assert matrix.nbytes == before
+    assert np.linalg.norm(matrix @ solution - b) <= 1e-8 * np.linalg.norm(b)
+
+
 def check_floating_conductors() -> None:
     mesh = meshes.joined(*(meshes.sphere(80, (3 * i, 0, 0)) for i in range(2)))
     (c00, c01), (c10, c11) = lp.capacitance(*mesh, refine=0).matrix
@@ -191,6 +209,7 @@ with lp.Context(sys.argv[1], comm=comm):
         check_factorisations()
     if comm.size == 3:
         check_factors_that_do_not_fit_on_one_rank()
+        check_diagonal_blocks_that_are_nearly_singular()
     check_floating_conductors()
     check_adaptive_refinement_with_a_dielectric()
     check_that_dense_routines_stay_local()

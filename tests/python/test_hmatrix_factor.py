@@ -237,6 +237,22 @@ def test_a_cap_that_holds_no_factors_still_solves(rng):
     assert context.stats.peak_device_bytes <= size + 1_200_000
 
 
+@pytest.mark.parametrize("call", ["factor", "logdet", "sample"])
+@pytest.mark.parametrize("dimensions", [2, 3])
+def test_the_memory_that_the_error_asks_for_is_enough(rng, call, dimensions):
+    def under(cap):
+        with lp.Context("cpu", memory=cap):
+            return lp.HMatrix.from_kernel(points, "matern", length=0.1, diagonal=0.01)
+
+    points = rng.random((N, dimensions))
+    size = under(None).nbytes
+    with pytest.raises(lp.OutOfMemoryError, match="factors do not fit") as caught:
+        getattr(under(size * 5 // 4), call)()
+    needed = caught.value.bytes_needed
+    assert needed < 16 * size
+    getattr(under(needed), call)()
+
+
 @pytest.mark.parametrize("n", [0, 1, 2, 129])
 def test_tiny_matrices(context, rng, n):
     h = lp.HMatrix.from_kernel(square(rng, n), "matern", length=0.1, diagonal=1)

@@ -39,7 +39,7 @@ class OutOfMemoryError(MemoryError):
     """The work does not fit in the context's cap, or in what the device has free.
 
     Attributes:
-        bytes_needed: The least that would do.
+        bytes_needed: The least that would do, or for an H-matrix an estimate.
         bytes_allowed: What there was.
     """
 

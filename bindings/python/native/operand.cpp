@@ -123,8 +123,9 @@ void bind_operand(nb::module_& module) {
   module.def("address_operand", &address_operand, nb::arg(), nb::arg(), nb::arg(), nb::arg(),
              nb::arg(), nb::arg().none(), nb::arg("byte_strides"));
   // A list can contain itself, so the depth has a limit.
-  module.def("is_list_of_numbers", [](nb::handle value) { return is_list_of_numbers(value, 8); },
-             nb::arg().none());
+  module.def(
+      "is_list_of_numbers", [](nb::handle value) { return is_list_of_numbers(value, 8); },
+      nb::arg().none());
 }
 
 }  // namespace lapilli::python

@@ -20,12 +20,8 @@ std::exception_ptr try_on_each_rank(Collective& ranks, const std::function<void(
   std::exception_ptr failure;
   try {
     work();
-  } catch (const OutOfMemory& error) {
-    failure = std::make_exception_ptr(OutOfMemory(
-        fmt::format("the H-matrix's factors do not fit. Making them can take several times the "
-                    "matrix's size, and one step failed as follows: {}",
-                    error.what()),
-        error.bytes_needed(), error.bytes_allowed()));
+  } catch (const OutOfMemory&) {
+    failure = std::current_exception();
   } catch (const LinAlgError&) {
     failure = std::current_exception();
   }
@@ -40,11 +36,25 @@ void require_host_memory(blocks::BlockOperator& matrix, const Collective& ranks,
                        : ranks.rank() == 0               ? matrix.bytes() - share
                                                          : 0;
   if (const Bytes free = needed > 0 ? host_memory().available : 0; needed > free) {
-    throw OutOfMemory(
-        fmt::format("the host of rank {} needs {} for copies of the blocks, but has {}",
-                    ranks.rank(), format_bytes(needed), format_bytes(free)),
-        needed, free);
+    throw OutOfMemory(fmt::format("the H-matrix's factors do not fit: the host of rank {} needs {} "
+                                  "for copies of the blocks, but has {}",
+                                  ranks.rank(), format_bytes(needed), format_bytes(free)),
+                      needed, free);
   }
+}
+
+/// Rethrows with the memory for the whole factorisation, and not only for the step that failed.
+[[noreturn]] void throw_with_estimate(const OutOfMemory& error, const Device& device,
+                                      Bytes estimate) {
+  if (error.bytes_allowed() == 0) throw error;
+  // The estimate can be too low. Whoever follows the advice then needs few attempts.
+  const Bytes at_least = 2 * (error.bytes_needed() - device.held());
+  const Bytes needed = device.held() + std::max(estimate, at_least);
+  throw OutOfMemory(
+      fmt::format("the H-matrix's factors do not fit on {}. Making them needs about {} bytes ({}) "
+                  "in all, but only {} can be used",
+                  device.name(), needed, format_bytes(needed), format_bytes(error.bytes_allowed())),
+      needed, error.bytes_allowed());
 }
 
 /// +1 for an even permutation, and −1 for an odd one.
@@ -78,19 +88,25 @@ void Factorization::build(std::span<const PackedSlab> slabs, const blocks::Outli
                      [&](Index i) { sets[i] = BlockSet::of(slabs[i], outline, mirror); });
   const ProgressCallback& progress = ContextAccess::state(context_).progress;
   device_->release_workspace();
-  Executor::run_on(*device_, [&](Executor& executor) {
-    const Levels<W>& levels =
-        levels_.emplace<Levels<W>>(executor, LevelMatrix<W>(std::move(sets), mirror), nodes,
-                                   facts_.tolerance, [&](double share) {
-                                     if (progress) progress(share);
-                                   });
+  LevelMatrix<W> matrix(std::move(sets), mirror);
+  const Bytes estimate = Levels<W>::estimate_memory(matrix, nodes, facts_.tolerance);
+  const auto factor = [&](Executor& executor) {
+    const Levels<W>& levels = levels_.emplace<Levels<W>>(executor, std::move(matrix), nodes,
+                                                         facts_.tolerance, [&](double share) {
+                                                           if (progress) progress(share);
+                                                         });
     for (const bool of_cols : {false, true})
       shared_orders_.at(of_cols) =
           executor.share(orders_->of(of_cols), order_copies_.at(of_cols)).data() + part_.begin;
     facts_.determinant = levels.determinant;
     facts_.levels = std::ssize(levels.levels);
     own_bytes_ = levels.bytes();
-  });
+  };
+  try {
+    Executor::run_on(*device_, factor);
+  } catch (const OutOfMemory& error) {
+    throw_with_estimate(error, *device_, estimate);
+  }
   if (!orders_->cols.empty())
     facts_.determinant.phase *= sign_of(orders_->rows) * sign_of(orders_->cols);
 }

@@ -38,6 +38,15 @@ Index LevelMatrix<W>::entries() const {
 }
 
 template <Scalar W>
+Bytes LevelMatrix<W>::unpacking_bytes() const {
+  Bytes most = 0;
+  for (const BlockSet& set : sets_) {
+    if (set.slab) most = std::max(most, set.slab->bytes + set.entries * size_of<W>);
+  }
+  return most;
+}
+
+template <Scalar W>
 auto LevelMatrix<W>::load(Executor& executor, const BlockSet& set) -> Loaded {
   if (!set.slab) return {set, entries_.data};
   Device& device = executor.device();

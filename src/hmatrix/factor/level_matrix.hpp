@@ -77,6 +77,8 @@ class LevelMatrix {
 
   [[nodiscard]] Mirror mirror() const { return mirror_; }
   [[nodiscard]] Index entries() const;
+  /// The memory for the largest slab, once as it is stored and once widened.
+  [[nodiscard]] Bytes unpacking_bytes() const;
 
   /// Adds the diagonal blocks to `blocks`.
   void add_diagonal_to(Executor& executor, const Nodes& nodes, const NodeViews<W>& blocks);

@@ -1,6 +1,7 @@
 #include "hmatrix/factor/levels.hpp"
 
 #include <bit>
+#include <cmath>
 
 namespace lapilli::hmatrix {
 namespace {
@@ -60,6 +61,23 @@ Levels<W>::Levels(Executor& executor, LevelMatrix<W> matrix, Nodes nodes, double
              ? FactoredBlocks<W>::cholesky(executor, std::move(whole))
              : FactoredBlocks<W>::lu(executor, std::move(whole), PivotFloor{.to = tolerance / 16});
   determinant *= root.determinant;
+}
+
+template <Scalar W>
+Bytes Levels<W>::estimate_memory(const LevelMatrix<W>& matrix, const Nodes& nodes,
+                                 double tolerance) {
+  const auto n = static_cast<double>(std::max<Index>(nodes.unknowns(), 1));
+  const double sides = matrix.mirror() == Mirror::adjoint ? 1 : 2;
+  // The first level has about four batches of its nodes' blocks at once.
+  const double first_level = 4 * sides * n * static_cast<double>(largest_of(nodes));
+  // The later ranks grow with the digits, and with the entries that a row of the matrix takes. The
+  // constants fit kernel matrices in one to three dimensions.
+  const double digits = std::max(-std::log10(tolerance), 2.5);
+  const double per_row = digits * static_cast<double>(matrix.entries()) / n;
+  const double middle_levels = 0.4 * sides * n * per_row;
+  const double last_levels = 4 * per_row * per_row;
+  const double entries = std::min(first_level + middle_levels + last_levels, 3 * n * n);
+  return static_cast<Bytes>(entries) * size_of<W> + matrix.unpacking_bytes();
 }
 
 template <Scalar W>

@@ -14,6 +14,9 @@ struct Levels {
   Levels(Executor& executor, LevelMatrix<W> matrix, Nodes nodes, double tolerance,
          const std::function<void(double)>& report);
 
+  /// Roughly the most that the constructor holds at once. The ranks that it finds decide that.
+  static Bytes estimate_memory(const LevelMatrix<W>& matrix, const Nodes& nodes, double tolerance);
+
   [[nodiscard]] Bytes bytes() const;
 
   Index order;
