@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(lapilli VERSION 0.1.0 LANGUAGES C CXX
+project(lapilli VERSION 0.2.0 LANGUAGES C CXX
         DESCRIPTION "Dense and hierarchical linear algebra on NVIDIA GPUs")
 
 option(LAPILLI_CLI "Build the lapilli command" ON)
