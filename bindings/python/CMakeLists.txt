@@ -13,6 +13,9 @@ nanobind_add_module(lapilli_python ${abi} NB_STATIC NB_SUPPRESS_WARNINGS NB_DOMA
   native/hmatrix.cpp native/krylov.cpp native/module.cpp native/operand.cpp native/ranks.cpp
   native/routines.cpp native/session.cpp native/xla.cpp)
 target_link_libraries(lapilli_python PRIVATE lapilli lapilli_api lapilli_warnings)
+# A RUNPATH would hide the interpreter's own RPATH. Under conda the module would then load the
+# system's libstdc++, which can be too old for a package that is imported later.
+target_link_options(lapilli_python PRIVATE LINKER:--disable-new-dtags)
 
 # The build tree holds an importable package: the module, and links to the Python files.
 set(package "${PROJECT_BINARY_DIR}/python/lapilli")

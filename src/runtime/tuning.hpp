@@ -29,9 +29,10 @@ struct TeamLimits {
   Index per_member;
   Index most;
   /// On the CPU a team is one core, and the limit is `per_core` for each busy core, up to
-  /// `most_on_cpu`. A single matrix goes to LAPACK.
+  /// `most_on_cpu`. A single matrix beyond `alone_on_cpu` goes to LAPACK.
   Index per_core = 0;
   Index most_on_cpu = 0;
+  Index alone_on_cpu = 0;
 };
 
 /// An H-matrix's factorisation, and the model of costs by which its solve decides to make one.
@@ -80,7 +81,7 @@ struct Tuning {
   TeamLimits team_hetrd{1, 56, 160};
   TeamLimits team_svd{32, 1, 64, 16, 128};
   TeamLimits team_lstsq{96, 48, 512, 16, 128};
-  TeamLimits team_eig{64, 32, 512, 32, 128};
+  TeamLimits team_eig{64, 32, 512, 32, 128, 16};
 
   /// The largest batch that is tridiagonalised in registers, which takes a multiprocessor a member.
   Index max_register_reductions = 128;

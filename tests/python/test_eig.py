@@ -18,7 +18,7 @@ Families: TypeAlias = Iterator[tuple[str, Matrices]]
 Dtype: TypeAlias = np.dtype[Any]
 
 # Batches and orders. Our own kernels take the batches everywhere, and a single matrix up to order
-# 64 except on the plain CPU. The others go to LAPACK or cuSOLVER.
+# 64, or 16 on the plain CPU. The others go to LAPACK or cuSOLVER.
 SIZES = [((400,), 3), ((200,), 4), ((40,), 9), ((4,), 33), ((), 6), ((), 64), ((), 65)]
 each_size = pytest.mark.parametrize(("batch", "n"), SIZES, ids=str)
 

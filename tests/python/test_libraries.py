@@ -165,6 +165,12 @@ def test_compiled_code_takes_workspace_from_xlas_pool():
     assert under_a_cap == allocations(lambda x: lp.svdvals(x)) + 1
 
 
+def test_pytorch_may_be_imported_later():
+    pytest.importorskip("torch")
+    finished = run_python("import lapilli, torch; print(lapilli.inv(2 * torch.eye(1)).item())")
+    assert finished.stdout == "0.5\n"
+
+
 def test_autograd_learns_that_a_tensor_was_overwritten(tensors):
     tensor = tensors.put(4 * np.eye(3))
     loss = (tensors.put(np.ones(3)).requires_grad_() * tensor).sum()

@@ -39,8 +39,10 @@ def real_of(value: Any, name: str) -> float:
 
 def optional_float(value: Any, name: str) -> float | None:
     """None, or anything that `float` takes."""
+    if value is None:
+        return None
     refuse_derivatives(value, name)
-    return None if value is None else float(value)
+    return float(value)
 
 
 def floats_of(value: Array, name: str) -> NDArray[np.float64]:

@@ -12,8 +12,8 @@ inline bool uses_teams(const Worker& w, TeamLimits Tuning::* routine, Index orde
   const TeamLimits& limits = w.tuning().*routine;
   if (w.has_teams())
     return order <= std::min(limits.most, limits.alone + limits.per_member * (count - 1));
-  return count > 1 &&
-         order <= std::min(limits.most_on_cpu, limits.per_core * std::min(count, cpu_threads()));
+  if (count <= 1) return order > 0 && order <= limits.alone_on_cpu;
+  return order <= std::min(limits.most_on_cpu, limits.per_core * std::min(count, cpu_threads()));
 }
 
 /// Limits on the shorter and the longer side of a matrix for the fused kernels of small_ops.hpp.

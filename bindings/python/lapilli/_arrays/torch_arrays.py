@@ -8,7 +8,7 @@ import torch
 from .._dtypes import dtype_name, working_dtype
 from .._native import Call, Operand, Session, address_operand
 from .base import Allocator, Argument, Array, require_gpu
-from .derivatives import refuse_torch_derivatives
+from .torch_tracking import refuse_tracked
 
 
 def _public_current_stream(gpu: int) -> int:
@@ -38,7 +38,7 @@ def _allocate(device: torch.device, shape: tuple[int, ...], dtype: str) -> tuple
 
 def _checked_gpu(tensor: Array) -> int | None:
     """The ordinal of its card, or None for the host. Raises TypeError if no call can take it."""
-    refuse_torch_derivatives(torch, tensor, "the tensor")
+    refuse_tracked(tensor, "the tensor")
     if tensor.layout is not torch.strided or tensor.is_nested:
         raise TypeError("sparse and nested tensors are not supported: make it dense first")
     if tensor.is_cpu:

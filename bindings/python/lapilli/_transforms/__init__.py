@@ -10,7 +10,6 @@ from functools import wraps
 from typing import ParamSpec, TypeVar
 
 from .._arrays import Array, TrackedError, refuse_derivatives
-from .._arrays.derivatives import is_making_fx
 from .framework import Options, Results
 from .linear_map import Handle, LinearMap, Registered, Solving
 from .operations import OPERATIONS
@@ -40,6 +39,12 @@ def is_compiling() -> bool:
     """Whether `torch.compile` is reading this code, which it cannot follow into the extension."""
     torch = sys.modules.get("torch")
     return torch is not None and torch.compiler.is_compiling()
+
+
+def _is_making_fx() -> bool:
+    from .._arrays.torch_tracking import is_making_fx  # which imports PyTorch
+
+    return is_making_fx()
 
 
 def outside_graphs(function: Callable[_P, _R]) -> Callable[_P, _R]:
@@ -101,7 +106,7 @@ def apply_compiled(
     torch = sys.modules.get("torch")
     if torch is None or not isinstance(x, torch.Tensor):
         return None
-    if not (is_compiling() or is_making_fx(torch)):
+    if not (is_compiling() or _is_making_fx()):
         return None
     if solving is not None and not solving.is_plain():
         return None
@@ -113,7 +118,7 @@ def apply_compiled(
 def apply_tracked(linear: LinearMap, x: Array) -> Array:
     torch = sys.modules.get("torch")
     if torch is not None and isinstance(x, torch.Tensor):
-        if not is_compiling() and is_making_fx(torch):
+        if not is_compiling() and _is_making_fx():
             raise TypeError("a traced solve can have no callback, and only a named preconditioner")
         from . import torch_maps
 
