@@ -85,7 +85,7 @@ struct Hierarchy;
 template <Scalar T>
 struct LogDeterminant {
   double value;
-  /// A bound on the error of `value`, that of the matrix's compression included.
+  /// A bound on the errors of `value` and of a complex sign's angle, compression included.
   double error;
   T sign;
 };

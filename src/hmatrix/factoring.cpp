@@ -42,29 +42,26 @@ std::shared_ptr<Factorization> factor(Hierarchy& matrix, std::optional<double> t
     ranks.agree({{"which matrix to factor", matrix.blocks->serial(), true},
                  {"tol", std::bit_cast<Index>(tolerance.value_or(0)), true}});
     if (tolerance) {
-      outcome =
-          Factorization::of(*matrix.blocks, ranks, *tolerance, is_nearly_hermitian(matrix, ranks));
+      outcome = Factorization::of(*matrix.blocks, ranks, {*tolerance},
+                                  is_nearly_hermitian(matrix, ranks));
     } else {
-      outcome.failure = ensure_factors(matrix, ranks);
-      outcome.factors = matrix.factors;
+      outcome = ensure_factors(matrix, ranks);
     }
   });
   return outcome.value();
 }
 
-std::exception_ptr ensure_factors(Hierarchy& matrix, Collective& ranks, Extent extent) {
+Factorization::Outcome ensure_factors(Hierarchy& matrix, Collective& ranks, Extent extent) {
   if (matrix.factors && (matrix.factors->extent() == Extent::whole || extent != Extent::whole))
-    return nullptr;
+    return {matrix.factors, nullptr};
   matrix.keep_factors(nullptr);
-  const bool tries_cholesky = is_nearly_hermitian(matrix, ranks);
-  Factorization::Outcome outcome;
   // A coarser factorisation takes less memory, and has other blocks that could be singular.
-  for (double tolerance = first_tolerance(matrix); !outcome.factors && tolerance < 1;) {
-    outcome = Factorization::of(*matrix.blocks, ranks, tolerance, tries_cholesky, extent);
-    tolerance *= kTightening;
-  }
+  std::vector<double> tolerances{first_tolerance(matrix)};
+  while (tolerances.back() * kTightening < 1) tolerances.push_back(tolerances.back() * kTightening);
+  Factorization::Outcome outcome = Factorization::of(*matrix.blocks, ranks, tolerances,
+                                                     is_nearly_hermitian(matrix, ranks), extent);
   matrix.keep_factors(outcome.factors);
-  return outcome.failure;
+  return outcome;
 }
 
 void with_factors_for_samples(Hierarchy& matrix, Collective& ranks,
@@ -73,25 +70,23 @@ void with_factors_for_samples(Hierarchy& matrix, Collective& ranks,
   if (for_solves && for_solves->extent() != Extent::whole) for_solves = nullptr;
   const bool are_tightened = for_solves && for_solves->facts().tolerance < first_tolerance(matrix);
   if (matrix.factors_for_samples || are_tightened) matrix.keep_factors(matrix.factors_for_samples);
-  if (const std::exception_ptr failure = ensure_factors(matrix, ranks))
-    std::rethrow_exception(failure);
+  std::ignore = ensure_factors(matrix, ranks).value();
   work();
   matrix.keep_factors(for_solves ? for_solves : matrix.factors, matrix.factors);
 }
 
-bool tighten_factors(Hierarchy& matrix, Collective& ranks, bool needs_cholesky) {
+Factorization::Outcome tighten_factors(Hierarchy& matrix, Collective& ranks, bool needs_cholesky) {
   const Factorization::Facts old = matrix.factors->facts();
   const bool tries_cholesky = suits_cholesky(matrix, ranks, needs_cholesky);
-  if (needs_cholesky && !tries_cholesky) return false;
+  if (needs_cholesky && !tries_cholesky) return {};
   const bool is_exact = old.levels == 0 && tries_cholesky == (old.is_cholesky != 0);
   const double tolerance = old.tolerance / kTightening;
-  if (is_exact || tolerance < kLeastFactorTolerance) return false;
-  const Factorization::Outcome outcome =
-      Factorization::of(*matrix.blocks, ranks, tolerance, tries_cholesky);
-  if (!outcome.factors || (needs_cholesky && outcome.factors->facts().is_cholesky == 0))
-    return false;
-  matrix.keep_factors(outcome.factors);
-  return true;
+  if (is_exact || tolerance < kLeastFactorTolerance) return {};
+  Factorization::Outcome outcome =
+      Factorization::of(*matrix.blocks, ranks, {tolerance}, tries_cholesky);
+  if (outcome.factors && needs_cholesky && outcome.factors->facts().is_cholesky == 0) return {};
+  if (outcome.factors) matrix.keep_factors(outcome.factors);
+  return outcome;
 }
 
 }  // namespace lapilli::hmatrix

@@ -46,6 +46,7 @@ class TraceEstimator {
   }
 
   /// Sums the series of log(I + E) z, with E = M⁻¹ A − I. Returns nothing if it does not converge.
+  /// With Cholesky's factors E is Ã − I, so that a Hermitian A puts no noise in the phase.
   std::optional<Trace> by_series() {
     constexpr int kMostTerms = 40;
     constexpr double kNegligible = 1e-3;
@@ -58,8 +59,12 @@ class TraceEstimator {
     double first = 0;
     double last = std::numeric_limits<double>::infinity();
     for (int j = 1; j <= kMostTerms; ++j) {
-      ops_.multiply(kPower, kProduct);
-      ops_.solve(Inverse::whole, kProduct, kNext);
+      if (matrix_.factors->facts().is_cholesky != 0) {
+        ops_.multiply_by_split(kPower, kNext);
+      } else {
+        ops_.multiply(kPower, kProduct);
+        ops_.solve(Inverse::whole, kProduct, kNext);
+      }
       space.add(kNext, kPower, krylov::kOne, -1);
       space.copy(kPower, kNext);
       space.add(kSum, kPower, krylov::kOne, (j % 2 == 1 ? 1.0 : -1.0) / j);
@@ -152,12 +157,12 @@ template <Scalar T>
 LogDeterminant<Complex128> estimate(Hierarchy& matrix, Collective& ranks) {
   const Index n = matrix.blocks->outline().rows;
   if (n == 0) return {0, 0, 1};
-  if (const std::exception_ptr failure = ensure_factors(matrix, ranks))
-    std::rethrow_exception(failure);
+  std::ignore = ensure_factors(matrix, ranks).value();
   const ProgressPart rest(ContextAccess::state(matrix.blocks->context()), 1, 1);
   const double goal = 0.5 + 5e-6 * static_cast<double>(n);
   std::optional<LogDeterminant<Complex128>> best;
-  do {
+  Factorization::Outcome tighter{matrix.factors, nullptr};
+  for (; tighter.factors; tighter = tighten_factors(matrix, ranks, false)) {
     TraceEstimator<T> estimator(matrix, ranks);
     const Factorization::Facts& facts = matrix.factors->facts();
     std::optional<Trace> trace = facts.is_cholesky != 0 && matrix.is_hermitian()
@@ -170,11 +175,10 @@ LogDeterminant<Complex128> estimate(Hierarchy& matrix, Collective& ranks) {
     best = {facts.determinant.log_abs + value.real(), error + estimator.compression_error(goal),
             facts.determinant.phase * turn};
     if (error <= goal) break;
-  } while (tighten_factors(matrix, ranks, false));
+  }
   if (best) return *best;
-  throw Singular(
-      "the H-matrix is singular to within its tol, or a factorisation that is accurate enough for "
-      "its determinant does not fit in memory");
+  if (tighter.shortage()) std::rethrow_exception(tighter.failure);
+  throw Singular("the H-matrix is singular to within its tol");
 }
 
 }  // namespace

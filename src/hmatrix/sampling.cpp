@@ -29,7 +29,8 @@ struct Spectrum {
 template <Scalar T>
 Spectrum spectrum_of(Hierarchy& matrix, Collective& ranks, double accuracy) {
   constexpr Index kProbes = 4;
-  do {
+  Factorization::Outcome tighter{matrix.factors, nullptr};
+  for (; tighter.factors; tighter = tighten_factors(matrix, ranks, true)) {
     if (matrix.factors->facts().is_cholesky == 0) continue;
     const auto rules = Preconditioned<T>(matrix, ranks, kProbes).lanczos(accuracy);
     if (!rules) continue;
@@ -44,7 +45,8 @@ Spectrum spectrum_of(Hierarchy& matrix, Collective& ranks, double accuracy) {
     low *= 1 - margin;
     high *= 1 + margin;
     return ranks.of_first_rank(Spectrum{(high + low) / 2, (high - low) / 2});
-  } while (tighten_factors(matrix, ranks, true));
+  }
+  if (tighter.shortage()) std::rethrow_exception(tighter.failure);
   throw NotPositiveDefinite(
       "the H-matrix is no covariance, as it is not Hermitian positive definite. If it is "
       "compressed from one, build it with a smaller tol or add a diagonal");

@@ -7,6 +7,8 @@
 
 #include "hmatrix/solve.hpp"
 
+#include <fmt/core.h>
+
 #include "blocks/complexified.hpp"
 #include "core/temporarily.hpp"
 #include "hmatrix/factoring.hpp"
@@ -76,7 +78,14 @@ class Attempts {
     if (!all.result.residuals.empty()) residuals_.back() = all.result.residuals.back();
     all.result.iterations = iterations();
     all.result.residuals = std::move(residuals_);
-    return std::move(all).value();
+    try {
+      return std::move(all).value();
+    } catch (const Unsolved<B>& error) {
+      if (shortage_.empty()) throw;
+      throw Unsolved<B>(
+          fmt::format("{}. A better preconditioner needs more memory: {}", error.what(), shortage_),
+          error.best());
+    }
   }
 
  private:
@@ -89,6 +98,12 @@ class Attempts {
   [[nodiscard]] ProgressPart next_step() {
     const double begin = std::exchange(progress_, (1 + progress_) / 2);
     return {ContextAccess::state(matrix_.blocks->context()), begin, progress_};
+  }
+
+  bool has_factors(const Factorization::Outcome& outcome) {
+    if (const std::optional<OutOfMemory> shortage = outcome.shortage())
+      shortage_ = shortage->what();
+    return outcome.factors != nullptr;
   }
 
   void choose_preconditioners(Index patience) {
@@ -115,7 +130,7 @@ class Attempts {
     const auto are_usable = [&] { return !is_cg() || matrix_.factors->facts().is_cholesky != 0; };
     collectively([&](Collective& ranks) {
       const ProgressPart part = next_step();
-      if (!matrix_.factors && ensure_factors(matrix_, ranks) && ranks.ranks() > 1)
+      if (!matrix_.factors && !has_factors(ensure_factors(matrix_, ranks)) && ranks.ranks() > 1)
         std::ignore = ensure_factors(matrix_, ranks, Extent::diagonal_blocks);
       // An earlier solve may have replaced Cholesky's factors by LU's.
       if (matrix_.factors && !are_usable()) std::ignore = tighten_factors(matrix_, ranks, true);
@@ -139,7 +154,7 @@ class Attempts {
       if (tightenings == kMostTightenings) return true;
       collectively([&](Collective& ranks) {
         const ProgressPart part = next_step();
-        is_tighter = tighten_factors(matrix_, ranks, is_cg());
+        is_tighter = has_factors(tighten_factors(matrix_, ranks, is_cg()));
       });
     }
     if (failure_.kind != FailureKind::slow || matrix_.factors->facts().levels == 0) return true;
@@ -203,6 +218,8 @@ class Attempts {
   std::vector<double> residuals_;
   KrylovResult<B> best_;
   krylov::Failure failure_;
+  /// The error of the last factorisation that did not fit.
+  std::string shortage_;
   double progress_ = 0;
 };
 

@@ -253,6 +253,33 @@ def test_the_memory_that_the_error_asks_for_is_enough(rng, call, dimensions):
     getattr(under(needed), call)()
 
 
+def test_tighter_factors_that_do_not_fit_are_a_lack_of_memory():
+    def under(cap):
+        with lp.Context("cpu", memory=cap):
+            return lp.HMatrix.from_kernel(points, "laplace", tol=1e-4)
+
+    points = np.random.default_rng(0).random((3000, 2))
+    size = under(None).nbytes
+    with pytest.raises(
+        lp.LinAlgError, match="needs more memory: the H-matrix's factors do not fit"
+    ):
+        under(3 * size // 2).solve(np.ones(3000), maxiter=4)
+    h = under(35_000_000)
+    h.factor()
+    with pytest.raises(lp.OutOfMemoryError, match="factors do not fit"):
+        h.logdet()
+
+
+def test_a_hermitian_matrix_from_entries_has_a_real_sign(rng):
+    points = rng.random((1500, 2))
+    phases = np.exp(5j * points[:, 0])
+    dense = np.exp(-np.linalg.norm(points[:, None] - points, axis=-1) / 0.3)
+    dense = dense * np.outer(phases, phases.conj()) + 0.01 * np.eye(1500)
+    with lp.Context("cpu"):
+        h = lp.HMatrix.from_entries(lambda i, j: dense[np.ix_(i, j)], points)
+    assert lp.slogdet(h).sign == pytest.approx(1, abs=1e-3)
+
+
 @pytest.mark.parametrize("n", [0, 1, 2, 129])
 def test_tiny_matrices(context, rng, n):
     h = lp.HMatrix.from_kernel(square(rng, n), "matern", length=0.1, diagonal=1)

@@ -371,7 +371,11 @@ def test_a_trace_records_the_call_or_refuses_it(device):
     from torch.fx.experimental.proxy_tensor import make_fx
 
     a = torch.eye(2, device=device)
-    for trace in (torch.jit.trace, lambda function, x: make_fx(function)(x)):
+    for trace in (
+        torch.jit.trace,
+        lambda function, x: make_fx(function)(x),
+        lambda function, x: make_fx(function, pre_dispatch=True)(x),
+    ):
         torch.testing.assert_close(trace(lambda x: lp.inv(x), a)(2 * a), a / 2)
         with pytest.raises(TypeError, match="traced"):
             trace(lambda x: lp.cond(x), a)

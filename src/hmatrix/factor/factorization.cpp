@@ -73,6 +73,16 @@ std::shared_ptr<Factorization> Factorization::Outcome::value() const {
   return factors;
 }
 
+std::optional<OutOfMemory> Factorization::Outcome::shortage() const {
+  try {
+    std::ignore = value();
+  } catch (const OutOfMemory& error) {
+    return error;
+  } catch (const LinAlgError&) {  // NOLINT(bugprone-empty-catch): that is the other kind
+  }
+  return {};
+}
+
 Factorization::Factorization(blocks::BlockOperator& matrix, Extent extent, Range part)
     : context_(ContextAccess::share(matrix.context())),
       device_(matrix.devices().front()),
@@ -111,8 +121,36 @@ void Factorization::build(std::span<const PackedSlab> slabs, const blocks::Outli
     facts_.determinant.phase *= sign_of(orders_->rows) * sign_of(orders_->cols);
 }
 
-auto Factorization::of(blocks::BlockOperator& matrix, Collective& ranks, double tolerance,
-                       bool tries_cholesky, Extent extent) -> Outcome {
+std::exception_ptr Factorization::try_to_build(Collective& ranks, std::span<const PackedSlab> slabs,
+                                               const blocks::Outline& outline, const Nodes& nodes,
+                                               bool tries_cholesky) {
+  const auto build_with = [&](Mirror mirror) {
+    if (part_.size() == 0) return;
+    outline.is_complex() ? build<Complex128>(slabs, outline, nodes, mirror)
+                         : build<double>(slabs, outline, nodes, mirror);
+  };
+  bool is_definite = tries_cholesky;
+  std::exception_ptr failure = try_on_each_rank(ranks, [&] {
+    try {
+      if (tries_cholesky) build_with(Mirror::adjoint);
+    } catch (const NotPositiveDefinite&) {
+      is_definite = false;
+    }
+  });
+  facts_.is_cholesky = ranks.total(is_definite ? 0 : 1) == 0 ? 1 : 0;
+  if (!failure && facts_.is_cholesky == 0) {
+    failure = try_on_each_rank(
+        ranks, [&] { build_with(outline.symmetric ? Mirror::transpose : Mirror::none); });
+  }
+  if (failure) return failure;
+  facts_ = ranks.of_first_rank(facts_);
+  facts_.bytes = ranks.total(own_bytes_);
+  return nullptr;
+}
+
+auto Factorization::of(blocks::BlockOperator& matrix, Collective& ranks,
+                       const std::vector<double>& tolerances, bool tries_cholesky, Extent extent)
+    -> Outcome {
   const Call call(matrix.context(), matrix.devices(), {});
   const blocks::Outline& outline = matrix.outline();
   if (auto failure = try_on_each_rank(ranks, [&] { require_host_memory(matrix, ranks, extent); }))
@@ -124,32 +162,14 @@ auto Factorization::of(blocks::BlockOperator& matrix, Collective& ranks, double 
   const std::vector<PackedSlab> slabs = gather_part(matrix, ranks, parts, storage);
 
   const Range part = parts[ranks.rank()];
-  auto factors = std::make_shared<Factorization>(matrix, extent, part);
-  Facts& facts = factors->facts_;
-  facts.tolerance = tolerance;
-  const auto build = [&](Mirror mirror) {
-    if (part.size() == 0) return;
-    const Nodes own = nodes.cropped(part);
-    outline.is_complex() ? factors->build<Complex128>(slabs, outline, own, mirror)
-                         : factors->build<double>(slabs, outline, own, mirror);
-  };
-  bool is_definite = tries_cholesky;
-  std::exception_ptr failure = try_on_each_rank(ranks, [&] {
-    try {
-      if (tries_cholesky) build(Mirror::adjoint);
-    } catch (const NotPositiveDefinite&) {
-      is_definite = false;
-    }
-  });
-  facts.is_cholesky = ranks.total(is_definite ? 0 : 1) == 0 ? 1 : 0;
-  if (!failure && facts.is_cholesky == 0) {
-    failure = try_on_each_rank(
-        ranks, [&] { build(outline.symmetric ? Mirror::transpose : Mirror::none); });
+  std::exception_ptr failure;
+  for (const double tolerance : tolerances) {
+    auto factors = std::make_shared<Factorization>(matrix, extent, part);
+    factors->facts_.tolerance = tolerance;
+    failure = factors->try_to_build(ranks, slabs, outline, nodes.cropped(part), tries_cholesky);
+    if (!failure) return {std::move(factors), nullptr};
   }
-  if (failure) return {nullptr, failure};
-  facts = ranks.of_first_rank(facts);
-  facts.bytes = ranks.total(factors->own_bytes_);
-  return {std::move(factors), nullptr};
+  return {nullptr, failure};
 }
 
 template <Scalar W>

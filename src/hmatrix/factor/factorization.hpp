@@ -6,6 +6,7 @@
 #include "blocks/block_operator.hpp"
 #include "hmatrix/factor/levels.hpp"
 #include "hmatrix/factor/rank_parts.hpp"
+#include "lapilli/error.hpp"
 
 namespace lapilli::hmatrix {
 
@@ -19,12 +20,16 @@ class Factorization {
 
     /// Throws the failure.
     [[nodiscard]] std::shared_ptr<Factorization> value() const;
+    /// The failure, if it is a lack of memory.
+    [[nodiscard]] std::optional<OutOfMemory> shortage() const;
   };
 
   /// Factors a square matrix by Cholesky if `tries_cholesky` and that succeeds, and otherwise by
-  /// LU. Must run inside a collective call, with no Call open.
-  static Outcome of(blocks::BlockOperator& matrix, Collective& ranks, double tolerance,
-                    bool tries_cholesky, Extent extent = Extent::whole);
+  /// LU, at the first of the tolerances that works. Must run inside a collective call, with no Call
+  /// open.
+  static Outcome of(blocks::BlockOperator& matrix, Collective& ranks,
+                    const std::vector<double>& tolerances, bool tries_cholesky,
+                    Extent extent = Extent::whole);
 
   /// What all ranks know.
   struct Facts {
@@ -70,6 +75,10 @@ class Factorization {
   Factorization(blocks::BlockOperator& matrix, Extent extent, Range part);
 
  private:
+  /// Factors this rank's part, and returns the failure of any rank.
+  std::exception_ptr try_to_build(Collective& ranks, std::span<const PackedSlab> slabs,
+                                  const blocks::Outline& outline, const Nodes& nodes,
+                                  bool tries_cholesky);
   template <Scalar W>
   void build(std::span<const PackedSlab> slabs, const blocks::Outline& outline, const Nodes& nodes,
              Mirror mirror);

@@ -9,6 +9,7 @@ from .derivatives import TrackedError
 # Every tensor of every call is tested, so these are looked up only once.
 _is_wrapped = torch._C._functorch.is_functorch_wrapped_tensor
 _is_tracing = torch._C._is_tracing
+_has_function_mode = torch._C._is_torch_function_mode_enabled
 _dispatch_modes = torch._C._len_torch_dispatch_stack
 
 
@@ -16,7 +17,7 @@ def refuse_tracked(tensor: Array, name: str) -> None:
     """`refuse_derivatives`, for what is known to be a tensor."""
     if _is_wrapped(tensor):
         raise TrackedError(f"{name} is inside a torch.func transform: make this call outside it")
-    if _is_tracing() or (_dispatch_modes() and is_making_fx()):
+    if _is_tracing() or ((_dispatch_modes() or _has_function_mode()) and is_making_fx()):
         raise TrackedError(f"{name} is being traced, and the trace would leave this call out")
     if tensor.requires_grad and torch.is_grad_enabled():
         raise TrackedError(
@@ -32,4 +33,7 @@ def refuse_tracked(tensor: Array, name: str) -> None:
 
 def is_making_fx() -> bool:
     """Whether `make_fx` is recording, as it does for `torch.func.linearize`."""
-    return torch._C._get_dispatch_mode(torch._C._TorchDispatchModeKey.PROXY) is not None
+    native = torch._C
+    if native._dispatch_tls_is_dispatch_key_included(native.DispatchKey.PreDispatch):
+        return not native._dispatch_tls_is_dispatch_key_excluded(native.DispatchKey.PreDispatch)
+    return native._get_dispatch_mode(native._TorchDispatchModeKey.PROXY) is not None

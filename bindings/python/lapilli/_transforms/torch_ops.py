@@ -14,6 +14,7 @@ import torch
 from torch.autograd import forward_ad
 
 from .._arrays import Array, refuse_derivatives
+from .._arrays.torch_tracking import is_making_fx
 from .._context import entered_context
 from .._dtypes import dtype_name
 from .calls import common_dtype, require_zeros, run_on_data, run_operation, with_batch_axis_first
@@ -69,8 +70,9 @@ class Torch(Framework):
         return _REFUSAL(counts, cause)
 
     def is_known_true(self, flags: Array) -> bool:
-        is_recorded = torch._C._is_tracing() or torch._C._len_torch_dispatch_stack()
-        if torch.compiler.is_compiling() or is_recorded or is_legacy_batched(flags):
+        if torch.compiler.is_compiling() or torch._C._is_tracing() or is_making_fx():
+            return False
+        if torch._C._len_torch_dispatch_stack() or is_legacy_batched(flags):
             return False
         return not torch._C._functorch.is_functorch_wrapped_tensor(flags) and bool(flags.all())
 
