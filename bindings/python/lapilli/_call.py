@@ -28,14 +28,16 @@ _dtype_of = operator.attrgetter("dtype")
 
 def run(routine: Routine, arrays: tuple[Array, ...], overwrite: bool, *options: object) -> Results:
     """Call a routine of the extension on one or two arrays. `overwrite` concerns the first."""
+    # For a small matrix `Arguments` would cost as much as the arithmetic, so most calls avoid it.
     kind: type = type(arrays[0])
-    is_numpy = kind is np.ndarray and type(arrays[-1]) is np.ndarray
-    if not is_numpy and is_compiling() and (results := _try_tracked(routine, arrays, options)):
+    if kind is np.ndarray and type(arrays[-1]) is np.ndarray:
+        if (call := _native.numpy_call(current_session(), arrays, bool(overwrite))) is not None:
+            return routine(call, *options)
+    elif is_compiling() and (results := _try_tracked(routine, arrays, options)) is not None:
         return results
     try:
-        # For a small matrix, `Arguments` would cost as much as the arithmetic.
-        direct_call = _native.numpy_call if is_numpy else argument_class(kind).direct_call
-        if (call := direct_call(current_session(), arrays, bool(overwrite))) is None:
+        call = argument_class(kind).direct_call(current_session(), arrays, bool(overwrite))
+        if call is None:
             arguments = Arguments(arrays)
     except TrackedError:
         if (results := _try_tracked(routine, arrays, options)) is None:
