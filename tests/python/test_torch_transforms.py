@@ -282,6 +282,19 @@ def test_a_compressed_matrix_may_be_linearized(device):
         torch.func.linearize(lambda v: h.solve(v, callback=lambda *_: None), x)
 
 
+@pytest.mark.filterwarnings("ignore:Attempted to insert a get_attr")
+def test_linearize_records_on_any_memory(request):
+    """In this mode PyTorch fills uninitialised memory with NaN."""
+    torch.use_deterministic_algorithms(True)
+    request.addfinalizer(lambda: torch.use_deterministic_algorithms(False))
+    test_linearize("cholesky", "cpu")
+    test_a_compressed_matrix_may_be_linearized("cpu")
+    a = torch.eye(2)
+    linear = torch.func.linearize(lambda b: lp.solve(a, b), torch.ones(2))[1]
+    with pytest.raises(lp.LinAlgError, match="NaN"):
+        linear(torch.full((2,), torch.nan))
+
+
 def test_compressed_matrices_in_one_compiled_graph(device):
     def loss(h, x):
         return (h.solve(h.rmatvec(x).sin(), tol=1e-12) + h @ h.matvec(x)).abs().sum()

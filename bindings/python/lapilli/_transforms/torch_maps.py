@@ -9,6 +9,7 @@ from .framework import Results
 from .linear_map import Handle, LinearMap, Solving, apply_registered, owning_key
 from .torch_legacy_vmap import is_legacy_batched, without_legacy_axis
 from .torch_ops import on_data
+from .torch_recording import finding_tangents, result_or_stand_in
 
 
 class _Map(torch.autograd.Function):  # type: ignore[misc]
@@ -26,7 +27,8 @@ class _Map(torch.autograd.Function):  # type: ignore[misc]
 
     @staticmethod
     def jvp(ctx: Any, _: None, tangent: Array) -> Array:
-        return apply_map(ctx.linear, tangent)
+        with finding_tangents():
+            return apply_map(ctx.linear, tangent)
 
     @staticmethod
     def vmap(_: Any, axes: Results, linear: LinearMap, x: Array) -> tuple[Array, int]:
@@ -41,10 +43,13 @@ def apply_map(linear: LinearMap, x: Array) -> Array:
     return _Map.apply(linear, x.to(getattr(torch, linear.dtype_for(x))))
 
 
-def _kernel(x: Array, key: Array, _: int, adjoint: bool, solves: bool, *options: Any) -> Array:
+def _kernel(x: Array, key: Array, rows: int, adjoint: bool, solves: bool, *options: Any) -> Array:
     solving = Solving(*options) if solves else None
     with on_data():
-        return apply_registered(int(key), x.detach(), adjoint, solving).resolve_conj()
+        return result_or_stand_in(
+            lambda: apply_registered(int(key), x.detach(), adjoint, solving).resolve_conj(),
+            lambda: x.new_zeros((rows, *x.shape[1:])),
+        )
 
 
 _OPERATOR = torch.library.custom_op(

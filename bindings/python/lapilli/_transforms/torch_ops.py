@@ -21,6 +21,7 @@ from .calls import common_dtype, require_zeros, run_on_data, run_operation, with
 from .framework import Arrays, Framework, Options, Results
 from .operations import OPERATIONS, result_dtype
 from .torch_legacy_vmap import is_legacy_batched, without_legacy_axis
+from .torch_recording import finding_tangents, result_or_stand_in
 from .transposition import Transposing, pull_back
 
 
@@ -175,7 +176,8 @@ class _Function(torch.autograd.Function):  # type: ignore[misc]
                 saved[0].new_zeros(shape, dtype=dtype) if fills and tangent is None else tangent
                 for tangent, shape, dtype in zip(given, ctx.shapes, ctx.dtypes, strict=True)
             ]
-            return _tangents(ctx, _TORCH, saved, tangents)
+            with finding_tangents():
+                return _tangents(ctx, _TORCH, saved, tangents)
 
     @staticmethod
     def vmap(_: Any, axes: Arrays, call: _Call, *arrays: Array) -> tuple[Results, int]:
@@ -189,7 +191,10 @@ _LIBRARY = torch.library.Library("lapilli", "FRAGMENT")
 def _register(name: str, options: str) -> None:
     def kernel(arrays: Arrays, *given: object) -> list[Array]:
         with on_data():
-            return run_on_data(name, [array.detach() for array in arrays], given)
+            return result_or_stand_in(
+                lambda: run_on_data(name, [array.detach() for array in arrays], given),
+                lambda: [result.zero_() for result in fake_kernel(arrays, *given)],
+            )
 
     def fake_kernel(arrays: Arrays, *given: object) -> list[Array]:
         batch = torch.broadcast_shapes(*[array.shape[:-2] for array in arrays])
