@@ -25,7 +25,7 @@ _thread = _ThreadState()
 
 @contextmanager
 def finding_tangents() -> Iterator[None]:
-    """The context of a forward-mode rule. Its kernels run below the recording, and cannot see it."""
+    """Wraps a forward-mode rule, whose kernels run below the recording and cannot see it."""
     before, _thread.records_tangents = _thread.records_tangents, is_making_fx()
     try:
         yield
